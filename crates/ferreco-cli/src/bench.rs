@@ -1,0 +1,58 @@
+//! `ferreco bench`.
+
+use clap::{Args, Subcommand};
+use ferreco::{Result, simd};
+use serde_json::json;
+
+use crate::common::{AlgorithmOptions, Inputs};
+use crate::{pf, topo, tracks};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Time topological clustering
+    Topo(Arguments<topo::Options>),
+    /// Time particle-flow clustering
+    Pf(Arguments<pf::Options>),
+    /// Time track finding
+    Tracks(Arguments<tracks::Options>),
+}
+
+#[derive(Args)]
+pub struct Arguments<O: AlgorithmOptions> {
+    #[command(flatten)]
+    inputs: Inputs<O>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+impl Command {
+    pub fn run(self) -> Result<()> {
+        match self {
+            Self::Topo(arguments) => arguments.run(),
+            Self::Pf(arguments) => arguments.run(),
+            Self::Tracks(arguments) => arguments.run(),
+        }
+    }
+}
+
+impl<O: AlgorithmOptions> Arguments<O> {
+    fn run(self) -> Result<()> {
+        let job = self.inputs.job();
+        let timing = job.bench(&*self.inputs.algorithm(&job)?)?;
+        let (events, threads, simd) = (timing.events, timing.threads, simd::level_name());
+        if self.json {
+            let stages: serde_json::Map<_, _> =
+                timing.stages.iter().map(|&(name, ms)| (name.into(), ms.into())).collect();
+            let ms = timing.ms_per_event;
+            println!(
+                "{}",
+                json!({"ms_per_event": ms, "stages": stages, "events": events, "threads": threads, "simd": simd})
+            );
+        } else {
+            println!("{:.4} ms per event (events: {events}, threads: {threads}, vectors: {simd})", timing.ms_per_event);
+            timing.stages.iter().for_each(|(name, ms)| println!("{ms:>10.4}  {name}"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,117 @@
+//! The arguments that all three algorithms take.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use ferreco::{Algorithm, Error, Geometry, Job, Kind, Result, Settings};
+
+/// The options of one algorithm. Each is short for a key of its configuration.
+pub trait AlgorithmOptions: Args {
+    const KIND: Kind;
+
+    /// The keys, with the values that were given.
+    fn settings(&self) -> Vec<(&'static str, Option<toml::Value>)>;
+
+    /// The file of an earlier result to start from.
+    fn earlier(&self) -> Option<PathBuf> {
+        None
+    }
+}
+
+/// The value of an option, if it was given.
+pub fn given(option: &Option<impl Into<toml::Value> + Clone>) -> Option<toml::Value> {
+    option.clone().map(Into::into)
+}
+
+/// `true`, if the switch was given.
+pub fn switch(on: bool) -> Option<toml::Value> {
+    on.then_some(true.into())
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Device {
+    Auto,
+    Cpu,
+    Cuda,
+    Vulkan,
+}
+
+#[derive(Args)]
+pub struct Inputs<O: AlgorithmOptions> {
+    /// Parquet or Arrow files with one event in each row
+    #[arg(required = true, value_name = "EVENTS")]
+    files: Vec<PathBuf>,
+    /// The detector: a table of cells or sensors, or a folder of CMS's binary tracker files
+    #[arg(short, long, value_name = "PATH")]
+    geometry: PathBuf,
+    #[command(flatten)]
+    options: O,
+    /// Parameters from a TOML file, or from a result made earlier
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Set any one parameter, as a line of the TOML file would
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    set: Vec<(String, String)>,
+    /// Take only the events from A up to, but not including, B
+    #[arg(long, value_name = "A..B", value_parser = range)]
+    events: Option<Range<u64>>,
+    /// Read one of our columns from a column with another name
+    #[arg(long, value_name = "OURS=THEIRS", value_parser = pair)]
+    column: Vec<(String, String)>,
+    /// Give a bad event an empty row with the reason, instead of stopping
+    #[arg(long)]
+    skip_bad_events: bool,
+    /// The number of threads [default: all cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    threads: Option<u16>,
+    /// Where to compute
+    #[arg(long, default_value = "auto")]
+    device: Device,
+}
+
+impl<O: AlgorithmOptions> Inputs<O> {
+    pub fn job(&self) -> Job {
+        Job {
+            inputs: self.files.clone(),
+            earlier: self.options.earlier(),
+            events: self.events.clone(),
+            renames: self.column.iter().cloned().collect(),
+            threads: self.threads.unwrap_or(0).into(),
+            skip_bad_events: self.skip_bad_events,
+        }
+    }
+
+    /// Every file that is read, besides those of the job.
+    pub fn other_paths(&self) -> impl Iterator<Item = &Path> {
+        [&self.geometry].into_iter().chain(&self.config).map(PathBuf::as_path)
+    }
+
+    pub fn algorithm(&self, job: &Job) -> Result<Box<dyn Algorithm>> {
+        if matches!(self.device, Device::Cuda | Device::Vulkan) {
+            return Err(Error::usage("this version computes on the CPU only; use --device cpu"));
+        }
+        let mut settings = self.config.as_deref().map(Settings::read).transpose()?.unwrap_or_default();
+        for (key, value) in &self.set {
+            // A word needs no quotes.
+            settings = settings.with(key, value.parse().unwrap_or_else(|_| toml::Value::from(value.as_str())));
+        }
+        for (key, value) in self.options.settings() {
+            settings = value.into_iter().fold(settings, |settings, value| settings.with(key, value));
+        }
+        let geometry = Geometry::Path(self.geometry.clone(), job.renames.clone());
+        job.thread_pool()?.install(|| O::KIND.build(&geometry, &settings))
+    }
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (left, right) = text.split_once('=').ok_or("an = is missing")?;
+    Ok((left.trim().to_owned(), right.trim().to_owned()))
+}
+
+fn range(text: &str) -> Result<Range<u64>, String> {
+    let (start, end) = text.split_once("..").ok_or("expected a range such as 10..20, 10.. or ..20")?;
+    let bound = |text: &str, open| if text.is_empty() { Ok(open) } else { text.parse().map_err(|e| format!("{e}")) };
+    let range = bound(start, 0)?..bound(end, u64::MAX)?;
+    if range.is_empty() { Err("the range holds no event".to_owned()) } else { Ok(range) }
+}

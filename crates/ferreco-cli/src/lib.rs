@@ -1,0 +1,64 @@
+//! The `ferreco` command.
+
+mod bench;
+mod common;
+mod pf;
+mod progress;
+mod run;
+mod topo;
+mod tracks;
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+use ferreco::{Error, Result};
+
+/// Collider event reconstruction: topological clusters, particle-flow clusters and tracks.
+#[derive(Parser)]
+#[command(name = "ferreco", version)]
+struct Call {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Grow and split topological clusters of calorimeter cells, and compute their moments
+    Topo(run::Arguments<topo::Options>),
+    /// Find particle-flow clusters, which share the energy of calorimeter hits
+    Pf(run::Arguments<pf::Options>),
+    /// Find tracks by Line Segment Tracking
+    Tracks(run::Arguments<tracks::Options>),
+    /// Time an algorithm and each of its stages, on events held in memory
+    #[command(subcommand)]
+    Bench(bench::Command),
+}
+
+impl Command {
+    fn run(self) -> Result<()> {
+        match self {
+            Self::Topo(arguments) => arguments.run(),
+            Self::Pf(arguments) => arguments.run(),
+            Self::Tracks(arguments) => arguments.run(),
+            Self::Bench(command) => command.run(),
+        }
+    }
+}
+
+/// Runs the command with these arguments, the first being its own name, and gives the exit status.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let call = match Call::try_parse_from(arguments) {
+        Ok(call) => call,
+        Err(help_or_error) => {
+            let _ = help_or_error.print();
+            return help_or_error.exit_code() as u8;
+        }
+    };
+    let Err(error) = call.command.run() else { return 0 };
+    eprintln!("error: {error}");
+    match error {
+        Error::Usage(_) => 2,
+        Error::Interrupted => 130,
+        Error::Input { .. } | Error::File { .. } => 1,
+    }
+}

@@ -1,0 +1,43 @@
+//! `ferreco topo`.
+
+use std::path::PathBuf;
+
+use ferreco::Kind;
+
+use crate::common::{AlgorithmOptions, given, switch};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The parameters to start from: atlas-offline or atlas-trigger [default: atlas-offline]
+    #[arg(long, value_name = "NAME")]
+    preset: Option<String>,
+    /// The geometry's column with each cell's noise [default: noise]
+    #[arg(long, value_name = "COLUMN")]
+    noise: Option<String>,
+    /// Split clusters and compute moments by |E|, so that negative clusters are treated like positive ones
+    #[arg(long)]
+    absolute_energy: bool,
+    /// Also write intermediate objects: grown
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    keep: Option<Vec<String>>,
+    /// Start from the clusters in this file, which has a row for each event, instead of growing them
+    #[arg(long, value_name = "FILE")]
+    clusters: Option<PathBuf>,
+}
+
+impl AlgorithmOptions for Options {
+    const KIND: Kind = Kind::Topo;
+
+    fn settings(&self) -> Vec<(&'static str, Option<toml::Value>)> {
+        vec![
+            ("preset", given(&self.preset)),
+            ("noise", given(&self.noise)),
+            ("absolute_energy", switch(self.absolute_energy)),
+            ("keep", given(&self.keep)),
+        ]
+    }
+
+    fn earlier(&self) -> Option<PathBuf> {
+        self.clusters.clone()
+    }
+}

@@ -1,0 +1,23 @@
+//! What ferreco's algorithms share: portable mathematics, vector dispatch and flat containers.
+
+// CubeCL generates undocumented public items beside each rule.
+#![cfg_attr(feature = "gpu", allow(missing_docs))]
+
+mod clock;
+mod invalid;
+mod jagged;
+pub mod math;
+pub mod simd;
+mod union_find;
+
+pub use clock::StageClock;
+pub use invalid::Invalid;
+pub use jagged::{Jagged, JaggedRef};
+pub use union_find::UnionFind;
+
+/// What a module of rules imports: the `#[rule]` attribute and, under the `gpu` feature, CubeCL's names.
+pub mod prelude {
+    #[cfg(feature = "gpu")]
+    pub use cubecl::prelude::*;
+    pub use ferreco_rule::rule;
+}

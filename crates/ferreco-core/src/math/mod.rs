@@ -1,0 +1,8 @@
+//! Elementary functions that give the same bits on every device.
+//!
+//! They use only operations that IEEE 754 rounds exactly, and have no branches that stop a loop from vectorising. The
+//! polynomial coefficients are those of Stephen Moshier's Cephes library.
+
+mod single;
+
+pub use single::*;

@@ -1,0 +1,1 @@
+//! Particle-flow clustering of calorimeter hits.

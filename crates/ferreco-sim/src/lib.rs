@@ -1,0 +1,1 @@
+//! A built-in detector and its fast simulation.

@@ -1,0 +1,1 @@
+//! Topological clustering of calorimeter cells, with cluster moments.

@@ -1,0 +1,1 @@
+//! Line Segment Tracking in a tracker of stacked modules.

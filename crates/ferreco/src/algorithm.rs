@@ -1,0 +1,103 @@
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use crate::{Events, Geometry, Output, Pf, Result, Settings, Topo, Tracks};
+
+/// The version of the layout of result files.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// Where the metadata of a result holds its configuration.
+pub(crate) const CONFIG_KEY: &str = "ferreco.config";
+
+/// A reconstruction algorithm with its geometry and configuration. Any number of threads may share one.
+pub trait Algorithm: Send + Sync {
+    /// What a result file records about it.
+    fn description(&self) -> &Description;
+
+    /// The event columns that it reads if they are there. No others are loaded from a file.
+    fn inputs(&self) -> Vec<&str>;
+
+    /// Works through a batch with [`Events::for_each`]. Callers use [`crate::reconstruct`], which completes the rows.
+    fn run(&self, events: &mut Events) -> Result<Output>;
+}
+
+/// The three algorithms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Topological clustering.
+    Topo,
+    /// Particle-flow clustering.
+    Pf,
+    /// Line Segment Tracking.
+    Tracks,
+}
+
+impl Kind {
+    /// The algorithm for this detector and these settings.
+    pub fn build(self, geometry: &Geometry, settings: &Settings) -> Result<Box<dyn Algorithm>> {
+        Ok(match self {
+            Self::Topo => Box::new(Topo::new(geometry, settings)?),
+            Self::Pf => Box::new(Pf::new(geometry, settings)?),
+            Self::Tracks => Box::new(Tracks::new(geometry, settings)?),
+        })
+    }
+
+    /// The name of its command.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Topo => "topo",
+            Self::Pf => "pf",
+            Self::Tracks => "tracks",
+        }
+    }
+}
+
+/// All that is needed to read a result, and to make it again from the same events and geometry.
+#[derive(Clone, Debug)]
+pub struct Description {
+    /// The algorithm.
+    pub kind: Kind,
+    /// The unit of energies and momenta, in the input and in the result.
+    pub energy_unit: &'static str,
+    /// The unit of lengths.
+    pub length_unit: &'static str,
+    /// The whole configuration, as TOML.
+    pub config: String,
+}
+
+impl Description {
+    /// The metadata of a result.
+    pub fn metadata(&self) -> HashMap<String, String> {
+        let entries = [
+            ("ferreco.format_version", &*FORMAT_VERSION.to_string()),
+            ("ferreco.version", env!("CARGO_PKG_VERSION")),
+            ("ferreco.algorithm", self.kind.name()),
+            ("ferreco.energy_unit", self.energy_unit),
+            ("ferreco.length_unit", self.length_unit),
+            ("ferreco.time_unit", "ns"),
+            (CONFIG_KEY, &self.config),
+        ];
+        entries.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+    }
+}
+
+/// Workspaces that wait to be used again: as many are made as threads ever work at once.
+#[derive(Debug)]
+pub struct Pool<W>(Mutex<Vec<W>>);
+
+impl<W> Default for Pool<W> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<W: Default> Pool<W> {
+    /// Lends a workspace to `work`.
+    pub fn with<R>(&self, work: impl FnOnce(&mut W) -> R) -> R {
+        let idle = || self.0.lock().expect("nothing panics while the list is held");
+        let mut workspace = { idle().pop() }.unwrap_or_default();
+        let result = work(&mut workspace);
+        idle().push(workspace);
+        result
+    }
+}

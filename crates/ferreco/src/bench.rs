@@ -1,0 +1,72 @@
+//! Times an algorithm from input arrays in memory to result arrays in memory.
+
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+use crate::job::Source;
+use crate::{Algorithm, Error, Events, Job, Result, StageClock, reconstruct};
+
+const LEAST_PASSES: usize = 5;
+const LEAST_TIME: Duration = Duration::from_millis(700);
+
+/// The median pass over the events.
+#[derive(Clone, Debug)]
+pub struct Timing {
+    /// The number of events in a pass.
+    pub events: u64,
+    /// The number of threads.
+    pub threads: usize,
+    /// The wall time for each event.
+    pub ms_per_event: f64,
+    /// The same for each stage. They come from passes of their own, because reading the clock takes time too.
+    pub stages: Vec<(&'static str, f64)>,
+}
+
+impl Job {
+    /// Loads all the events, and times several passes over them.
+    pub fn bench(&self, algorithm: &dyn Algorithm) -> Result<Timing> {
+        let mut source = Source::new(self, &algorithm.inputs())?;
+        let events = source.remaining();
+        if events == 0 {
+            return Err(Error::usage("there are no events to time"));
+        }
+        let pool = self.thread_pool()?;
+        pool.install(|| {
+            let mut batches = Vec::new();
+            while let Some(pending) = source.next()? {
+                batches.push(pending.load()?);
+            }
+            let per_event = |time: Duration| 1e3 * time.as_secs_f64() / events as f64;
+            let (total, _) = median_pass(algorithm, &mut batches, StageClock::default)?;
+            let (clocked, stages) = median_pass(algorithm, &mut batches, StageClock::started)?;
+            // On several threads the stages add up to more than the wall time, so each gets its share of it.
+            let scale = clocked.div_duration_f64(stages.iter().map(|(_, time)| *time).sum()).min(1.0);
+            let stages = stages.into_iter().map(|(name, time)| (name, scale * per_event(time))).collect();
+            Ok(Timing { events, threads: pool.current_num_threads(), ms_per_event: per_event(total), stages })
+        })
+    }
+}
+
+type Stages = Vec<(&'static str, Duration)>;
+
+fn median_pass(
+    algorithm: &dyn Algorithm,
+    batches: &mut [Events],
+    clock: fn() -> StageClock,
+) -> Result<(Duration, Stages)> {
+    let (mut passes, start) = (Vec::new(), Instant::now());
+    while passes.len() < LEAST_PASSES || start.elapsed() < LEAST_TIME {
+        let start = Instant::now();
+        batches.par_iter_mut().try_for_each(|events| {
+            events.clock = clock();
+            reconstruct(algorithm, events).map(drop)
+        })?;
+        let time = start.elapsed();
+        let mut total = StageClock::default();
+        batches.iter().flat_map(|events| events.clock.stages()).for_each(|&(stage, time)| total.charge(stage, time));
+        passes.push((time, total.stages().to_vec()));
+    }
+    passes.sort_by_key(|(time, _)| *time);
+    Ok(passes.swap_remove(passes.len() / 2))
+}

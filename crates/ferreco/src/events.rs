@@ -1,0 +1,128 @@
+//! One batch of events on its way through an algorithm.
+
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef, RecordBatch, StringArray, new_null_array};
+use arrow_schema::Schema;
+use ferreco_core::StageClock;
+
+use crate::table::{Number, Renames};
+use crate::{Algorithm, Counts, Error, Invalid, Output, Result, Table, numbers};
+
+/// A number by which the experiment knows an event: its name in the result, and the names that inputs give it.
+pub(crate) type Label = (&'static str, &'static [&'static str]);
+
+pub(crate) const LABELS: [Label; 3] = [
+    ("run", &["run", "EventHeader.runNumber"]),
+    ("lumi", &["lumi", "luminosityBlock"]),
+    ("event_number", &["event_number", "event", "event_id", "EventHeader.eventNumber"]),
+];
+
+/// Which of [`LABELS`] a table has.
+pub(crate) fn labels_in(schema: &Schema, renames: &Renames) -> [bool; 3] {
+    LABELS.map(|(_, names)| names.iter().any(|name| renames.find(schema, name).is_some()))
+}
+
+/// A batch of events, one in each row.
+#[derive(Debug)]
+pub struct Events {
+    /// The events.
+    pub table: Table,
+    /// An earlier result for the same rows, such as the clusters to start from.
+    pub earlier: Option<Table>,
+    /// What the result's `event` column calls the first row.
+    pub first_event: u64,
+    /// Whether a bad event gives an empty row with a `skip_reason`, instead of an error.
+    pub skip_bad_events: bool,
+    /// Times the stages, if it is started.
+    pub clock: StageClock,
+    pub(crate) labels: [bool; 3],
+    skipped: Vec<(usize, Invalid)>,
+}
+
+impl Events {
+    /// The events of a table, numbered from 0.
+    pub fn new(table: impl Into<Table>) -> Self {
+        let table = table.into();
+        let labels = labels_in(table.batch.schema_ref(), &table.renames);
+        let (clock, skipped) = Default::default();
+        Self { table, earlier: None, first_event: 0, skip_bad_events: false, clock, labels, skipped }
+    }
+
+    /// Calls `each` with the number of every row in turn. If it refuses an event, it must not have added to its result.
+    pub fn for_each(&mut self, mut each: impl FnMut(usize, &mut StageClock) -> Result<()>) -> Result<()> {
+        for row in 0..self.table.rows() {
+            match each(row, &mut self.clock).map_err(|error| self.table.blame_event(row, error)) {
+                Err(Error::Input { invalid, .. }) if self.skip_bad_events => self.skipped.push((row, invalid)),
+                other => other?,
+            }
+        }
+        Ok(())
+    }
+
+    fn label<T: Number>(&self, names: &[&str]) -> Result<ArrayRef> {
+        let Some(name) = names.iter().find(|name| self.table.has(name)) else {
+            return Ok(new_null_array(numbers::<T>(Vec::new()).data_type(), self.table.rows()));
+        };
+        if !self.table.required(name)?.data_type().is_nested() {
+            return Ok(numbers(self.table.values::<T>(name)?.to_vec()));
+        }
+        // EDM4hep keeps its header in a collection of one.
+        let lists = self.table.lists::<T>(name)?;
+        let only = |row| match lists.row(row)? {
+            &[value] => Ok(value),
+            other => Err(Invalid::column(name, format!("has {} entries, where one is expected", other.len()))),
+        };
+        let values = (0..self.table.rows()).map(|row| only(row).map_err(|fault| self.table.blame_event(row, fault)));
+        Ok(numbers(values.collect::<Result<_>>()?))
+    }
+
+    /// Gives each skipped event an empty row in a column that has rows for the good ones only.
+    fn with_empty_rows(&self, column: ArrayRef) -> ArrayRef {
+        if self.skipped.is_empty() {
+            return column;
+        }
+        // A null row is backed by zeros, or by an empty list.
+        let empty = new_null_array(column.data_type(), 1).into_data().into_builder().nulls(None).build();
+        let empty = arrow_array::make_array(empty.expect("zeros are valid in every result column"));
+        let mut sources: Vec<_> = (0..column.len()).map(|row| (0, row)).collect();
+        self.skipped.iter().for_each(|&(row, _)| sources.insert(row, (1, 0)));
+        arrow_select::interleave::interleave(&[&column, &empty], &sources).expect("both have the same type")
+    }
+
+    fn skip_reasons(&self) -> ArrayRef {
+        let mut reasons = vec![String::new(); self.table.rows()];
+        self.skipped.iter().for_each(|(row, invalid)| reasons[*row] = invalid.to_string());
+        Arc::new(StringArray::from(reasons))
+    }
+}
+
+/// The result of a batch.
+#[derive(Clone, Debug)]
+pub struct Reconstructed {
+    /// A row for each event.
+    pub batch: RecordBatch,
+    /// Totals for a summary.
+    pub counts: Counts,
+}
+
+/// Runs an algorithm on a batch of events, on the calling thread.
+pub fn reconstruct(algorithm: &dyn Algorithm, events: &mut Events) -> Result<Reconstructed> {
+    events.skipped.clear();
+    let Output { columns, counts } = algorithm.run(events)?;
+    let mut output = Output { columns: Vec::with_capacity(columns.len() + 5), counts };
+    output.add("event", numbers((events.first_event..).take(events.table.rows()).collect()));
+    for ((name, sources), _) in LABELS.into_iter().zip(events.labels).filter(|(_, present)| *present) {
+        let is_event = name == "event_number";
+        output.add(name, if is_event { events.label::<u64>(sources)? } else { events.label::<i64>(sources)? });
+    }
+    output.columns.extend(columns.into_iter().map(|(name, column)| (name, events.with_empty_rows(column))));
+    if events.skip_bad_events {
+        output.add("skip_reason", events.skip_reasons());
+        output.counts.add("bad events skipped", events.skipped.len() as u64);
+    }
+    let counts = std::mem::take(&mut output.counts);
+    let batch = output.into_batch();
+    events.clock.lap("output");
+    Ok(Reconstructed { batch, counts })
+}

@@ -1,0 +1,125 @@
+//! Cuts a sequence of files into batches of a size that suits one core's cache.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+
+use super::{Chunk, Chunks, Columns, Release, join, open, projected};
+use crate::table::Renames;
+use crate::{Error, Result, Table};
+
+const BATCH_VALUES: u64 = 1 << 17;
+const MOST_BATCH_ROWS: u64 = 1024;
+
+/// A chunk that several batches may share. The first thread to need it decodes it.
+struct SharedChunk {
+    rows: usize,
+    decoded: LazyLock<Result<RecordBatch>, Box<dyn FnOnce() -> Result<RecordBatch> + Send>>,
+    release: Option<Release>,
+}
+
+/// The right to some consecutive rows, which its holder decodes. Dropping it releases their memory.
+pub(crate) struct Ticket {
+    file: Arc<PathBuf>,
+    first_row: u64,
+    schema: SchemaRef,
+    renames: Renames,
+    parts: Vec<(Arc<SharedChunk>, Range<usize>)>,
+}
+
+impl Ticket {
+    pub fn rows(&self) -> usize {
+        self.parts.iter().map(|(_, rows)| rows.len()).sum()
+    }
+
+    pub fn load(&self) -> Result<Table> {
+        let parts = self.parts.iter().map(|(chunk, rows)| match &*chunk.decoded {
+            Ok(batch) => Ok(batch.slice(rows.start, rows.len())),
+            Err(error) => Err(error.clone()),
+        });
+        let batch = join(&self.file, self.schema.clone(), parts.collect::<Result<_>>()?)?;
+        Ok(Table { batch, file: Some(self.file.clone()), first_row: self.first_row, renames: self.renames.clone() })
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        for (chunk, rows) in &self.parts {
+            if let (Some(release), Some(Ok(batch))) = (&chunk.release, LazyLock::get(&chunk.decoded)) {
+                release(&batch.slice(rows.start, rows.len()));
+            }
+        }
+    }
+}
+
+/// The rows of one file, handed out in order.
+pub(crate) struct Batches {
+    file: Arc<PathBuf>,
+    schema: SchemaRef,
+    renames: Renames,
+    chunks: Chunks,
+    current: Option<(Arc<SharedChunk>, usize)>,
+    rows: Range<u64>,
+    batch_rows: usize,
+}
+
+impl Batches {
+    pub fn open(path: &std::path::Path, columns: Columns, renames: &Renames, rows: Range<u64>) -> Result<Self> {
+        let file = open(path)?;
+        let columns = columns.places(&file.schema(), renames);
+        let schema = projected(&file.schema(), &columns);
+        let batch_rows = (BATCH_VALUES / file.values_per_row(&columns).max(1)).clamp(1, MOST_BATCH_ROWS) as usize;
+        let chunks = file.chunks(columns, rows.clone(), batch_rows);
+        let (file, renames) = (Arc::new(path.to_owned()), renames.clone());
+        Ok(Self { file, schema, renames, chunks, current: None, rows, batch_rows })
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// The next batch, which has no rows if none are left. It ends with its chunk, so that nothing is copied.
+    pub fn next(&mut self) -> Result<Ticket> {
+        if self.is_finished() {
+            return self.exactly(0);
+        }
+        let (chunk, taken) = self.current()?;
+        let left = chunk.rows - *taken;
+        self.exactly(left.min(self.batch_rows))
+    }
+
+    /// The next `rows` rows.
+    pub fn exactly(&mut self, rows: usize) -> Result<Ticket> {
+        let (mut parts, mut missing) = (Vec::new(), rows);
+        while missing > 0 {
+            let (chunk, taken) = self.current()?;
+            let part = *taken..chunk.rows.min(*taken + missing);
+            (*taken, missing) = (part.end, missing - part.len());
+            parts.push((chunk.clone(), part));
+            self.current.take_if(|(chunk, taken)| *taken == chunk.rows);
+        }
+        let first_row = self.rows.start;
+        self.rows.start += rows as u64;
+        Ok(Ticket {
+            file: self.file.clone(),
+            first_row,
+            schema: self.schema.clone(),
+            renames: self.renames.clone(),
+            parts,
+        })
+    }
+
+    fn current(&mut self) -> Result<&mut (Arc<SharedChunk>, usize)> {
+        match &mut self.current {
+            Some(current) => Ok(current),
+            used_up => {
+                let shrunk = || Error::file(&self.file, "lost rows while it was being read");
+                let Chunk { rows, load, release } = self.chunks.next().ok_or_else(shrunk)?;
+                Ok(used_up.insert((Arc::new(SharedChunk { rows, decoded: LazyLock::new(load), release }), 0)))
+            }
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Tables in files: read in chunks that any thread can decode, and written whole or not at all.
+
+mod batches;
+mod ipc;
+mod parquet;
+mod target;
+
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use arrow_schema::{Schema, SchemaRef};
+pub(crate) use batches::{Batches, Ticket};
+pub use target::Target;
+
+use crate::table::Renames;
+use crate::{Error, Result, Table};
+
+/// An open file of rows.
+pub trait TableFile: Send {
+    /// Its columns and metadata.
+    fn schema(&self) -> SchemaRef;
+
+    /// The number of rows.
+    fn rows(&self) -> u64;
+
+    /// About how many values a row has in these columns, to size the batches by.
+    fn values_per_row(&self, columns: &[usize]) -> u64;
+
+    /// These `rows` of these `columns` (ascending), in order, in chunks of `chunk_rows` where the format has a choice.
+    fn chunks(self: Box<Self>, columns: Vec<usize>, rows: Range<u64>, chunk_rows: usize) -> Chunks;
+}
+
+/// Consecutive chunks of a file. Taking one is quick: the work is in its `load`.
+pub type Chunks = Box<dyn Iterator<Item = Chunk> + Send>;
+
+/// Rows that have yet to be decoded.
+pub struct Chunk {
+    /// How many there are; at least one.
+    pub rows: usize,
+    /// Decodes them.
+    pub load: Box<dyn FnOnce() -> Result<RecordBatch> + Send>,
+    /// Frees memory before the whole chunk is done, where the format allows.
+    pub release: Option<Release>,
+}
+
+/// Is told of each part of a chunk that is no longer needed.
+pub type Release = Box<dyn Fn(&RecordBatch) + Send + Sync>;
+
+/// A file that takes batches in order.
+pub trait TableWriter: Send {
+    /// Takes the next batch. Work that need not hold up other threads comes back, for the caller to do.
+    fn write(&mut self, batch: RecordBatch) -> std::io::Result<Option<Chore>>;
+
+    /// Completes the file, once every chore is done.
+    fn finish(self: Box<Self>) -> std::io::Result<()>;
+}
+
+/// Encoding that a [`TableWriter`] leaves to its caller.
+pub type Chore = Box<dyn FnOnce() -> std::io::Result<()> + Send>;
+
+/// Which columns to read.
+#[derive(Clone, Copy, Debug)]
+pub enum Columns<'a> {
+    /// Every one.
+    All,
+    /// Those of these, by our names, that the file has.
+    Named(&'a [&'a str]),
+}
+
+impl Columns<'_> {
+    fn places(self, schema: &Schema, renames: &Renames) -> Vec<usize> {
+        let all = 0..schema.fields().len();
+        let Self::Named(names) = self else { return all.collect() };
+        let found: Vec<_> = names.iter().filter_map(|name| renames.find(schema, name)).collect();
+        all.filter(|place| found.contains(place)).collect()
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Format {
+    Parquet,
+    Ipc,
+}
+
+impl Format {
+    fn of_name(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "parquet" | "pq" => Some(Self::Parquet),
+            "arrow" | "feather" | "ipc" => Some(Self::Ipc),
+            _ => None,
+        }
+    }
+}
+
+/// Whether the name ends as that of a Parquet or Arrow file does.
+pub fn is_table_name(path: &Path) -> bool {
+    Format::of_name(path).is_some()
+}
+
+/// Opens a Parquet or Arrow IPC file, whatever its name.
+pub fn open(path: &Path) -> Result<Box<dyn TableFile>> {
+    let file = File::open(path).map_err(|error| Error::io(path, error))?;
+    let mut start = Vec::new();
+    (&file).take(6).read_to_end(&mut start).map_err(|error| Error::io(path, error))?;
+    match start.as_slice() {
+        [b'P', b'A', b'R', b'1', ..] => parquet::open(path, &file),
+        b"ARROW1" => ipc::open(path, &file),
+        [0xff, 0xff, 0xff, 0xff, ..] => {
+            Err(Error::file(path, "is an Arrow stream; save it as an Arrow file (Feather)"))
+        }
+        [] => Err(Error::file(path, "is empty")),
+        _ => Err(Error::file(path, "is neither a Parquet nor an Arrow IPC file")),
+    }
+}
+
+/// Reads all the rows of a file at once.
+pub fn read_table(path: &Path, columns: Columns, renames: &Renames) -> Result<Table> {
+    let file = open(path)?;
+    let (columns, rows) = (columns.places(&file.schema(), renames), file.rows());
+    let schema = projected(&file.schema(), &columns);
+    let parts = file.chunks(columns, 0..rows, rows as usize).map(|chunk| (chunk.load)()).collect::<Result<_>>()?;
+    let batch = join(path, schema, parts)?;
+    Ok(Table { batch, file: Some(Arc::new(path.to_owned())), first_row: 0, renames: renames.clone() })
+}
+
+fn projected(schema: &Schema, columns: &[usize]) -> SchemaRef {
+    Arc::new(schema.project(columns).expect("the places come from this schema"))
+}
+
+fn join(path: &Path, schema: SchemaRef, mut parts: Vec<RecordBatch>) -> Result<RecordBatch> {
+    if parts.len() == 1 {
+        return Ok(parts.remove(0));
+    }
+    arrow_select::concat::concat_batches(&schema, &parts).map_err(|error| Error::file(path, error))
+}
+
+/// Runs a format library's decoder, which may answer a damaged file with an error or with a panic.
+fn decode<T>(path: &Path, decoder: impl FnOnce() -> Result<T, Box<dyn std::error::Error>>) -> Result<T> {
+    let result =
+        catch_unwind(AssertUnwindSafe(decoder)).unwrap_or_else(|_| Err("its contents contradict each other".into()));
+    result.map_err(|error| Error::file(path, format_args!("is cut off or damaged ({error})")))
+}
+
+/// The part of `wanted` that lies in each of some consecutive blocks of rows, counted from the block's start.
+fn overlaps(block_rows: Vec<u64>, wanted: Range<u64>) -> impl Iterator<Item = (usize, Range<usize>)> {
+    let mut end = 0;
+    block_rows.into_iter().enumerate().filter_map(move |(block, rows)| {
+        let start = end;
+        end += rows;
+        let within = |row: u64| (row.clamp(start, end) - start) as usize;
+        Some((block, within(wanted.start)..within(wanted.end))).filter(|(_, rows)| !rows.is_empty())
+    })
+}

@@ -1,0 +1,91 @@
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use tempfile::NamedTempFile;
+
+use super::{Format, TableWriter, ipc, parquet};
+use crate::{Error, Result};
+
+/// An output file that appears whole or not at all: it is written under a hidden name, which dropping it removes.
+#[derive(Debug)]
+pub struct Target {
+    path: PathBuf,
+    partial: NamedTempFile,
+    replace: bool,
+}
+
+impl Target {
+    /// Claims `path`. An existing file is refused unless `replace` is set, and always if it is one of the `inputs`.
+    pub fn new<'a>(path: &Path, replace: bool, inputs: impl IntoIterator<Item = &'a Path>) -> Result<Self> {
+        if let Ok(existing) = path.canonicalize() {
+            if inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
+                return Err(Error::file(path, "is an input of this run, so it cannot be the output"));
+            }
+            if !existing.is_file() {
+                return Err(Error::file(path, "is not a plain file"));
+            }
+            if !replace {
+                return Err(Error::io(path, io::Error::new(ErrorKind::AlreadyExists, "exists; --force replaces it")));
+            }
+        }
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let create = |name: &Path| std::fs::File::create_new(name);
+        let partial = tempfile::Builder::new().prefix(".ferreco-").suffix(".partial").make_in(folder, create);
+        let partial = partial.map_err(|error| Error::io(path, error))?;
+        Ok(Self { path: path.to_owned(), partial, replace })
+    }
+
+    /// The name that the file will have.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Refuses a name that does not say which format to write.
+    pub fn check_table_name(&self) -> Result<()> {
+        self.format().map(drop)
+    }
+
+    fn format(&self) -> Result<Format> {
+        let problem = || format!("{}: the name of the output must end in .parquet or .arrow", self.path.display());
+        Format::of_name(&self.path).ok_or_else(|| Error::usage(problem()))
+    }
+
+    /// A writer of rows, in the format that the name's ending says.
+    pub fn writer(&self, schema: SchemaRef) -> Result<Box<dyn TableWriter>> {
+        let create = match self.format()? {
+            Format::Parquet => parquet::create,
+            Format::Ipc => ipc::create,
+        };
+        self.partial.as_file().try_clone().and_then(|file| create(file, schema)).map_err(|error| self.error(error))
+    }
+
+    /// Writes these batches, of which there must be at least one, as the whole file.
+    pub fn write_table(self, batches: impl IntoIterator<Item = RecordBatch>) -> Result<()> {
+        let mut batches = batches.into_iter().peekable();
+        let mut writer = self.writer(batches.peek().expect("a first batch gives the columns").schema())?;
+        let written = batches.try_for_each(|batch| writer.write(batch)?.map_or(Ok(()), |chore| chore()));
+        written.and_then(|()| writer.finish()).map_err(|error| self.error(error))?;
+        self.publish()
+    }
+
+    /// Writes this text as the whole file.
+    pub fn write_text(mut self, text: &str) -> Result<()> {
+        io::Write::write_all(self.partial.as_file_mut(), text.as_bytes()).map_err(|error| self.error(error))?;
+        self.publish()
+    }
+
+    /// Gives the finished file its name.
+    pub fn publish(self) -> Result<()> {
+        // A network file system may report a full disk only now.
+        self.partial.as_file().sync_data().map_err(|error| self.error(error))?;
+        let Self { path, partial, replace } = self;
+        let published = if replace { partial.persist(&path) } else { partial.persist_noclobber(&path) };
+        published.map(drop).map_err(|failure| Error::io(&path, failure.error))
+    }
+
+    pub(crate) fn error(&self, error: io::Error) -> Error {
+        Error::io(&self.path, error)
+    }
+}

@@ -1,0 +1,107 @@
+//! A run over files: reading, reconstructing and writing overlap on all threads, in bounded memory.
+
+mod in_order;
+mod source;
+
+use std::ops::{ControlFlow, Range};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow_schema::{Schema, SchemaRef};
+pub(crate) use source::Source;
+
+use crate::files::{Chore, TableWriter, Target};
+use crate::table::Renames;
+use crate::{Algorithm, Counts, Error, Events, Reconstructed, Result, reconstruct};
+
+/// Which events to work on, and how.
+#[derive(Clone, Debug, Default)]
+pub struct Job {
+    /// The files of events, in order.
+    pub inputs: Vec<PathBuf>,
+    /// A file with an earlier result for every event of the inputs, such as the clusters to start from.
+    pub earlier: Option<PathBuf>,
+    /// The events to take, counted from 0 across the inputs; by default all.
+    pub events: Option<Range<u64>>,
+    /// The columns that have other names than ours.
+    pub renames: Renames,
+    /// The number of threads; 0 means one for each core.
+    pub threads: usize,
+    /// Whether a bad event gives an empty row with a `skip_reason`, instead of an error.
+    pub skip_bad_events: bool,
+}
+
+/// Is told how many events are done, out of how many, and may stop the run.
+pub type Progress<'a> = &'a (dyn Fn(u64, u64) -> ControlFlow<()> + Sync);
+
+/// What a run found.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    /// The number of events.
+    pub events: u64,
+    /// The algorithm's totals.
+    pub counts: Counts,
+}
+
+impl Job {
+    /// All the events in these files, on all cores.
+    pub fn new(inputs: impl IntoIterator<Item: Into<PathBuf>>) -> Self {
+        Self { inputs: inputs.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// Reconstructs the events into `target`, a row for each, in their order.
+    pub fn run(&self, algorithm: &dyn Algorithm, target: Target, progress: Progress) -> Result<Summary> {
+        target.check_table_name()?;
+        let (mut summary, mut sink) = (Summary::default(), None::<(SchemaRef, Box<dyn TableWriter>)>);
+        let work = |events: &mut Events| Ok((reconstruct(algorithm, events)?, events.table.file.clone()));
+        let write = |(Reconstructed { batch, counts }, file): (_, Option<Arc<PathBuf>>)| {
+            summary.events += batch.num_rows() as u64;
+            counts.iter().for_each(|(what, count)| summary.counts.add(what, count));
+            let (schema, writer) = match &mut sink {
+                Some(sink) => sink,
+                unopened => {
+                    let metadata = algorithm.description().metadata();
+                    let schema = Arc::new(Schema::new_with_metadata(batch.schema().fields().clone(), metadata));
+                    unopened.insert((schema.clone(), target.writer(schema)?))
+                }
+            };
+            if schema.fields() != batch.schema_ref().fields() {
+                let problem = "gives other result columns than the first input does, so it needs its own output";
+                return Err(Error::file(&file.unwrap_or_default(), problem));
+            }
+            writer.write(batch).map_err(|error| target.error(error))
+        };
+        let pool = self.thread_pool()?;
+        let source = Source::new(self, &algorithm.inputs())?;
+        in_order::run(
+            &pool,
+            source,
+            work,
+            write,
+            |chore: Chore| chore().map_err(|error| target.error(error)),
+            progress,
+        )?;
+        let (_, writer) = sink.expect("a source gives at least one batch");
+        pool.install(|| writer.finish()).map_err(|error| target.error(error))?;
+        target.publish()?;
+        Ok(summary)
+    }
+
+    /// Applies `work` to each batch of these `columns` on all threads, and gives its results to `collect` in order.
+    pub fn for_each_batch<T: Send>(
+        &self,
+        columns: &[&str],
+        work: impl Fn(&mut Events) -> Result<T> + Sync,
+        mut collect: impl FnMut(T) -> Result<()> + Send,
+        progress: Progress,
+    ) -> Result<()> {
+        let collect = |result| collect(result).map(|()| None);
+        in_order::run(&self.thread_pool()?, Source::new(self, columns)?, work, collect, Ok, progress)
+    }
+
+    /// The threads of this job, for work that goes with it, such as loading the geometry.
+    pub fn thread_pool(&self) -> Result<rayon::ThreadPool> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).build();
+        pool.map_err(|error| Error::usage(format_args!("cannot start {} threads: {error}", self.threads)))
+    }
+}

@@ -1,0 +1,110 @@
+//! The batches of a job, across its files.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::path::Path;
+
+use super::Job;
+use crate::events::{LABELS, labels_in};
+use crate::files::{self, Batches, Columns, Ticket};
+use crate::{Error, Events, Result};
+
+/// Hands out the batches of a job in order: at least one, so that even a run without events has columns to write.
+pub(crate) struct Source<'a> {
+    job: &'a Job,
+    columns: Vec<&'a str>,
+    unopened: VecDeque<(&'a Path, Range<u64>)>,
+    current: Option<Batches>,
+    earlier: Option<Batches>,
+    labels: [bool; 3],
+    events: Range<u64>,
+}
+
+/// A batch that has yet to be decoded.
+pub(crate) struct Pending {
+    events: Ticket,
+    earlier: Option<Ticket>,
+    first_event: u64,
+    labels: [bool; 3],
+    skip_bad_events: bool,
+}
+
+impl Pending {
+    pub fn rows(&self) -> usize {
+        self.events.rows()
+    }
+
+    pub fn load(&self) -> Result<Events> {
+        let mut events = Events::new(self.events.load()?);
+        events.earlier = self.earlier.as_ref().map(Ticket::load).transpose()?;
+        (events.first_event, events.labels) = (self.first_event, self.labels);
+        events.skip_bad_events = self.skip_bad_events;
+        Ok(events)
+    }
+}
+
+impl<'a> Source<'a> {
+    /// Looks at every file first, so that a missing one stops the run before any work is done.
+    pub fn new(job: &'a Job, columns: &[&'a str]) -> Result<Self> {
+        let first = job.inputs.first().ok_or_else(|| Error::usage("no files of events were given"))?;
+        let wanted = job.events.clone().unwrap_or(0..u64::MAX);
+        let (mut unopened, mut labels, mut total) = (VecDeque::new(), [false; 3], 0u64);
+        for path in &job.inputs {
+            let file = files::open(path)?;
+            let schema = file.schema();
+            let missing = |&(ours, theirs): &(&str, &str)| {
+                columns.contains(&ours)
+                    && !schema.fields().iter().any(|field| field.name().eq_ignore_ascii_case(theirs))
+            };
+            if let Some((ours, theirs)) = job.renames.pairs().find(missing) {
+                return Err(Error::file(path, format_args!("has no column `{theirs}` to read as `{ours}`")));
+            }
+            let has = labels_in(&schema, &job.renames);
+            labels = std::array::from_fn(|label| labels[label] | has[label]);
+            let within = |event: u64| event.saturating_sub(total).min(file.rows());
+            let rows = within(wanted.start)..within(wanted.end);
+            unopened.extend((!rows.is_empty()).then_some((path.as_path(), rows)));
+            total = total.saturating_add(file.rows());
+        }
+        if wanted.start > 0 && wanted.start >= total {
+            return Err(Error::usage(format_args!("there is no event {}: the input has {total}", wanted.start)));
+        }
+        if unopened.is_empty() {
+            unopened.push_back((first, 0..0));
+        }
+        let events = wanted.start..wanted.end.clamp(wanted.start, total);
+        let earlier = job.earlier.as_deref().map(|path| match files::open(path)?.rows() {
+            rows if rows == total => Batches::open(path, Columns::All, &job.renames, events.clone()),
+            rows => Err(Error::file(path, format_args!("has {rows} rows, but there are {total} events"))),
+        });
+        let columns = columns.iter().chain(LABELS.iter().flat_map(|(_, names)| *names)).copied().collect();
+        Ok(Self { job, columns, unopened, current: None, earlier: earlier.transpose()?, labels, events })
+    }
+
+    /// The number of events that have not been handed out.
+    pub fn remaining(&self) -> u64 {
+        self.events.end - self.events.start
+    }
+
+    pub fn next(&mut self) -> Result<Option<Pending>> {
+        self.current.take_if(|batches| batches.is_finished());
+        let batches = match &mut self.current {
+            Some(batches) => batches,
+            finished => {
+                let Some((path, rows)) = self.unopened.pop_front() else { return Ok(None) };
+                finished.insert(Batches::open(path, Columns::Named(&self.columns), &self.job.renames, rows)?)
+            }
+        };
+        let events = batches.next()?;
+        let earlier = self.earlier.as_mut().map(|batches| batches.exactly(events.rows())).transpose()?;
+        let first_event = self.events.start;
+        self.events.start += events.rows() as u64;
+        Ok(Some(Pending {
+            events,
+            earlier,
+            first_event,
+            labels: self.labels,
+            skip_bad_events: self.job.skip_bad_events,
+        }))
+    }
+}

@@ -1,0 +1,32 @@
+//! Collider event reconstruction: Arrow tables and files in, clusters and tracks out.
+//!
+//! An [`Algorithm`] is made once from a [`Geometry`] and [`Settings`]. [`reconstruct`] runs it on events in memory, and
+//! a [`Job`] streams files through it on all cores.
+
+mod algorithm;
+mod bench;
+mod error;
+mod events;
+pub mod files;
+mod geometry;
+mod job;
+mod output;
+pub mod pf;
+mod settings;
+pub mod table;
+pub mod topo;
+pub mod tracks;
+
+pub use algorithm::{Algorithm, Description, FORMAT_VERSION, Kind, Pool};
+pub use bench::Timing;
+pub use error::{Error, Result};
+pub use events::{Events, Reconstructed, reconstruct};
+pub use ferreco_core::{Invalid, StageClock, simd};
+pub use geometry::Geometry;
+pub use job::{Job, Progress, Summary};
+pub use output::{Counts, Nesting, Output, numbers};
+pub use pf::Pf;
+pub use settings::Settings;
+pub use table::Table;
+pub use topo::Topo;
+pub use tracks::Tracks;

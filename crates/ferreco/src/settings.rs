@@ -1,0 +1,86 @@
+//! The user's choices, laid over a preset to give an algorithm's whole configuration.
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use toml::{Table, Value};
+
+use crate::algorithm::CONFIG_KEY;
+use crate::{Error, Result, files};
+
+/// Configuration keys and their values. Later choices replace earlier ones.
+#[derive(Clone, Debug, Default)]
+pub struct Settings(Table);
+
+impl Settings {
+    /// The settings in TOML text.
+    pub fn parse(text: &str) -> Result<Self> {
+        text.parse().map(Self).map_err(Error::usage)
+    }
+
+    /// The settings in a TOML file, or those that a result file was made with.
+    pub fn read(path: &Path) -> Result<Self> {
+        let text = if files::is_table_name(path) {
+            let recorded = files::open(path)?.schema().metadata().get(CONFIG_KEY).cloned();
+            recorded.ok_or_else(|| Error::file(path, "is not a ferreco result: it records no configuration"))?
+        } else {
+            std::fs::read_to_string(path).map_err(|error| Error::io(path, error))?
+        };
+        Self::parse(&text).map_err(|error| Error::usage(format_args!("{}: {error}", path.display())))
+    }
+
+    /// These settings and one more. A key with dots reaches into tables.
+    #[must_use]
+    pub fn with(self, key: &str, value: impl Into<Value>) -> Self {
+        let nest = |value, part: &str| Value::Table(Table::from_iter([(part.to_owned(), value)]));
+        let Value::Table(table) = key.rsplit('.').fold(value.into(), nest) else { unreachable!("a key has a part") };
+        self.overlaid(Self(table))
+    }
+
+    /// These settings, with `later` on top.
+    #[must_use]
+    pub fn overlaid(mut self, later: Self) -> Self {
+        overlay(&mut self.0, later.0);
+        self
+    }
+
+    /// The value that the user chose for a top-level key, if any.
+    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        let value = self.0.get(key).cloned().map(Value::try_into).transpose();
+        value
+            .map_err(|error: toml::de::Error| Error::usage(format_args!("configuration: `{key}`: {}", error.message())))
+    }
+
+    /// The whole configuration, and its TOML text: `base` with these settings on top.
+    ///
+    /// `C` must refuse unknown fields, and must have a `preset` field if the user may choose one.
+    pub fn resolve<C: Serialize + DeserializeOwned>(&self, base: &C) -> Result<(C, String)> {
+        let mut table = Table::try_from(base).expect("a configuration is a table");
+        overlay(&mut table, self.0.clone());
+        let config = table.try_into().map_err(|error: toml::de::Error| explain(&error))?;
+        let text = toml::to_string(&config).expect("a configuration is a table");
+        Ok((config, text))
+    }
+}
+
+fn overlay(base: &mut Table, later: Table) {
+    for (key, value) in later {
+        match (base.get_mut(&key), value) {
+            (Some(Value::Table(inner)), Value::Table(later)) => overlay(inner, later),
+            (_, value) => drop(base.insert(key, value)),
+        }
+    }
+}
+
+/// Serde quotes an unknown name first and the known ones after it; the nearest of those makes a suggestion.
+fn explain(error: &toml::de::Error) -> Error {
+    let mut quoted = error.message().split('`').skip(1).step_by(2);
+    let unknown = quoted.next().filter(|_| error.message().starts_with("unknown"));
+    let nearest = unknown.and_then(|unknown| {
+        let scored = quoted.map(|known| (strsim::jaro_winkler(&unknown.to_lowercase(), &known.to_lowercase()), known));
+        scored.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(likeness, _)| *likeness > 0.8)
+    });
+    let suggestion = nearest.map(|(_, known)| format!("; did you mean `{known}`?")).unwrap_or_default();
+    Error::usage(format_args!("configuration: {}{suggestion}", error.to_string().trim().replace('\n', " ")))
+}

@@ -1,0 +1,119 @@
+use std::ops::Range;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, GenericListArray, OffsetSizeTrait};
+use arrow_buffer::NullBuffer;
+use arrow_schema::DataType;
+use ferreco_core::{Invalid, JaggedRef};
+
+use super::number::{Number, Numbers};
+
+/// Splits a list column of any kind into offsets from 0 and the items that they cover.
+pub fn flatten(name: &str, array: &ArrayRef) -> Result<(Vec<u32>, ArrayRef), Invalid> {
+    fn parts<O: OffsetSizeTrait>(list: &GenericListArray<O>) -> (Vec<u32>, ArrayRef) {
+        let (start, end) = (list.offsets()[0].as_usize(), list.offsets()[list.len()].as_usize());
+        let offsets = list.offsets().iter().map(|offset| (offset.as_usize() - start) as u32).collect();
+        (offsets, list.values().slice(start, end - start))
+    }
+    let (offsets, items) = match array.data_type() {
+        DataType::List(_) => parts(array.as_list::<i32>()),
+        DataType::LargeList(_) => parts(array.as_list::<i64>()),
+        &DataType::FixedSizeList(_, size) => {
+            let offsets = (0..=array.len()).map(|row| (row * size as usize) as u32).collect();
+            (offsets, array.as_fixed_size_list().values().clone())
+        }
+        // What a writer infers when it has seen only empty lists.
+        DataType::Null => (vec![0; array.len() + 1], array.slice(0, 0)),
+        other => return Err(Invalid::column(name, format!("holds {other}, where lists are expected"))),
+    };
+    if items.len() > i32::MAX as usize {
+        return Err(Invalid::column(name, format!("has {} entries in one batch, over the limit of 2^31", items.len())));
+    }
+    Ok((offsets, items))
+}
+
+/// One level of lists.
+#[derive(Clone, Debug)]
+struct Level {
+    offsets: Vec<u32>,
+    nulls: Option<NullBuffer>,
+}
+
+impl Level {
+    fn new(name: &str, array: &ArrayRef) -> Result<(Self, ArrayRef), Invalid> {
+        let (offsets, items) = flatten(name, array)?;
+        Ok((Self { offsets, nulls: array.logical_nulls().filter(|nulls| nulls.null_count() > 0) }, items))
+    }
+
+    /// The items of the lists in `rows`.
+    #[inline]
+    fn items(&self, name: &str, rows: Range<usize>) -> Result<Range<usize>, Invalid> {
+        if self.nulls.as_ref().is_some_and(|nulls| rows.clone().any(|row| nulls.is_null(row))) {
+            return Err(Invalid::column(name, "holds null, where a list is expected"));
+        }
+        Ok(self.offsets[rows.start] as usize..self.offsets[rows.end] as usize)
+    }
+}
+
+/// A column with a list of numbers in each row.
+#[derive(Clone, Debug)]
+pub struct Lists<T: Number> {
+    level: Level,
+    numbers: Numbers<T>,
+}
+
+impl<T: Number> Lists<T> {
+    pub(super) fn new(name: &str, array: &ArrayRef) -> Result<Self, Invalid> {
+        let (level, items) = Level::new(name, array)?;
+        Ok(Self { level, numbers: Numbers::new(name, &items)? })
+    }
+
+    /// One row, unless it holds a null or a value that does not fit `T`.
+    #[inline]
+    pub fn row(&self, row: usize) -> Result<&[T], Invalid> {
+        self.numbers.get(self.level.items(&self.numbers.name, row..row + 1)?)
+    }
+
+    /// Every row, on the same condition.
+    pub fn all(&self) -> Result<JaggedRef<'_, T>, Invalid> {
+        self.rows(0..self.level.offsets.len() - 1)
+    }
+
+    #[inline]
+    fn rows(&self, rows: Range<usize>) -> Result<JaggedRef<'_, T>, Invalid> {
+        self.numbers.get(self.level.items(&self.numbers.name, rows.clone())?)?;
+        Ok(JaggedRef { offsets: &self.level.offsets[rows.start..=rows.end], values: &self.numbers.values })
+    }
+}
+
+/// A column of lists that the table may lack.
+#[derive(Clone, Debug)]
+pub struct OptionalLists<T: Number>(pub Option<Lists<T>>);
+
+impl<T: Number> OptionalLists<T> {
+    /// One row, if the column is there.
+    #[inline]
+    pub fn row(&self, row: usize) -> Result<Option<&[T]>, Invalid> {
+        self.0.as_ref().map(|lists| lists.row(row)).transpose()
+    }
+}
+
+/// A column with a list of lists of numbers in each row.
+#[derive(Clone, Debug)]
+pub struct NestedLists<T: Number> {
+    outer: Level,
+    inner: Lists<T>,
+}
+
+impl<T: Number> NestedLists<T> {
+    pub(super) fn new(name: &str, array: &ArrayRef) -> Result<Self, Invalid> {
+        let (outer, items) = Level::new(name, array)?;
+        Ok(Self { outer, inner: Lists::new(name, &items)? })
+    }
+
+    /// One row, unless it holds a null or a value that does not fit `T`.
+    #[inline]
+    pub fn row(&self, row: usize) -> Result<JaggedRef<'_, T>, Invalid> {
+        self.inner.rows(self.outer.items(&self.inner.numbers.name, row..row + 1)?)
+    }
+}

@@ -1,0 +1,105 @@
+//! Typed access to the columns of an Arrow table, whatever widths and list types it was saved with.
+
+mod lists;
+mod names;
+mod number;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_buffer::ScalarBuffer;
+use ferreco_core::Invalid;
+pub use lists::{Lists, NestedLists, OptionalLists, flatten};
+pub use names::Renames;
+pub use number::Number;
+use number::Numbers;
+
+use crate::{Error, Result};
+
+/// Rows of events or of geometry, and where they came from.
+#[derive(Clone, Debug)]
+pub struct Table {
+    /// The columns, under the names that they were saved with.
+    pub batch: RecordBatch,
+    /// The file to name in errors.
+    pub file: Option<Arc<PathBuf>>,
+    /// The place of the first row in that file.
+    pub first_row: u64,
+    /// The columns that have other names than ours.
+    pub renames: Renames,
+}
+
+impl From<RecordBatch> for Table {
+    fn from(batch: RecordBatch) -> Self {
+        Self { batch, file: None, first_row: 0, renames: Renames::default() }
+    }
+}
+
+impl Table {
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.batch.num_rows()
+    }
+
+    /// The column that we call `name`, if there is one.
+    pub fn column(&self, name: &str) -> Option<&ArrayRef> {
+        self.renames.find(self.batch.schema_ref(), name).map(|index| self.batch.column(index))
+    }
+
+    /// Whether there is a column that we call `name`.
+    pub fn has(&self, name: &str) -> bool {
+        self.column(name).is_some()
+    }
+
+    /// The column that we call `name`, or an error that says how to supply it.
+    pub fn required(&self, name: &str) -> Result<&ArrayRef> {
+        let problem = || format!("not found; if it has another name, give --column {name}=THAT_NAME");
+        self.column(name).ok_or_else(|| self.blame(Invalid::column(name, problem())))
+    }
+
+    /// A column with one number in each row. It is not copied if it already has the type `T`.
+    pub fn values<T: Number>(&self, name: &str) -> Result<ScalarBuffer<T>> {
+        self.read(name, |array| Numbers::new(name, array)?.into_checked())
+    }
+
+    /// A column with a list of numbers in each row.
+    pub fn lists<T: Number>(&self, name: &str) -> Result<Lists<T>> {
+        self.read(name, |array| Lists::new(name, array))
+    }
+
+    /// The same as [`Self::lists`], for a column that may be absent.
+    pub fn optional_lists<T: Number>(&self, name: &str) -> Result<OptionalLists<T>> {
+        self.has(name).then(|| self.lists(name)).transpose().map(OptionalLists)
+    }
+
+    /// A column with a list of lists of numbers in each row.
+    pub fn nested_lists<T: Number>(&self, name: &str) -> Result<NestedLists<T>> {
+        self.read(name, |array| NestedLists::new(name, array))
+    }
+
+    fn read<C>(&self, name: &str, convert: impl FnOnce(&ArrayRef) -> Result<C, Invalid>) -> Result<C> {
+        convert(self.required(name)?).map_err(|invalid| self.blame(invalid))
+    }
+
+    /// Says that a fault lies in this table, unless it already names a file, and gives the column its name there.
+    pub fn blame(&self, error: impl Into<Error>) -> Error {
+        match error.into() {
+            Error::Input { file: None, event, mut invalid } => {
+                invalid.column = self.renames.theirs(&invalid.column).to_owned();
+                Error::Input { file: self.file.as_deref().cloned(), event, invalid }
+            }
+            other => other,
+        }
+    }
+
+    /// The same as [`Self::blame`], for a fault in the event in `row`.
+    pub fn blame_event(&self, row: usize, error: impl Into<Error>) -> Error {
+        match self.blame(error) {
+            Error::Input { file, event: None, invalid } => {
+                Error::Input { file, event: Some(self.first_row + row as u64), invalid }
+            }
+            other => other,
+        }
+    }
+}
