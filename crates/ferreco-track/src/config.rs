@@ -1,0 +1,136 @@
+//! The parameters of a run.
+
+use serde::{Deserialize, Serialize};
+
+/// How tracks are chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Selection {
+    /// By a helix fit.
+    Fit,
+    /// By CMS's tables of cuts, without its network.
+    Cms,
+}
+
+/// A kind of intermediate object that can be written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Keep {
+    /// Mini-doublets.
+    Md,
+    /// Line segments.
+    Ls,
+    /// Triplets.
+    T3,
+    /// Quintuplets.
+    T5,
+    /// Seeds above the momentum threshold.
+    Pls,
+    /// Seeds joined to triplets.
+    Pt3,
+    /// Seeds joined to quintuplets.
+    Pt5,
+}
+
+/// Every parameter of the track finding.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    /// How tracks are chosen.
+    pub selection: Selection,
+    /// The least transverse momentum to look for, in GeV.
+    pub pt_min: f64,
+    /// The intermediate objects to write.
+    pub keep: Vec<Keep>,
+    /// The uniform magnetic field along z.
+    pub field_tesla: f64,
+    /// The point from which `see_dxy` and `see_dz` are measured, unless an event has its own.
+    pub beam_spot: [f64; 3],
+    /// The standard deviations of the collision point in x, y and z.
+    pub beam_size: [f64; 3],
+    /// How far along z from the origin a track may point.
+    pub luminous_half_length: f64,
+    /// The values of `see_algo` to use; all of them if the list is empty.
+    pub seed_algos: Vec<u32>,
+    /// Under the `cms` selection, whether seeds are cleaned against each other.
+    pub clean_seeds: bool,
+    /// Under the `cms` selection, whether a bare seed of three hits may be a candidate.
+    pub three_hit_candidates: bool,
+    /// Bounds on the work in dense regions.
+    pub limits: Limits,
+}
+
+/// Bounds on the work in dense regions. The objects that a module may start are shared equally among the parents in
+/// it: each keeps its best, and at least one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Limits {
+    /// The mini-doublets of a module, shared among its anchor hits.
+    pub md_per_module: u32,
+    /// The segments that start in a module, shared among its mini-doublets.
+    pub ls_per_module: u32,
+    /// The triplets that start in a module, shared among its segments.
+    pub t3_per_module: u32,
+    /// The quintuplets that start in a module, shared among its triplets.
+    pub t5_per_module: u32,
+    /// The most objects that any one hit, mini-doublet, segment, triplet or seed may start.
+    pub per_parent: u32,
+    /// The most objects on one hit, or in one direction, that are all compared with each other in cleaning.
+    pub rivals: u32,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            selection: Selection::Cms,
+            pt_min: 0.8,
+            keep: Vec::new(),
+            field_tesla: 3.8,
+            beam_spot: [0.0; 3],
+            beam_size: [0.0015, 0.0015, 4.3],
+            luminous_half_length: 15.0,
+            seed_algos: vec![4, 22],
+            clean_seeds: true,
+            three_hit_candidates: false,
+            limits: Limits::default(),
+        }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            md_per_module: 2048,
+            ls_per_module: 16_384,
+            t3_per_module: 65_536,
+            t5_per_module: 65_536,
+            per_parent: 256,
+            rivals: 1024,
+        }
+    }
+}
+
+impl Config {
+    /// Refuses values that make no sense, with a sentence that names the key.
+    pub fn check(&self) -> Result<(), String> {
+        let within = |key: &str, value: f64, low: f64, high: f64| {
+            let problem = || format!("configuration: `{key}` is {value}, but must be from {low} to {high}");
+            (low..=high).contains(&value).then_some(()).ok_or_else(problem)
+        };
+        within("pt_min", self.pt_min, 0.1, 1000.0)?;
+        within("field_tesla", self.field_tesla, 0.1, 100.0)?;
+        within("luminous_half_length", self.luminous_half_length, 0.0, 1000.0)?;
+        self.beam_spot.iter().try_for_each(|&value| within("beam_spot", value, -100.0, 100.0))?;
+        self.beam_size.iter().try_for_each(|&value| within("beam_size", value, 1e-6, 100.0))?;
+        let Limits { md_per_module, ls_per_module, t3_per_module, t5_per_module, per_parent, rivals } = self.limits;
+        let limits = [
+            ("limits.md_per_module", md_per_module),
+            ("limits.ls_per_module", ls_per_module),
+            ("limits.t3_per_module", t3_per_module),
+            ("limits.t5_per_module", t5_per_module),
+            ("limits.per_parent", per_parent),
+            ("limits.rivals", rivals),
+        ];
+        limits.into_iter().try_for_each(|(key, value)| within(key, value.into(), 1.0, 1e7))
+    }
+}

@@ -1,0 +1,237 @@
+//! An event's columns, and the check that lets them in.
+
+use std::ops::Deref;
+
+use ferreco_core::{Invalid, JaggedRef};
+
+use crate::Config;
+
+/// The most outer hits, and the most seeds, in one event.
+pub const MOST_ENTRIES: usize = 1 << 24;
+/// No coordinate, in cm, is larger than this.
+pub const LONGEST: f32 = 1e4;
+/// No component of a seed's momentum, in GeV, and none of its errors, is larger than this.
+const HARDEST: f32 = 1e12;
+/// A seed of lower transverse momentum, in GeV, comes from a failed fit.
+const SOFTEST: f32 = 1e-6;
+
+/// Three columns of coordinates or components.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Points<'a> {
+    /// Along x.
+    pub x: &'a [f32],
+    /// Along y.
+    pub y: &'a [f32],
+    /// Along the beam.
+    pub z: &'a [f32],
+}
+
+impl Points<'_> {
+    /// One point.
+    #[inline]
+    pub fn at(&self, index: usize) -> [f32; 3] {
+        [self.x[index], self.y[index], self.z[index]]
+    }
+
+    fn check(&self, names: [&str; 3], like: &str, length: usize) -> Result<(), Invalid> {
+        names.into_iter().zip([self.x, self.y, self.z]).try_for_each(|(name, values)| {
+            Invalid::check_length(name, values.len(), like, length)?;
+            Invalid::check_each(name, values, |value| value.abs() <= LONGEST, "is not a coordinate within 100 m")
+        })
+    }
+}
+
+/// The seeds of an event, as the `see_*` columns give them. The default is no seeds.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SeedColumns<'a> {
+    /// The momentum at the closest approach to the beam.
+    pub momentum: Points<'a>,
+    /// The transverse impact parameter, from the beam spot.
+    pub dxy: &'a [f32],
+    /// The longitudinal impact parameter, from the beam spot.
+    pub dz: &'a [f32],
+    /// The error of the transverse momentum.
+    pub pt_error: &'a [f32],
+    /// The error of the pseudorapidity.
+    pub eta_error: &'a [f32],
+    /// The position at the last hit.
+    pub last_position: Points<'a>,
+    /// The momentum at the last hit.
+    pub last_momentum: Points<'a>,
+    /// The charge.
+    pub charge: &'a [i32],
+    /// The tracking step that made each seed.
+    pub algo: Option<&'a [u32]>,
+    /// The hits from the inside out, as indices into the pixel hits or the outer hits.
+    pub hits: JaggedRef<'a, i32>,
+    /// The detector of each of those hits; all are pixel hits without it.
+    pub hit_types: Option<JaggedRef<'a, i32>>,
+}
+
+impl SeedColumns<'_> {
+    /// The value in `hit_types` of a hit in the outer tracker.
+    pub const OUTER_HIT: i32 = 4;
+
+    /// The number of seeds, wanted or not.
+    pub fn count(&self) -> usize {
+        self.momentum.x.len()
+    }
+
+    /// Whether a seed comes from one of the wanted tracking steps. Nothing else about the others is looked at.
+    #[inline]
+    pub fn is_wanted(&self, seed: usize, config: &Config) -> bool {
+        self.algo.is_none_or(|algo| config.seed_algos.is_empty() || config.seed_algos.contains(&algo[seed]))
+    }
+
+    /// Whether a seed's fit failed, so that it has no momentum, or whether it has under three hits.
+    #[inline]
+    pub fn has_failed(&self, seed: usize) -> bool {
+        let at_rest = |momentum: Points| (momentum.x[seed].abs() < SOFTEST) & (momentum.y[seed].abs() < SOFTEST);
+        at_rest(self.momentum) | at_rest(self.last_momentum) | (self.hits.row(seed).len() < 3)
+    }
+
+    /// The hits of a seed: each one's index, and whether it is in the outer tracker.
+    #[inline]
+    pub fn hits_of(&self, seed: usize) -> impl Iterator<Item = (i32, bool)> {
+        let types = self.hit_types.map_or(&[][..], |types| types.row(seed));
+        let hits = self.hits.row(seed).iter().enumerate();
+        hits.map(move |(place, &index)| (index, types.get(place) == Some(&Self::OUTER_HIT)))
+    }
+
+    /// Each column of real numbers, with its name and the largest size of its values.
+    fn reals(&self) -> [(&'static str, &[f32], f32); 13] {
+        [
+            ("see_px", self.momentum.x, HARDEST),
+            ("see_py", self.momentum.y, HARDEST),
+            ("see_pz", self.momentum.z, HARDEST),
+            ("see_dxy", self.dxy, LONGEST),
+            ("see_dz", self.dz, LONGEST),
+            ("see_ptErr", self.pt_error, HARDEST),
+            ("see_etaErr", self.eta_error, HARDEST),
+            ("see_stateTrajGlbX", self.last_position.x, LONGEST),
+            ("see_stateTrajGlbY", self.last_position.y, LONGEST),
+            ("see_stateTrajGlbZ", self.last_position.z, LONGEST),
+            ("see_stateTrajGlbPx", self.last_momentum.x, HARDEST),
+            ("see_stateTrajGlbPy", self.last_momentum.y, HARDEST),
+            ("see_stateTrajGlbPz", self.last_momentum.z, HARDEST),
+        ]
+    }
+
+    fn check_lengths(&self) -> Result<(), Invalid> {
+        let others = [
+            ("see_q", Some(self.charge.len())),
+            ("see_algo", self.algo.map(<[u32]>::len)),
+            ("see_hitIdx", Some(self.hits.len())),
+            ("see_hitType", self.hit_types.map(|types| types.len())),
+        ];
+        for (name, length) in self.reals().map(|(name, values, _)| (name, Some(values.len()))).into_iter().chain(others)
+        {
+            length.map_or(Ok(()), |length| Invalid::check_length(name, length, "see_px", self.count()))?;
+        }
+        let Some(types) = self.hit_types.filter(|types| types.offsets != self.hits.offsets) else { return Ok(()) };
+        (0..self.count()).try_for_each(|seed| {
+            Invalid::check_length("see_hitType", types.row(seed).len(), "see_hitIdx", self.hits.row(seed).len())
+        })
+    }
+
+    /// Whole columns are tried first, at vector speed. Only if one has a bad value does it matter whose that is.
+    fn check_values(&self, config: &Config, outer_hits: usize, pixel_hits: usize) -> Result<(), Invalid> {
+        let used = || (0..self.count()).filter(|&seed| self.is_wanted(seed, config) && !self.has_failed(seed));
+        for (name, values, largest) in self.reals() {
+            let valid = |value: f32| value.abs() <= largest;
+            if Invalid::check_each(name, values, valid, "").is_err()
+                && let Some(seed) = used().find(|&seed| !valid(values[seed]))
+            {
+                return Err(Invalid::entry(
+                    name,
+                    seed,
+                    values[seed],
+                    format_args!("is not a number within {largest:e}"),
+                ));
+            }
+        }
+        let all_are = |lists: JaggedRef<i32>, valid: &dyn Fn(&[i32]) -> bool| {
+            valid(&lists.values[lists.offsets[0] as usize..lists.offsets[lists.len()] as usize])
+        };
+        let pixels = pixel_hits as u32;
+        let in_pixels = |all: &[i32]| Invalid::check_each("", all, |index| (index as u32) < pixels, "").is_ok();
+        let inner = |all: &[i32]| Invalid::check_each("", all, |kind| kind != Self::OUTER_HIT, "").is_ok();
+        if all_are(self.hits, &in_pixels) && self.hit_types.is_none_or(|types| all_are(types, &inner)) {
+            return Ok(());
+        }
+        for seed in used() {
+            for (index, outer) in self.hits_of(seed) {
+                let (hits, what) = if outer { (outer_hits, "an outer") } else { (pixel_hits, "a pixel") };
+                if !usize::try_from(index).is_ok_and(|index| index < hits) {
+                    let problem = format_args!("seed {seed} has hit {index}, which is not the index of {what} hit");
+                    return Err(Invalid::column("see_hitIdx", problem));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// One event as it comes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Columns<'a> {
+    /// The hits of the outer tracker, in any order.
+    pub hits: Points<'a>,
+    /// The sensor of each of those hits.
+    pub sensor_ids: &'a [u32],
+    /// The seeds from the inner tracker.
+    pub seeds: SeedColumns<'a>,
+    /// The pixel hits that the seeds name.
+    pub pixel_hits: Option<Points<'a>>,
+    /// The event's own beam spot.
+    pub beam_spot: Option<[f32; 3]>,
+}
+
+/// Columns of matching lengths and finite values, whose wanted seeds name hits that exist. Sensor identifiers are
+/// checked as they are looked up, in the first stage.
+#[derive(Clone, Copy, Debug)]
+pub struct Event<'a> {
+    columns: Columns<'a>,
+    beam_spot: [f32; 3],
+}
+
+impl<'a> Event<'a> {
+    /// Checks the columns.
+    pub fn new(columns: Columns<'a>, config: &Config) -> Result<Self, Invalid> {
+        for (name, count) in [("ph2_detId", columns.sensor_ids.len()), ("see_px", columns.seeds.count())] {
+            if count > MOST_ENTRIES {
+                return Err(Invalid::column(
+                    name,
+                    format_args!("has {count} entries, over the limit of {MOST_ENTRIES}"),
+                ));
+            }
+        }
+        columns.hits.check(["ph2_x", "ph2_y", "ph2_z"], "ph2_detId", columns.sensor_ids.len())?;
+        if let Some(pixels) = columns.pixel_hits {
+            pixels.check(["pix_x", "pix_y", "pix_z"], "pix_x", pixels.x.len())?;
+        }
+        let beam_spot = columns.beam_spot.unwrap_or(config.beam_spot.map(|value| value as f32));
+        Points { x: &[beam_spot[0]], y: &[beam_spot[1]], z: &[beam_spot[2]] }.check(
+            ["bsp_x", "bsp_y", "bsp_z"],
+            "",
+            1,
+        )?;
+        columns.seeds.check_lengths()?;
+        let pixel_hits = columns.pixel_hits.map_or(i32::MAX as usize, |pixels| pixels.x.len());
+        columns.seeds.check_values(config, columns.sensor_ids.len(), pixel_hits)?;
+        Ok(Self { columns, beam_spot })
+    }
+
+    /// The point from which the seeds' impact parameters are measured.
+    pub fn beam_spot(&self) -> [f32; 3] {
+        self.beam_spot
+    }
+}
+
+impl<'a> Deref for Event<'a> {
+    type Target = Columns<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.columns
+    }
+}

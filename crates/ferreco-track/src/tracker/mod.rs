@@ -1,0 +1,109 @@
+//! The detector: sensors, the modules and layers that they form, and the maps between them.
+
+pub mod cms;
+mod ids;
+mod module;
+mod seed_map;
+mod sensor;
+
+use ferreco_core::{Invalid, Jagged};
+use ids::Ids;
+use module::Stack;
+pub use module::{DISK, FLAT, Module, TILTED};
+pub use seed_map::*;
+pub use sensor::{PlacedSensor, Sensor};
+
+use crate::Config;
+
+/// The most sensors in a tracker.
+const MOST_SENSORS: usize = 1 << 22;
+
+/// A barrel layer, or the two disks at the same distance from the origin.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Layer {
+    /// Whether it is a pair of disks.
+    pub endcap: bool,
+    /// Its number among the barrel layers, or among the disks, from 1.
+    pub number: u32,
+    /// The mean radius of a barrel layer's modules, or the mean |z| of a disk's.
+    pub distance: f32,
+}
+
+/// A tracker of stacked modules, prepared for one configuration.
+#[derive(Clone, Debug)]
+pub struct Tracker {
+    /// Two for each module: that of its anchor hits, and then the other.
+    pub sensors: Vec<Sensor>,
+    /// In the order of their identifiers.
+    pub modules: Vec<Module>,
+    /// The barrel layers from the inside out, and then the disks.
+    pub layers: Vec<Layer>,
+    /// For each module, those in which a segment that starts in it may end, in ascending order.
+    pub connections: Jagged<u32>,
+    /// For each [`seed_bin`], the modules in which the outer part of a seed's track may start, in ascending order.
+    pub seed_map: Jagged<u32>,
+    /// Whether these are the sensors of CMS, for which its constants and tables were tuned.
+    pub is_cms: bool,
+    ids: Ids,
+}
+
+impl Tracker {
+    /// The tracker with these sensors, and no entries in its maps yet.
+    pub fn new(mut placed: Vec<PlacedSensor>, is_cms: bool, config: &Config) -> Result<Self, Invalid> {
+        if !(1..=MOST_SENSORS).contains(&placed.len()) {
+            let problem = format_args!("has {} sensors, but a tracker has from 2 to {MOST_SENSORS}", placed.len());
+            return Err(Invalid::column("detId", problem));
+        }
+        placed.iter().enumerate().try_for_each(|(row, sensor)| sensor.check(row))?;
+        placed.sort_by_key(|sensor| (sensor.module, sensor.sensor.id));
+        let pairs = placed.chunk_by(|a, b| a.module == b.module);
+        let mut stacks = pairs.map(Stack::new).collect::<Result<Vec<_>, _>>()?;
+        stacks.sort_by_key(|stack| stack.anchor.id.min(stack.partner.id));
+        let layers = layers_of(&stacks)?;
+        let sensors: Vec<_> = stacks.iter().flat_map(|stack| [stack.anchor, stack.partner]).collect();
+        let no_entries = |rows: usize| Jagged { offsets: vec![0; rows + 1], values: Vec::new() };
+        Ok(Self {
+            ids: Ids::new(&sensors)?,
+            modules: stacks.iter().map(|stack| stack.module(&layers, is_cms, config)).collect(),
+            connections: no_entries(stacks.len()),
+            seed_map: no_entries(SEED_BINS as usize),
+            sensors,
+            layers,
+            is_cms,
+        })
+    }
+
+    /// The place in [`Self::sensors`] of the sensor with this identifier. Half of that is its module.
+    #[inline]
+    pub fn find_sensor(&self, id: u32) -> Option<u32> {
+        self.ids.find(id)
+    }
+
+    /// The number of barrel layers. The rest of [`Self::layers`] are disks.
+    pub fn barrel_layers(&self) -> usize {
+        self.layers.partition_point(|layer| !layer.endcap)
+    }
+}
+
+fn layers_of(stacks: &[Stack]) -> Result<Vec<Layer>, Invalid> {
+    let mut places: Vec<_> = stacks.iter().map(|stack| ((stack.endcap, stack.layer), stack.distance())).collect();
+    places.sort_by_key(|&(layer, _)| layer);
+    let mut layers: Vec<Layer> = Vec::new();
+    for modules in places.chunk_by(|a, b| a.0 == b.0) {
+        let (endcap, number) = modules[0].0;
+        let distance = modules.iter().map(|&(_, distance)| f64::from(distance)).sum::<f64>() / modules.len() as f64;
+        let layer = Layer { endcap, number, distance: distance as f32 };
+        let (inner, what) = (layers.last().filter(|last| last.endcap == endcap), if endcap { "disk" } else { "layer" });
+        if number != inner.map_or(1, |inner| inner.number + 1) {
+            return Err(Invalid::column(
+                "layer",
+                format_args!("{what} {number} has no {what} {} inside it", number - 1),
+            ));
+        }
+        if inner.is_some_and(|inner| inner.distance >= layer.distance) {
+            return Err(Invalid::column("layer", format_args!("{what} {number} is not outside {what} {}", number - 1)));
+        }
+        layers.push(layer);
+    }
+    Ok(layers)
+}

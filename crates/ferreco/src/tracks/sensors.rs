@@ -1,0 +1,54 @@
+//! Reads a table of sensors.
+
+use ferreco_track::tracker::{PlacedSensor, Sensor, cms};
+use ferreco_track::{Config, Tracker};
+
+use crate::{Geometry, Result, Table};
+
+const COLUMNS: [&str; 22] = [
+    "detId", "type", "x", "y", "z", "ux", "uy", "uz", "vx", "vy", "vz", "nx", "ny", "nz", "half_u", "half_v", "layer",
+    "module", "endcap", "pitch_u", "pitch_v", "material",
+];
+
+/// The tracker in the table, without maps. A table that has types and names no layers holds CMS's sensors.
+pub fn read(geometry: &Geometry, config: &Config) -> Result<Tracker> {
+    let table = geometry.table(&COLUMNS)?;
+    let is_cms = table.has("type") && !table.has("layer");
+    let mut placed = if is_cms { cms_sensors(&table)? } else { named_sensors(&table)? };
+    let mut fill = |name: &str, required: bool, field: &dyn Fn(&mut Sensor) -> &mut f32| -> Result<()> {
+        if required || table.has(name) {
+            let values = table.values::<f32>(name)?;
+            placed.iter_mut().zip(&values).for_each(|(placed, &value)| *field(&mut placed.sensor) = value);
+        }
+        Ok(())
+    };
+    for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
+        fill(name, true, &|sensor| &mut sensor.centre[axis])?;
+        fill(&format!("u{name}"), true, &|sensor| &mut sensor.u[axis])?;
+        fill(&format!("v{name}"), true, &|sensor| &mut sensor.v[axis])?;
+        fill(&format!("n{name}"), true, &|sensor| &mut sensor.normal[axis])?;
+    }
+    fill("half_u", !is_cms, &|sensor| &mut sensor.half_u)?;
+    fill("half_v", !is_cms, &|sensor| &mut sensor.half_v)?;
+    fill("pitch_u", !is_cms, &|sensor| &mut sensor.pitch_u)?;
+    fill("pitch_v", !is_cms, &|sensor| &mut sensor.pitch_v)?;
+    fill("material", false, &|sensor| &mut sensor.material)?;
+    Tracker::new(placed, is_cms, config).map_err(|invalid| table.blame(invalid))
+}
+
+fn cms_sensors(table: &Table) -> Result<Vec<PlacedSensor>> {
+    let (ids, types) = (table.values::<u32>("detId")?, table.values::<u32>("type")?);
+    (0..table.rows()).map(|row| cms::sensor(row, ids[row], types[row]).map_err(|fault| table.blame(fault))).collect()
+}
+
+fn named_sensors(table: &Table) -> Result<Vec<PlacedSensor>> {
+    let (ids, layers, modules) = (table.values("detId")?, table.values("layer")?, table.values("module")?);
+    let endcaps = table.has("endcap").then(|| table.values::<u8>("endcap")).transpose()?;
+    let placed = |row: usize| PlacedSensor {
+        sensor: Sensor { id: ids[row], material: Sensor::USUAL_MATERIAL, ..Sensor::default() },
+        layer: layers[row],
+        module: modules[row],
+        endcap: endcaps.as_ref().map(|endcaps| endcaps[row] != 0),
+    };
+    Ok((0..table.rows()).map(placed).collect())
+}
