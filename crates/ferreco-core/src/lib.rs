@@ -9,11 +9,13 @@ mod jagged;
 pub mod math;
 pub mod simd;
 mod union_find;
+mod unit;
 
 pub use clock::StageClock;
 pub use invalid::Invalid;
 pub use jagged::{Jagged, JaggedRef};
 pub use union_find::UnionFind;
+pub use unit::EnergyUnit;
 
 /// What a module of rules imports: the `#[rule]` attribute and, under the `gpu` feature, CubeCL's names.
 pub mod prelude {

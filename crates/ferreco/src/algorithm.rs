@@ -1,6 +1,7 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
+use crate::table::ENERGY_UNIT_KEY;
 use crate::{Events, Geometry, Output, Pf, Result, Settings, Topo, Tracks};
 
 /// The version of the layout of result files.
@@ -72,7 +73,7 @@ impl Description {
             ("ferreco.format_version", &*FORMAT_VERSION.to_string()),
             ("ferreco.version", env!("CARGO_PKG_VERSION")),
             ("ferreco.algorithm", self.kind.name()),
-            ("ferreco.energy_unit", self.energy_unit),
+            (ENERGY_UNIT_KEY, self.energy_unit),
             ("ferreco.length_unit", self.length_unit),
             ("ferreco.time_unit", "ns"),
             (CONFIG_KEY, &self.config),

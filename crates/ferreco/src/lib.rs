@@ -21,7 +21,7 @@ pub use algorithm::{Algorithm, Description, FORMAT_VERSION, Kind, Pool};
 pub use bench::Timing;
 pub use error::{Error, Result};
 pub use events::{Events, Reconstructed, reconstruct};
-pub use ferreco_core::{Invalid, StageClock, simd};
+pub use ferreco_core::{EnergyUnit, Invalid, StageClock, simd};
 pub use geometry::Geometry;
 pub use job::{Job, Progress, Summary};
 pub use output::{Counts, Nesting, Output, numbers};

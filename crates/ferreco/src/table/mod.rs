@@ -3,6 +3,7 @@
 mod lists;
 mod names;
 mod number;
+mod unit;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ pub use lists::{Lists, NestedLists, OptionalLists, flatten};
 pub use names::Renames;
 pub use number::Number;
 use number::Numbers;
+pub use unit::ENERGY_UNIT_KEY;
 
 use crate::{Error, Result};
 
