@@ -104,7 +104,7 @@ impl<O: AlgorithmOptions> Inputs<O> {
     }
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
+pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (left, right) = text.split_once('=').ok_or("an = is missing")?;
     Ok((left.trim().to_owned(), right.trim().to_owned()))
 }

@@ -5,6 +5,7 @@ mod common;
 mod pf;
 mod progress;
 mod run;
+mod score;
 mod topo;
 mod tracks;
 
@@ -32,6 +33,8 @@ enum Command {
     /// Time an algorithm and each of its stages, on events held in memory
     #[command(subcommand)]
     Bench(bench::Command),
+    /// Score tracks against simulated truth: efficiency, fakes, duplicates and resolutions
+    Score(score::Arguments),
 }
 
 impl Command {
@@ -41,6 +44,7 @@ impl Command {
             Self::Pf(arguments) => arguments.run(),
             Self::Tracks(arguments) => arguments.run(),
             Self::Bench(command) => command.run(),
+            Self::Score(arguments) => arguments.run(),
         }
     }
 }

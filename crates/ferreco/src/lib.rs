@@ -12,6 +12,7 @@ mod geometry;
 mod job;
 mod output;
 pub mod pf;
+pub mod score;
 mod settings;
 pub mod table;
 pub mod topo;

@@ -128,6 +128,17 @@ pub fn read_table(path: &Path, columns: Columns, renames: &Renames) -> Result<Ta
     Ok(Table { batch, file: Some(Arc::new(path.to_owned())), first_row: 0, renames: renames.clone() })
 }
 
+/// Which rows of its input a result was made from, if it is one of ours and has any.
+pub fn recorded_events(path: &Path) -> Result<Option<Range<u64>>> {
+    let file = open(path)?;
+    let (rows, is_ours) = (file.rows(), file.schema().metadata().contains_key(crate::algorithm::CONFIG_KEY));
+    let column = Columns::Named(&["event"]).places(&file.schema(), &Renames::default());
+    let Some(chunk) = file.chunks(column, 0..rows.min(1), 1).next().filter(|_| is_ours) else { return Ok(None) };
+    let table = Table { file: Some(Arc::new(path.to_owned())), ..(chunk.load)()?.into() };
+    let first = table.values::<u64>("event")?[0];
+    Ok(Some(first..first.saturating_add(rows)))
+}
+
 fn projected(schema: &Schema, columns: &[usize]) -> SchemaRef {
     Arc::new(schema.project(columns).expect("the places come from this schema"))
 }

@@ -19,7 +19,7 @@ use crate::{Algorithm, Counts, Error, Events, Reconstructed, Result, reconstruct
 pub struct Job {
     /// The files of events, in order.
     pub inputs: Vec<PathBuf>,
-    /// A file with an earlier result for every event of the inputs, such as the clusters to start from.
+    /// A file with an earlier result for every event of the inputs, or for just `events`, such as the clusters to start from.
     pub earlier: Option<PathBuf>,
     /// The events to take, counted from 0 across the inputs; by default all.
     pub events: Option<Range<u64>>,

@@ -73,9 +73,13 @@ impl<'a> Source<'a> {
             unopened.push_back((first, 0..0));
         }
         let events = wanted.start..wanted.end.clamp(wanted.start, total);
-        let earlier = job.earlier.as_deref().map(|path| match files::open(path)?.rows() {
-            rows if rows == total => Batches::open(path, Columns::All, &job.renames, events.clone()),
-            rows => Err(Error::file(path, format_args!("has {rows} rows, but there are {total} events"))),
+        let earlier = job.earlier.as_deref().map(|path| {
+            let rows = match files::open(path)?.rows() {
+                rows if rows == total => events.clone(),
+                rows if files::recorded_events(path)?.as_ref() == Some(&events) => 0..rows,
+                rows => return Err(Error::file(path, format_args!("has {rows} rows, but there are {total} events"))),
+            };
+            Batches::open(path, Columns::All, &job.renames, rows)
         });
         let columns = columns.iter().chain(LABELS.iter().flat_map(|(_, names)| *names)).copied().collect();
         Ok(Self { job, columns, unopened, current: None, earlier: earlier.transpose()?, labels, events })

@@ -4,6 +4,7 @@ mod lists;
 mod names;
 mod number;
 mod unit;
+mod words;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -16,6 +17,7 @@ pub use names::Renames;
 pub use number::Number;
 use number::Numbers;
 pub use unit::ENERGY_UNIT_KEY;
+pub use words::words;
 
 use crate::{Error, Result};
 

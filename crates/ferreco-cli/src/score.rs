@@ -1,0 +1,74 @@
+//! `ferreco score`.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use ferreco::files::Target;
+use ferreco::score::{Axis, Cuts, score_files};
+use ferreco::{Job, Result};
+
+use crate::common::pair;
+use crate::progress::with_progress;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The simulated events that the tracks were found in
+    #[arg(required = true)]
+    events: Vec<PathBuf>,
+    /// The result of `ferreco tracks`, or another program's in the same layout
+    tracks: PathBuf,
+    /// Print every figure as one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Also print a table for each of these quantities
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = axis())]
+    by: Vec<Axis>,
+    /// Write the match of each track and each particle to this .parquet or .arrow file
+    #[arg(long, value_name = "FILE")]
+    matches: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(long)]
+    force: bool,
+    /// Count particles and tracks above this transverse momentum
+    #[arg(long, value_name = "GEV", default_value_t = Cuts::default().pt_min)]
+    pt_min: f64,
+    /// Count particles and tracks below this |eta|
+    #[arg(long, value_name = "ETA", default_value_t = Cuts::default().eta_max)]
+    eta_max: f64,
+    /// Count particles made within this distance of the beam line
+    #[arg(long, value_name = "CM", default_value_t = Cuts::default().radius_max)]
+    radius_max: f64,
+    /// Count particles made within this |z|
+    #[arg(long, value_name = "CM", default_value_t = Cuts::default().z_max)]
+    z_max: f64,
+    /// The tracker's magnetic field
+    #[arg(long, value_name = "TESLA", default_value_t = Cuts::default().field_tesla)]
+    field: f64,
+    /// Read one of our columns from a column with another name
+    #[arg(long, value_name = "OURS=THEIRS", value_parser = pair)]
+    column: Vec<(String, String)>,
+}
+
+fn axis() -> impl TypedValueParser<Value = Axis> {
+    PossibleValuesParser::new(Axis::ALL.map(Axis::name))
+        .map(|name| Axis::ALL.into_iter().find(|axis| axis.name() == name).expect("clap admits only these names"))
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<()> {
+        let Self { pt_min, eta_max, radius_max, z_max, field: field_tesla, .. } = self;
+        let cuts = Cuts { pt_min, eta_max, radius_max, z_max, field_tesla };
+        let job = Job { renames: self.column.into_iter().collect(), ..Job::new(&self.events) };
+        let score = with_progress(|progress| {
+            let read = self.events.iter().chain([&self.tracks]).map(PathBuf::as_path);
+            let matches = self.matches.map(|path| Target::new(&path, self.force, read)).transpose()?;
+            score_files(&job, &self.tracks, &cuts, matches, progress)
+        })?;
+        if self.json {
+            println!("{:#}", score.to_json());
+        } else {
+            print!("{}", score.to_text(&self.by));
+        }
+        Ok(())
+    }
+}

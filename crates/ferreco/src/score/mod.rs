@@ -1,0 +1,92 @@
+//! Tracks against simulated truth: efficiency, fakes, duplicates, resolutions and pulls.
+
+pub(crate) mod candidates;
+mod figures;
+mod match_table;
+mod matching;
+mod report;
+mod selection;
+mod spread;
+mod truth;
+
+use std::path::Path;
+
+use arrow_array::RecordBatch;
+use candidates::CandidateColumns;
+pub use candidates::TrackType;
+pub use figures::{Figures, PARAMETERS, Rate, Score};
+use match_table::MatchTable;
+use matching::Matching;
+pub use selection::{Axis, Cuts};
+pub use spread::{Spread, Statistics};
+use truth::TruthColumns;
+
+use crate::files::{self, Target};
+use crate::table::words;
+use crate::{Events, Job, Progress, Result, Table};
+
+/// The event columns that scoring reads if they are there.
+pub fn inputs() -> Vec<&'static str> {
+    [truth::INPUTS, matching::INPUTS].concat()
+}
+
+/// Scores a batch of `tracks`, which has a row for each of the `events`. Also gives the match of each track and of
+/// each particle, in a table whose `event` column counts from `first_event`.
+pub fn score(events: &Table, tracks: &Table, first_event: u64, cuts: &Cuts) -> Result<(Score, RecordBatch)> {
+    cuts.check()?;
+    if events.rows() != tracks.rows() {
+        let problem = format!("there are {} events, but {} rows of tracks", events.rows(), tracks.rows());
+        return Err(crate::Error::usage(problem));
+    }
+    let (truth, found, matching) = (TruthColumns::new(events)?, CandidateColumns::new(tracks)?, Matching::new(events)?);
+    let reasons = tracks.column("skip_reason").map(|column| words("skip_reason", column)).transpose();
+    let reasons = reasons.map_err(|fault| tracks.blame(fault))?;
+    let (mut score, mut table) = (Score::default(), MatchTable::default());
+    for row in 0..events.rows() {
+        if reasons.as_ref().is_some_and(|reasons| reasons[row].is_some_and(|reason| !reason.is_empty())) {
+            score.skipped_events += 1;
+            table.push(&Default::default(), &[], cuts);
+            continue;
+        }
+        let in_events = |fault| events.blame_event(row, fault);
+        let particles = truth.particles(row, cuts.field_tesla).map_err(in_events)?;
+        let event = matching.event(row, particles.len()).map_err(in_events)?;
+        let candidates = found.row(row, event.hit_count(), event.seed_count());
+        let candidates = candidates.map_err(|fault| tracks.blame_event(row, fault))?;
+        let matches = event.match_all(&candidates, cuts.field_tesla).map_err(in_events)?;
+        score.add_event(&particles, &candidates, &matches, cuts);
+        table.push(&matches, &particles, cuts);
+    }
+    Ok((score, table.into_batch(first_event)))
+}
+
+/// Scores the file `tracks` against the events of `job`, or against those of them that it was made from, in bounded
+/// memory. Writes the match of each track and each particle to `matches`.
+pub fn score_files(
+    job: &Job,
+    tracks: &Path,
+    cuts: &Cuts,
+    matches: Option<Target>,
+    progress: Progress,
+) -> Result<Score> {
+    matches.iter().try_for_each(Target::check_table_name)?;
+    let events = job.events.clone().map_or_else(|| files::recorded_events(tracks), |events| Ok(Some(events)))?;
+    let job = Job { earlier: Some(tracks.to_owned()), events, ..job.clone() };
+    let work = |events: &mut Events| {
+        score(&events.table, events.earlier.as_ref().expect("the job has the tracks"), events.first_event, cuts)
+    };
+    let schema = MatchTable::default().into_batch(0).schema();
+    let mut sink = matches.map(|target| target.writer(schema).map(|writer| (writer, target))).transpose()?;
+    let mut total = Score::default();
+    let collect = |(score, batch)| {
+        total.merge(&score);
+        let Some((writer, target)) = &mut sink else { return Ok(()) };
+        writer.write(batch).and_then(|chore| chore.map_or(Ok(()), |chore| chore())).map_err(|error| target.error(error))
+    };
+    job.for_each_batch(&inputs(), work, collect, progress)?;
+    if let Some((writer, target)) = sink {
+        writer.finish().map_err(|error| target.error(error))?;
+        target.publish()?;
+    }
+    Ok(total)
+}
