@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The transverse momentum of a unit charge on a circle of 1 cm in a field of 1 T.
+const GEV_PER_TESLA_CM: f64 = 0.002_997_924_58;
+
 /// How tracks are chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -111,6 +114,11 @@ impl Default for Limits {
 }
 
 impl Config {
+    /// The curvature, in 1/cm, of a track of this transverse momentum.
+    pub fn curvature_at(&self, pt: f64) -> f32 {
+        (GEV_PER_TESLA_CM * self.field_tesla / pt) as f32
+    }
+
     /// Refuses values that make no sense, with a sentence that names the key.
     pub fn check(&self) -> Result<(), String> {
         let within = |key: &str, value: f64, low: f64, high: f64| {

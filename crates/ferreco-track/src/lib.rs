@@ -9,6 +9,8 @@
 mod config;
 mod event;
 pub mod record;
+#[cfg(test)]
+mod toy;
 pub mod tracker;
 
 pub use config::{Config, Keep, Limits, Selection};

@@ -1,11 +1,13 @@
 //! The detector: sensors, the modules and layers that they form, and the maps between them.
 
 pub mod cms;
+mod derive;
 mod ids;
 mod module;
 mod seed_map;
 mod sensor;
 
+use derive::Place;
 use ferreco_core::{Invalid, Jagged};
 use ids::Ids;
 use module::Stack;
@@ -27,6 +29,22 @@ pub struct Layer {
     pub number: u32,
     /// The mean radius of a barrel layer's modules, or the mean |z| of a disk's.
     pub distance: f32,
+    /// The least and the greatest radius of a barrel layer's anchor sensors, or |z| of a disk's.
+    pub across: [f32; 2],
+    /// The least and the greatest z of a barrel layer's anchor sensors, or radius of a disk's.
+    pub along: [f32; 2],
+}
+
+impl Layer {
+    fn across_and_along(&self, place: Place) -> (f32, f32) {
+        if self.endcap { (place.z.abs(), place.r) } else { (place.r, place.z) }
+    }
+
+    fn stretched_to(self, place: Place) -> Self {
+        let stretch = |[low, high]: [f32; 2], value: f32| [low.min(value), high.max(value)];
+        let (across, along) = self.across_and_along(place);
+        Self { across: stretch(self.across, across), along: stretch(self.along, along), ..self }
+    }
 }
 
 /// A tracker of stacked modules, prepared for one configuration.
@@ -86,13 +104,15 @@ impl Tracker {
 }
 
 fn layers_of(stacks: &[Stack]) -> Result<Vec<Layer>, Invalid> {
-    let mut places: Vec<_> = stacks.iter().map(|stack| ((stack.endcap, stack.layer), stack.distance())).collect();
+    let mut places: Vec<_> = stacks.iter().map(|stack| ((stack.endcap, stack.layer), stack)).collect();
     places.sort_by_key(|&(layer, _)| layer);
     let mut layers: Vec<Layer> = Vec::new();
     for modules in places.chunk_by(|a, b| a.0 == b.0) {
         let (endcap, number) = modules[0].0;
-        let distance = modules.iter().map(|&(_, distance)| f64::from(distance)).sum::<f64>() / modules.len() as f64;
-        let layer = Layer { endcap, number, distance: distance as f32 };
+        let distance = modules.iter().map(|(_, stack)| f64::from(stack.distance())).sum::<f64>() / modules.len() as f64;
+        let empty = [f32::MAX, f32::MIN];
+        let layer = Layer { endcap, number, distance: distance as f32, across: empty, along: empty };
+        let layer = modules.iter().flat_map(|(_, stack)| stack.anchor.ends()).fold(layer, Layer::stretched_to);
         let (inner, what) = (layers.last().filter(|last| last.endcap == endcap), if endcap { "disk" } else { "layer" });
         if number != inner.map_or(1, |inner| inner.number + 1) {
             return Err(Invalid::column(

@@ -4,7 +4,7 @@ mod folder;
 mod input;
 mod sensors;
 
-use ferreco_track::{Config, Event, Tracker};
+use ferreco_track::{Config, Event, Selection, Tracker};
 use input::Input;
 
 use crate::{Algorithm, Description, Error, Events, Geometry, Kind, Output, Result, Settings};
@@ -32,7 +32,12 @@ impl Tracks {
                 tracker.connections = folder::connections(path, &tracker)?;
                 tracker.seed_map = folder::seed_map(path, &tracker)?;
             }
-            None => return Err(Error::usage("this build cannot derive a tracker's maps")),
+            None => {
+                tracker.derive_connections(&config);
+                if config.selection == Selection::Cms {
+                    tracker.derive_seed_map(&config);
+                }
+            }
         }
         let description = Description { kind: Kind::Tracks, energy_unit: "GeV", length_unit: "cm", config: text };
         Ok(Self { description, config, tracker })
