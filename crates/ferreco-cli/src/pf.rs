@@ -6,7 +6,7 @@ use crate::common::{AlgorithmOptions, given, switch};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The parameters to start from: hcal-2017, hcal-2018, hcal-run3, hcal-2023 or ecal
+    /// The parameters to start from: hcal-2017, hcal-2018, hcal-run3, hcal-2023, ecal or generic
     #[arg(long, value_name = "NAME")]
     preset: Option<String>,
     /// The most passes of energy sharing [default: 50; CMS's trigger uses 5]
@@ -15,6 +15,12 @@ pub struct Options {
     /// Merge clusters that lie behind each other in successive depths
     #[arg(long)]
     merge_depths: bool,
+    /// The unit of the energies, MeV or GeV [default: the cell table's record; else GeV for CMS's presets]
+    #[arg(long, value_name = "UNIT")]
+    energy_unit: Option<String>,
+    /// Also write: leading, the cluster with the largest fraction of each input hit
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    keep: Option<Vec<String>>,
 }
 
 impl AlgorithmOptions for Options {
@@ -25,6 +31,8 @@ impl AlgorithmOptions for Options {
             ("preset", given(&self.preset)),
             ("max_passes", given(&self.max_passes)),
             ("merge_depths", switch(self.merge_depths)),
+            ("energy_unit", given(&self.energy_unit)),
+            ("keep", given(&self.keep)),
         ]
     }
 }

@@ -1,16 +1,63 @@
 //! Particle-flow clustering on Arrow tables.
 
-use crate::{Algorithm, Description, Error, Events, Geometry, Output, Result, Settings};
+mod cells;
+
+use ferreco_core::{EnergyUnit, simd};
+use ferreco_pf::{Checker, Clusters, Detector, Hits, Workspace};
+pub use ferreco_pf::{
+    Config, DepthCorrection, Keep, Merging, NO_TIME, Neighbours, Preset, Region, Sharing, Thresholds, TimeResolution,
+};
+
+use crate::{Algorithm, Description, Error, Events, Geometry, Kind, Nesting, Output, Pool, Result, Settings};
 
 /// Particle-flow clustering with its geometry and configuration.
 pub struct Pf {
     description: Description,
+    detector: Detector,
+    workspaces: Pool<(Checker, Workspace)>,
 }
 
 impl Pf {
     /// Prepares the detector once, for any number of events and threads.
-    pub fn new(_geometry: &Geometry, _settings: &Settings) -> Result<Self> {
-        Err(Error::usage("this build has no `pf`"))
+    pub fn new(geometry: &Geometry, settings: &Settings) -> Result<Self> {
+        let preset: Preset = settings.get("preset")?.ok_or_else(|| {
+            Error::usage("pf needs a preset: hcal-2017, hcal-2018, hcal-run3, hcal-2023, ecal or generic")
+        })?;
+        let (config, _) = settings.resolve(&preset.config())?;
+        config.check().map_err(|problem| Error::usage(format_args!("configuration: {problem}")))?;
+        let table = geometry.table(&cells::columns(&config))?;
+        let unit = table.energy_unit(config.energy_unit, (preset != Preset::Generic).then_some(EnergyUnit::GeV))?;
+        let (config, text) = settings.resolve(&Config { energy_unit: Some(unit), ..config })?;
+        Ok(Self {
+            description: Description { kind: Kind::Pf, energy_unit: unit.name(), length_unit: "mm", config: text },
+            detector: cells::detector(&table, &config)?,
+            workspaces: Pool::default(),
+        })
+    }
+
+    fn output(&self, clusters: Clusters) -> Output {
+        let (config, mut output) = (self.detector.config(), Output::default());
+        output.counts.add("clusters", clusters.seed.len() as u64);
+        let by_cluster = Nesting::new(clusters.events);
+        output.add("seed", by_cluster.of(clusters.seed));
+        let Clusters { energy, x, y, z, eta, phi, depth, time, .. } = clusters;
+        let names = ["energy", "x", "y", "z", "eta", "phi", "depth", "time"];
+        for (name, values) in names.into_iter().zip([energy, x, y, z, eta, phi, depth, time]) {
+            output.add(name, by_cluster.of(values));
+        }
+        if config.has_time_error() {
+            output.add("time_error", by_cluster.of(clusters.time_error));
+        }
+        if config.noise_multiples.is_none() {
+            output.add("layer", by_cluster.of(clusters.layer));
+        }
+        let by_cell = by_cluster.nest(clusters.cells.offsets);
+        output.add("cells", by_cell.of(clusters.cells.values));
+        output.add("fractions", by_cell.of(clusters.fractions));
+        if config.keep.contains(&Keep::Leading) {
+            output.add("leading_cluster", Nesting::new(clusters.leading.offsets).of(clusters.leading.values));
+        }
+        output
     }
 }
 
@@ -20,10 +67,22 @@ impl Algorithm for Pf {
     }
 
     fn inputs(&self) -> Vec<&str> {
-        Vec::new()
+        vec!["cell", "energy", "time"]
     }
 
-    fn run(&self, _events: &mut Events) -> Result<Output> {
-        Ok(Output::default())
+    fn run(&self, events: &mut Events) -> Result<Output> {
+        let table = &events.table;
+        let (cell, energy, time) =
+            (table.optional_lists("cell")?, table.lists("energy")?, table.optional_lists("time")?);
+        let mut clusters = Clusters::default();
+        self.workspaces.with(|(checker, workspace)| {
+            events.for_each(|row, clock| {
+                let hits = Hits { cell: cell.row(row)?, energy: energy.row(row)?, time: time.row(row)? };
+                let event = checker.check(&self.detector, hits)?;
+                clock.lap("check");
+                Ok(workspace.cluster(simd::level(), &self.detector, event, &mut clusters, clock)?)
+            })
+        })?;
+        Ok(self.output(clusters))
     }
 }

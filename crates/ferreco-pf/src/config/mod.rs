@@ -1,0 +1,212 @@
+//! Every parameter of the algorithm. Lengths are in mm, times in ns, and energies in GeV whatever the input's unit.
+
+mod check;
+mod presets;
+
+use ferreco_core::EnergyUnit;
+pub use presets::Preset;
+use serde::{Deserialize, Serialize};
+
+/// The whole configuration. [`Preset::config`] gives one to start from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    /// The preset that the other values started from.
+    pub preset: Preset,
+    /// The unit of the energies in the cell table, the events and the result.
+    pub energy_unit: Option<EnergyUnit>,
+    /// The most passes of energy sharing.
+    pub max_passes: u32,
+    /// Whether to merge clusters that lie behind each other.
+    pub merge_depths: bool,
+    /// Whether to move positions from the cells' front faces to the depth of the shower. It needs the cells' axes.
+    pub correct_depth: bool,
+    /// What to write besides the clusters.
+    pub keep: Vec<Keep>,
+    /// The neighbours that a seed must not be below.
+    pub seed_neighbours: Neighbours,
+    /// The neighbours that join a topo-cluster.
+    pub topo_neighbours: Neighbours,
+    /// The neighbours of a seed that enter its position when its topo-cluster has other seeds too.
+    pub position_neighbours: Neighbours,
+    /// The Gaussian's width. Without it, each depth takes half of the typical distance between its neighbours.
+    pub shower_width: Option<f32>,
+    /// The fit that shares energy.
+    pub sharing: Sharing,
+    /// The links between depths.
+    pub merging: Merging,
+    /// The depth of a shower.
+    pub depth_correction: DepthCorrection,
+    /// Thresholds as multiples of each cell's noise. They are the alternative to `barrel` and `endcap`.
+    pub noise_multiples: Option<Thresholds>,
+    /// The cells of the barrel.
+    pub barrel: Option<Region>,
+    /// The cells of the endcaps.
+    pub endcap: Option<Region>,
+}
+
+/// An extra output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Keep {
+    /// For each input hit, the cluster that holds its largest fraction.
+    Leading,
+}
+
+/// A part of a cell's list of neighbours.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Neighbours {
+    /// The first four.
+    Sides,
+    /// The whole list.
+    All,
+}
+
+impl Neighbours {
+    /// The most entries that it takes from the start of the list.
+    pub(crate) fn most(self) -> usize {
+        match self {
+            Self::Sides => 4,
+            Self::All => crate::MOST_NEIGHBOURS,
+        }
+    }
+}
+
+/// Each threshold as a list by depth, from depth 1. The last value also serves all deeper cells.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Thresholds {
+    /// The least energy of a hit.
+    pub threshold: Vec<f64>,
+    /// The least energy of a seed.
+    pub seed_threshold: Vec<f64>,
+    /// The least energy with which a hit joins a topo-cluster, if it is not `threshold`.
+    pub gathering_threshold: Option<Vec<f64>>,
+    /// The energy by which claims on a hit are measured, if it is not `threshold`.
+    pub sharing_scale: Option<Vec<f64>>,
+    /// The energy above which a cell pulls on a position, if it is not `threshold`.
+    pub position_scale: Option<Vec<f64>>,
+}
+
+/// The cells with one value in the cell table's `layer` column.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Region {
+    /// That value.
+    pub layer: u8,
+    /// The least transverse energy of a seed.
+    pub seed_et: f64,
+    /// The least transverse energy with which a hit joins a topo-cluster.
+    pub gathering_et: f64,
+    /// The thresholds.
+    pub thresholds: Thresholds,
+    /// Times are weighted by this resolution, or without it by the square of the energy.
+    pub time_resolution: Option<TimeResolution>,
+}
+
+/// The resolution of a hit's time, as a function of its energy E.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TimeResolution {
+    /// Below this energy the resolution is `low_noise / E + low_correction / E²`.
+    pub low_energy: f32,
+    /// See `low_energy`.
+    pub low_noise: f32,
+    /// See `low_energy`.
+    pub low_correction: f32,
+    /// Elsewhere it is `noise / min(E, high_energy)` and `constant`, added in quadrature.
+    pub noise: f32,
+    /// See `noise`.
+    pub constant: f32,
+    /// See `noise`.
+    pub high_energy: f32,
+    /// It is never worse than this.
+    pub worst: f32,
+}
+
+/// The constants of the fit.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Sharing {
+    /// The fit stops when no cluster moves further in (η, φ) than this, times the square of the number of other seeds.
+    pub tolerance: f32,
+    /// A hit belongs to no cluster unless the claims on it add up to more than this, in units of its sharing scale.
+    pub least_total: f32,
+    /// Fractions up to this are left out of the result.
+    pub least_fraction: f32,
+    /// Fractions below this do not enter a position.
+    pub least_position_fraction: f32,
+    /// A cluster whose position weights add up to less than this stays on its seed.
+    pub least_position_weight: f32,
+    /// A cluster takes nothing of a hit that is this many shower widths away...
+    pub max_distance: f32,
+    /// ...unless its fraction is above this.
+    pub sole_fraction: f32,
+    /// Whether a seed is shared like any other hit.
+    pub share_seeds: bool,
+}
+
+/// When two clusters count as one shower.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Merging {
+    /// The least spread of a cluster, in η and in φ.
+    pub least_spread: f32,
+    /// The least difference in depth.
+    pub least_depth_gap: f32,
+    /// The greatest distance in η, in units of the combined spread.
+    pub eta_sigmas: f32,
+    /// The same in φ.
+    pub phi_sigmas: f32,
+}
+
+/// A shower of energy E peaks `radiation_length * (t0 + ln E)` behind the front faces.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DepthCorrection {
+    /// The radiation length of the crystals.
+    pub radiation_length: f32,
+    /// A cell's weight is this plus the logarithm of its part of the cluster's energy.
+    pub weight_offset: f32,
+    /// `t0`, except in the endcaps.
+    pub barrel_t0: f32,
+    /// `t0` in the endcaps.
+    pub endcap_t0: f32,
+    /// `t0` behind the preshower.
+    pub preshower_t0: f32,
+    /// The range of |η| that the preshower covers.
+    pub preshower_eta: [f32; 2],
+}
+
+impl Config {
+    /// The barrel and the endcaps, as far as they are given.
+    pub fn regions(&self) -> impl Iterator<Item = &Region> {
+        self.barrel.iter().chain(&self.endcap)
+    }
+
+    /// Whether every hit's time has a known resolution, so that a cluster's time has an error.
+    pub fn has_time_error(&self) -> bool {
+        self.noise_multiples.is_none() && self.regions().all(|region| region.time_resolution.is_some())
+    }
+
+    /// Whether anything depends on the depths of the cells.
+    pub fn needs_depths(&self) -> bool {
+        let by_depth = |region: &Region| region.thresholds.lists().any(|(_, list)| list.len() > 1);
+        self.merge_depths || self.noise_multiples.is_some() || self.regions().any(by_depth)
+    }
+}
+
+impl Thresholds {
+    /// The lists that are given, by name.
+    fn lists(&self) -> impl Iterator<Item = (&'static str, &Vec<f64>)> {
+        let lists = [
+            ("threshold", Some(&self.threshold)),
+            ("seed_threshold", Some(&self.seed_threshold)),
+            ("gathering_threshold", self.gathering_threshold.as_ref()),
+            ("sharing_scale", self.sharing_scale.as_ref()),
+            ("position_scale", self.position_scale.as_ref()),
+        ];
+        lists.into_iter().filter_map(|(name, list)| Some((name, list?)))
+    }
+}

@@ -1,0 +1,119 @@
+//! Measures the clusters, and appends them to the result.
+
+use ferreco_core::simd::{Simd, simd};
+
+use super::select::Selection;
+use super::shares::{Cluster, Shares};
+use crate::rules::{self, Crystal, Place, Point, ShowerPlace, Totals};
+use crate::{Clusters, Detector, Keep};
+
+#[inline(always)]
+pub fn totals(hits: &Selection, seed: u32, entries: impl Iterator<Item = (u32, f32)>) -> Totals {
+    let mut totals = Totals::new(seed);
+    for (hit, fraction) in entries {
+        totals.add(hit, hits.get(hit), fraction);
+    }
+    totals
+}
+
+/// The offset from the seed of the position that is corrected for the depth of the shower.
+#[inline(always)]
+pub fn shower_offset(
+    detector: &Detector,
+    hits: &Selection,
+    seed: u32,
+    entries: impl Iterator<Item = (u32, f32)> + Clone,
+) -> Point {
+    let (totals, axes) = (totals(hits, seed, entries.clone()), detector.axes.as_flattened());
+    let (correction, unit_gev) = (detector.config.depth_correction, detector.unit_gev);
+    let crystal =
+        Crystal { radiation_length: correction.radiation_length, weight_offset: correction.weight_offset, unit_gev };
+    let mut place = ShowerPlace::new(hits.get(seed).cell, hits.get(totals.leader).cell, totals.energy(), axes, crystal);
+    for (hit, fraction) in entries {
+        place.add(hits.get(hit), fraction, axes);
+    }
+    place.offset()
+}
+
+/// A cluster's position and depth.
+#[inline(always)]
+pub fn locate(detector: &Detector, hits: &Selection, shares: &Shares, cluster: &Cluster) -> (Point, f32) {
+    let (sharing, seed) = (&detector.config.sharing, hits.get(cluster.seed).cell);
+    let mut place = Place::new();
+    for (hit, fraction) in shares.entries(&cluster.core) {
+        let hit = hits.get(hit);
+        let weight = rules::position_weight(fraction, hit.significance(), sharing.least_position_fraction);
+        place.add(weight, hit.cell, seed);
+    }
+    let offset = if detector.config.correct_depth {
+        shower_offset(detector, hits, cluster.seed, shares.entries(&cluster.entries))
+    } else {
+        place.centroid.mean(sharing.least_position_weight)
+    };
+    (seed.position.plus(offset), place.depth(seed, sharing.least_position_weight))
+}
+
+/// Scratch space for writing.
+#[derive(Debug, Default)]
+pub struct Writer {
+    /// By hit: its largest fraction so far.
+    largest: Vec<f32>,
+}
+
+#[simd]
+pub fn write<S: Simd>(
+    _: S,
+    writer: &mut Writer,
+    detector: &Detector,
+    hits: &Selection,
+    shares: &Shares,
+    result: &mut Clusters,
+) {
+    let (first, has_time_error) = (result.seed.len(), detector.config.has_time_error());
+    for cluster in &shares.clusters {
+        let totals = totals(hits, cluster.seed, shares.entries(&cluster.entries));
+        let (position, depth) = locate(detector, hits, shares, cluster);
+        result.seed.push(hits.get(cluster.seed).cell.row);
+        result.energy.push(totals.energy());
+        result.x.push(position.x);
+        result.y.push(position.y);
+        result.z.push(position.z);
+        result.depth.push(depth);
+        result.layer.push(hits.get(totals.leader).cell.layer as u8);
+        result.time.push(totals.time());
+        result.time_error.extend(has_time_error.then(|| totals.time_error()));
+        let (members, fractions) = shares.slices(&cluster.entries);
+        result.cells.push(members.iter().map(|&hit| hits.get(hit).cell.row));
+        result.fractions.extend_from_slice(fractions);
+    }
+    let end = result.seed.len();
+    result.eta.resize(end, 0.0);
+    result.phi.resize(end, 0.0);
+    let (x, y, z) = (&result.x[first..end], &result.y[first..end], &result.z[first..end]);
+    let (eta, phi) = (&mut result.eta[first..end], &mut result.phi[first..end]);
+    for index in 0..end - first {
+        let position = Point { x: x[index], y: y[index], z: z[index] };
+        (eta[index], phi[index]) = (rules::eta(position), rules::phi(position));
+    }
+    result.events.push(end as u32);
+    if detector.config.keep.contains(&Keep::Leading) {
+        writer.write_leading(hits, shares, result);
+    }
+}
+
+impl Writer {
+    fn write_leading(&mut self, hits: &Selection, shares: &Shares, result: &mut Clusters) {
+        self.largest.clear();
+        self.largest.resize(hits.count() as usize, 0.0);
+        let first = result.leading.values.len();
+        result.leading.push(std::iter::repeat_n(-1, hits.inputs));
+        let leading = &mut result.leading.values[first..];
+        for (number, cluster) in (0..).zip(&shares.clusters) {
+            for (hit, fraction) in shares.entries(&cluster.entries) {
+                if fraction > self.largest[hit as usize] {
+                    (self.largest[hit as usize], leading[hits.input(hit)]) = (fraction, number);
+                }
+            }
+        }
+    }
+}

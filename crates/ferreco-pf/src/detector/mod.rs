@@ -1,0 +1,199 @@
+//! The cell table, checked and arranged once for any number of events.
+
+mod curve;
+mod links;
+mod thresholds;
+
+use std::ops::RangeInclusive;
+
+use ferreco_core::{EnergyUnit, Invalid, JaggedRef};
+pub(crate) use links::{Links, OCTET};
+pub(crate) use thresholds::THRESHOLDS;
+pub use thresholds::ThresholdColumns;
+
+use crate::rules::{self, AXIS_WORDS, CELL_WORDS, Cell, Point, TIMING_WORDS};
+use crate::{Config, Region};
+
+/// The most cells in a detector.
+pub const MOST_CELLS: usize = 1 << 25;
+/// The most neighbours of one cell.
+pub const MOST_NEIGHBOURS: usize = 1024;
+/// The range of shower widths, in mm.
+pub(crate) const SHOWER_WIDTHS: RangeInclusive<f32> = 1e-3..=1e6;
+/// The greatest size of a coordinate, in mm.
+const FARTHEST: f32 = 1e7;
+
+/// The columns of a cell table.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cells<'a> {
+    /// The x, y and z of each cell, in mm.
+    pub position: [&'a [f32]; 3],
+    /// The rows of each cell's neighbours; -1 stands for none.
+    pub neighbours: JaggedRef<'a, i32>,
+    /// The barrel's or the endcap's number, if the configuration has those.
+    pub layer: Option<&'a [u8]>,
+    /// The depth, or the sampling. Without it, all cells are at depth 0.
+    pub depth: Option<&'a [u16]>,
+    /// The noise, if the thresholds are multiples of it.
+    pub noise: Option<&'a [f64]>,
+    /// Thresholds by cell, which replace those of the configuration.
+    pub thresholds: ThresholdColumns<'a>,
+    /// The direction into each cell from its front face, for the depth correction.
+    pub axis: Option<[&'a [f32]; 3]>,
+}
+
+/// A calorimeter with its configuration.
+///
+/// Cells are renumbered into *slots* along a space-filling curve, and hits are always walked in that order. So a run
+/// of hits lies close together, and every sum has one order whatever the order of the input.
+#[derive(Clone, Debug)]
+pub struct Detector {
+    pub(crate) config: Config,
+    /// The size of the input's energy unit.
+    pub(crate) unit_gev: f32,
+    /// By cell: the least energy of a hit.
+    pub(crate) threshold: Vec<f32>,
+    /// By cell.
+    pub(crate) slot: Vec<u32>,
+    /// By slot: a [`Cell`].
+    pub(crate) cells: Vec<[u32; CELL_WORDS]>,
+    /// By slot.
+    pub(crate) links: Links,
+    /// By cell, for the depth correction: the unit axis and `t0`.
+    pub(crate) axes: Vec<[f32; AXIS_WORDS]>,
+    /// By layer: the time resolution, or zeros.
+    pub(crate) timing: Vec<[f32; TIMING_WORDS]>,
+}
+
+impl Detector {
+    /// Prepares the cells for a configuration that has passed [`Config::check`]. Without a unit there, it is GeV.
+    pub fn new(table: &Cells, config: &Config) -> Result<Self, Invalid> {
+        table.check()?;
+        let unit = config.energy_unit.unwrap_or(EnergyUnit::GeV);
+        let order = curve::order(table.position);
+        let mut slot = vec![0; order.len()];
+        order.iter().zip(0..).for_each(|(&cell, place)| slot[cell as usize] = place);
+        let links = Links::new(table, config, &order, &slot)?;
+        let widths = links::shower_widths(table, config, &order, &links);
+        let (mut threshold, mut cells) = (vec![0.0; order.len()], vec![[0; CELL_WORDS]; order.len()]);
+        for row in 0..order.len() {
+            let (position, depth) = (table.point(row), table.depth(row));
+            let cuts = thresholds::of_cell(table, config, unit, row)?;
+            threshold[row] = cuts.hit;
+            cells[slot[row] as usize] = words(&Cell {
+                position,
+                depth: depth.into(),
+                eta: rules::eta(position),
+                phi: rules::phi(position),
+                seed_threshold: cuts.seed,
+                gathering_threshold: cuts.gathering,
+                least_total: config.sharing.least_total * cuts.sharing_scale,
+                per_position_scale: cuts.position_scale.recip(),
+                shower_width: widths[usize::from(depth)],
+                layer: table.layer.map_or(0, |layer| layer[row].into()),
+                row: row as u32,
+            });
+        }
+        let axes = if config.correct_depth { axes(table, config)? } else { Vec::new() };
+        let (unit_gev, timing) = (EnergyUnit::GeV.per(unit) as f32, timing(config));
+        Ok(Self { config: config.clone(), unit_gev, threshold, slot, cells, links, axes, timing })
+    }
+
+    /// The number of cells.
+    pub fn cell_count(&self) -> usize {
+        self.slot.len()
+    }
+
+    /// The configuration.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+}
+
+impl Cells<'_> {
+    fn check(&self) -> Result<(), Invalid> {
+        let count = self.position[0].len();
+        if count > MOST_CELLS {
+            return Err(Invalid::column("x", format_args!("has {count} cells, over the limit of {MOST_CELLS}")));
+        }
+        let axes = self.axis.into_iter().flat_map(|axis| ["axis_x", "axis_y", "axis_z"].into_iter().zip(axis));
+        for (name, column) in ["x", "y", "z"].into_iter().zip(self.position).chain(axes) {
+            Invalid::check_length(name, column.len(), "x", count)?;
+            let problem = format_args!("is not a finite number of size at most {FARTHEST:e}");
+            Invalid::check_each(name, column, |value| value.abs() <= FARTHEST, problem)?;
+        }
+        let lengths = [
+            ("neighbours", Some(self.neighbours.len())),
+            ("layer", self.layer.map(<[_]>::len)),
+            ("depth", self.depth.map(<[_]>::len)),
+            ("noise", self.noise.map(<[_]>::len)),
+        ];
+        let mut lengths = lengths.into_iter().chain(self.thresholds.lengths());
+        lengths.try_for_each(|(name, length)| Invalid::check_length(name, length.unwrap_or(count), "x", count))
+    }
+
+    fn point(&self, row: usize) -> Point {
+        let [x, y, z] = self.position.map(|column| column[row]);
+        Point { x, y, z }
+    }
+
+    fn depth(&self, row: usize) -> u16 {
+        self.depth.map_or(0, |depth| depth[row])
+    }
+
+    /// The barrel or the endcap, if the configuration has those.
+    fn region<'c>(&self, config: &'c Config, row: usize) -> Result<Option<&'c Region>, Invalid> {
+        if config.noise_multiples.is_some() {
+            return Ok(None);
+        }
+        let layer = self.layer.ok_or_else(|| Invalid::column("layer", "is needed to tell barrel from endcap"))?[row];
+        let unknown = || {
+            let known: Vec<_> = config.regions().map(|region| region.layer.to_string()).collect();
+            Invalid::entry("layer", row, layer, format_args!("is not a layer of this preset ({})", known.join(" or ")))
+        };
+        config.regions().find(|region| region.layer == layer).map(Some).ok_or_else(unknown)
+    }
+}
+
+/// The inverse of [`Cell::read`].
+fn words(cell: &Cell) -> [u32; CELL_WORDS] {
+    let Cell { position: Point { x, y, z }, depth, eta, phi, layer, row, .. } = *cell;
+    let cuts = [cell.seed_threshold, cell.gathering_threshold, cell.least_total, cell.per_position_scale];
+    let numbers = [x, y, z, depth, eta, phi].into_iter().chain(cuts).chain([cell.shower_width]);
+    let mut words = numbers.map(f32::to_bits).chain([layer, row]);
+    std::array::from_fn(|_| words.next().unwrap_or(0))
+}
+
+fn axes(table: &Cells, config: &Config) -> Result<Vec<[f32; AXIS_WORDS]>, Invalid> {
+    let axis = table.axis.ok_or_else(|| Invalid::column("axis_x", "is needed for `correct_depth`"))?;
+    let correction = &config.depth_correction;
+    let [inner, outer] = correction.preshower_eta;
+    let of_cell = |row: usize| {
+        let [x, y, z] = axis.map(|column| column[row]);
+        let length = Point { x, y, z }.square().sqrt();
+        if length < 1e-9 {
+            return Err(Invalid::entry("axis_x", row, x, "gives no direction with `axis_y` and `axis_z`"));
+        }
+        let in_endcap = config.endcap.as_ref().zip(table.layer).is_some_and(|(end, layer)| end.layer == layer[row]);
+        let eta = rules::eta(table.point(row)).abs();
+        let t0 = match (in_endcap, inner < eta && eta < outer) {
+            (false, _) => correction.barrel_t0,
+            (true, false) => correction.endcap_t0,
+            (true, true) => correction.preshower_t0,
+        };
+        Ok([x / length, y / length, z / length, t0])
+    };
+    (0..axis[0].len()).map(of_cell).collect()
+}
+
+/// The table that [`rules::time_root`] reads.
+fn timing(config: &Config) -> Vec<[f32; TIMING_WORDS]> {
+    let mut timing = vec![[0.0; TIMING_WORDS]; 1 << u8::BITS];
+    for region in config.regions() {
+        if let Some(t) = region.time_resolution {
+            timing[usize::from(region.layer)] =
+                [t.worst, t.low_energy, t.low_noise, t.low_correction, t.noise, t.constant, t.high_energy];
+        }
+    }
+    timing
+}

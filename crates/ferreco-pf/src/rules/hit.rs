@@ -1,0 +1,138 @@
+//! Cells and hits, and what makes a hit a seed.
+
+use ferreco_core::math::min;
+use ferreco_core::prelude::*;
+
+use super::Point;
+
+/// The time of a hit or a cluster whose time was not measured.
+pub const NO_TIME: f32 = -999.0;
+
+/// The size of a cell's record: one cache line. A hit's record is a copy with the last three words filled in.
+pub const CELL_WORDS: usize = 16;
+/// The size of a layer's record in the table of time resolutions.
+pub const TIMING_WORDS: usize = 7;
+
+const ENERGY_WORD: usize = 13;
+const TIME_WORD: usize = 14;
+const TIME_ROOT_WORD: usize = 15;
+
+/// What is constant about a cell. Energies are in the input's unit.
+#[rule]
+pub struct Cell {
+    pub position: Point,
+    pub depth: f32,
+    pub eta: f32,
+    pub phi: f32,
+    pub seed_threshold: f32,
+    pub gathering_threshold: f32,
+    /// The claims on the cell must add up to more than this.
+    pub least_total: f32,
+    /// One over the energy above which the cell pulls on a position.
+    pub per_position_scale: f32,
+    pub shower_width: f32,
+    pub layer: u32,
+    /// The row in the cell table.
+    pub row: u32,
+}
+
+#[rule]
+impl Cell {
+    /// The cell whose record is `words`.
+    #[inline(always)]
+    pub fn read(words: &[u32]) -> Cell {
+        Cell {
+            position: Point { x: f32::from_bits(words[0]), y: f32::from_bits(words[1]), z: f32::from_bits(words[2]) },
+            depth: f32::from_bits(words[3]),
+            eta: f32::from_bits(words[4]),
+            phi: f32::from_bits(words[5]),
+            seed_threshold: f32::from_bits(words[6]),
+            gathering_threshold: f32::from_bits(words[7]),
+            least_total: f32::from_bits(words[8]),
+            per_position_scale: f32::from_bits(words[9]),
+            shower_width: f32::from_bits(words[10]),
+            layer: words[11],
+            row: words[12],
+        }
+    }
+}
+
+/// A cell with an energy at or above its threshold.
+#[rule]
+pub struct Hit {
+    pub cell: Cell,
+    pub energy: f32,
+    pub time: f32,
+    /// The square root of the weight of the time.
+    pub time_root: f32,
+}
+
+#[rule]
+impl Hit {
+    /// The hit whose record is `words`.
+    #[inline(always)]
+    pub fn read(words: &[u32]) -> Hit {
+        Hit {
+            cell: Cell::read(words),
+            energy: f32::from_bits(words[ENERGY_WORD]),
+            time: f32::from_bits(words[TIME_WORD]),
+            time_root: f32::from_bits(words[TIME_ROOT_WORD]),
+        }
+    }
+
+    /// Whether it joins a topo-cluster.
+    #[inline(always)]
+    pub fn is_gathered(self) -> bool {
+        self.energy >= self.cell.gathering_threshold
+    }
+
+    /// Whether it is a seed, unless an equal neighbour is preferred. `rival` is the greatest neighbouring energy.
+    #[inline(always)]
+    pub fn is_peak(self, rival: f32) -> bool {
+        (self.energy >= self.cell.seed_threshold) & (self.energy >= rival)
+    }
+
+    /// Whether this peak gives way to a seed when each is the other's neighbour.
+    #[inline(always)]
+    pub fn yields_to(self, seed: Hit) -> bool {
+        (self.energy == seed.energy) & (seed.cell.row < self.cell.row)
+    }
+
+    /// The energy in units of the cell's position scale.
+    #[inline(always)]
+    pub fn significance(self) -> f32 {
+        min(self.energy * self.cell.per_position_scale, f32::MAX)
+    }
+}
+
+/// Whether a cell's energy makes a hit.
+#[rule]
+pub fn is_hit(energy: f32, threshold: f32) -> bool {
+    energy >= threshold
+}
+
+/// Turns a copy of a cell's record into the record of a hit.
+#[rule]
+pub fn fill_hit(words: &mut [u32], energy: f32, time: f32, timing: &[f32], unit_gev: f32) {
+    let layer = words[11] as usize;
+    let root = time_root(energy * unit_gev, &timing[layer * TIMING_WORDS..(layer + 1) * TIMING_WORDS]);
+    let measured_root = if time == NO_TIME { 0.0f32 } else { root };
+    words[ENERGY_WORD] = energy.to_bits();
+    words[TIME_WORD] = time.to_bits();
+    words[TIME_ROOT_WORD] = measured_root.to_bits();
+}
+
+/// The square root of a time's weight: one over its resolution where that is known, and else the energy.
+#[rule]
+pub fn time_root(gev: f32, resolution: &[f32]) -> f32 {
+    let (worst, low_energy, low_noise, low_correction) = (resolution[0], resolution[1], resolution[2], resolution[3]);
+    let (noise, constant, high_energy) = (resolution[4], resolution[5], resolution[6]);
+    let mut root = gev;
+    if worst > 0.0f32 {
+        let per_gev = 1.0f32 / min(gev, high_energy);
+        let low = (low_noise + low_correction * per_gev) * per_gev;
+        let high = (noise * per_gev * noise * per_gev + constant * constant).sqrt();
+        root = 1.0f32 / min(if gev < low_energy { low } else { high }, worst);
+    }
+    root
+}

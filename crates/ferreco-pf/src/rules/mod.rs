@@ -1,0 +1,13 @@
+//! All the physics, as small pure functions that every device runs.
+
+mod hit;
+mod measure;
+mod merge;
+mod point;
+mod share;
+
+pub use hit::*;
+pub use measure::*;
+pub use merge::*;
+pub use point::*;
+pub use share::*;

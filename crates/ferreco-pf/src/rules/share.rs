@@ -1,0 +1,110 @@
+//! One pass of energy sharing: clusters lay claims to hits, and each gets its claim's part of the total.
+//!
+//! The claims on a hit are added in the order of the seeds. A cluster's energy is the sum of [`LANES`] partial sums,
+//! which take the topo-cluster's shared hits in turn and are then added by halves. A claim from beyond the horizon is
+//! exactly zero, so a driver may skip any such pair.
+
+use std::f32::consts::{LN_2, LOG2_E};
+
+use ferreco_core::math::{fmadd, max, min};
+use ferreco_core::prelude::*;
+
+use super::{Point, angular_step_squared};
+
+/// The number of partial sums in a cluster's energy.
+pub const LANES: usize = 16;
+
+/// How far the horizon lies beyond the distance cut, in shower widths. A claim from there is below 1e-26 of its energy.
+const BEYOND_CUT: f32 = 1.0;
+/// Smaller fractions count as zero, because devices treat subnormal numbers differently.
+const NEGLIGIBLE_FRACTION: f32 = 1e-30;
+/// 1.5 * 2^23 + 127. Adding it rounds to a whole number, and leaves that power of two's exponent in the low bits.
+const BIASED_ROUNDER: f32 = 12_583_039.0;
+
+/// The shape of the showers in one topo-cluster. Squared distances are in mm².
+#[rule]
+#[derive(Debug, Default)]
+pub struct Shower {
+    /// The base-2 logarithm of the Gaussian, per squared distance.
+    pub falloff: f32,
+    pub cut_squared: f32,
+    pub horizon_squared: f32,
+    pub sole_fraction: f32,
+}
+
+#[rule]
+impl Shower {
+    #[inline(always)]
+    pub fn new(width: f32, max_distance: f32, sole_fraction: f32) -> Shower {
+        let (cut, horizon) = (max_distance * width, (max_distance + BEYOND_CUT) * width);
+        Shower {
+            falloff: -0.5f32 * LOG2_E / (width * width),
+            cut_squared: cut * cut,
+            horizon_squared: horizon * horizon,
+            sole_fraction,
+        }
+    }
+
+    /// A cluster's claim on a hit: its energy times the Gaussian. A minus sign marks a hit past the distance cut.
+    #[inline(always)]
+    pub fn claim(self, energy: f32, distance_squared: f32) -> f32 {
+        // The Gaussian is 2^whole * 2^rest; the polynomial is good to 1e-7.
+        let within = min(distance_squared, self.horizon_squared);
+        let rounded = fmadd(within, self.falloff, BIASED_ROUNDER);
+        let rest = fmadd(within, self.falloff, BIASED_ROUNDER - rounded);
+        let p = fmadd(1.330_026_4e-3f32, rest, 9.669_709e-3f32);
+        let p = fmadd(p, rest, 5.550_56e-2f32);
+        let p = fmadd(p, rest, 2.402_228_1e-1f32);
+        let p = fmadd(fmadd(p, rest, LN_2), rest, 1.0f32);
+        let size = p * (energy * f32::from_bits(rounded.to_bits() << 23u32));
+        let far = if distance_squared < self.horizon_squared { -size } else { 0.0f32 };
+        if distance_squared < self.cut_squared { size } else { far }
+    }
+
+    /// The part of a hit that goes to a claim. `per_total` is from [`per_total`].
+    #[inline(always)]
+    pub fn fraction(self, claim: f32, per_total: f32) -> f32 {
+        let signed = claim * per_total;
+        if (signed > NEGLIGIBLE_FRACTION) | (signed < -self.sole_fraction) { signed.abs() } else { 0.0f32 }
+    }
+
+    /// Whether the only seed of a topo-cluster keeps all of each hit in every pass, wherever among them it moves.
+    /// The arguments are the seed's energy, and the greatest squared distance from it and `least_total` of any hit.
+    #[inline(always)]
+    pub fn surely_owns(self, energy: f32, radius_squared: f32, least_total: f32) -> bool {
+        self.claim(0.5f32 * energy, 4.1f32 * radius_squared) > least_total
+    }
+}
+
+/// The total of the claims on a hit, with one more.
+#[rule]
+pub fn add_claim(total: f32, claim: f32) -> f32 {
+    total + claim.abs()
+}
+
+/// One over the total of the claims on a hit, or zero if they are too faint for the hit to belong to any cluster.
+#[rule]
+pub fn per_total(total: f32, least_total: f32) -> f32 {
+    if total > least_total { 1.0f32 / total } else { 0.0f32 }
+}
+
+/// A partial sum of a cluster's energy, with one more hit.
+#[rule]
+pub fn add_share(sum: f32, fraction: f32, energy: f32) -> f32 {
+    fmadd(fraction, energy, sum)
+}
+
+/// A fraction as the result has it: zero if it is too small, and one if it is so but for rounding.
+#[rule]
+pub fn reported_fraction(fraction: f32, least_fraction: f32) -> f32 {
+    let whole = if fraction > 1.0f32 - f32::EPSILON { 1.0f32 } else { fraction };
+    if fraction > least_fraction { whole } else { 0.0f32 }
+}
+
+/// Whether a cluster, one of `seeds`, has moved so far in a pass that the fit goes on. Its places are offsets from `seed`.
+#[rule]
+pub fn is_moving(seed: Point, before: Point, after: Point, tolerance: f32, seeds: u32) -> bool {
+    let rivals = max(seeds as f32 - 1.0f32, 1.0f32);
+    let allowed = tolerance * rivals * rivals;
+    angular_step_squared(seed.plus(before), after.minus(before)) > allowed * allowed
+}
