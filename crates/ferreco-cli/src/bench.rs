@@ -1,7 +1,7 @@
 //! `ferreco bench`.
 
 use clap::{Args, Subcommand};
-use ferreco::{Result, simd};
+use ferreco::{Device, Result, simd};
 use serde_json::json;
 
 use crate::common::{AlgorithmOptions, Inputs};
@@ -38,8 +38,11 @@ impl Command {
 
 impl<O: AlgorithmOptions> Arguments<O> {
     fn run(self) -> Result<()> {
-        let job = self.inputs.job();
-        let timing = job.bench(&*self.inputs.algorithm(&job)?)?;
+        let mut job = self.inputs.job();
+        let algorithm = self.inputs.algorithm(&mut job)?;
+        let timing = job.bench(&*algorithm)?;
+        let device = format!("{:?}", job.device);
+        let device_bytes = if let Device::Gpu(gpu) = &job.device { gpu.peak_memory() } else { None };
         let (events, threads, simd) = (timing.events, timing.threads, simd::level_name());
         if self.json {
             let stages: serde_json::Map<_, _> =
@@ -47,10 +50,14 @@ impl<O: AlgorithmOptions> Arguments<O> {
             let ms = timing.ms_per_event;
             println!(
                 "{}",
-                json!({"ms_per_event": ms, "stages": stages, "events": events, "threads": threads, "simd": simd})
+                json!({"ms_per_event": ms, "stages": stages, "events": events, "threads": threads, "simd": simd,
+                    "device": device, "device_bytes": device_bytes})
             );
         } else {
-            println!("{:.4} ms per event (events: {events}, threads: {threads}, vectors: {simd})", timing.ms_per_event);
+            println!(
+                "{:.4} ms per event on {device} (events: {events}, threads: {threads}, vectors: {simd})",
+                timing.ms_per_event
+            );
             timing.stages.iter().for_each(|(name, ms)| println!("{ms:>10.4}  {name}"));
         }
         Ok(())

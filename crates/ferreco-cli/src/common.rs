@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use clap::{Args, ValueEnum};
-use ferreco::{Algorithm, Error, Geometry, Job, Kind, Result, Settings};
+use clap::Args;
+use ferreco::{Algorithm, Device, Geometry, Job, Kind, Result, Settings};
 
 /// The options of one algorithm. Each is short for a key of its configuration.
 pub trait AlgorithmOptions: Args {
@@ -29,22 +29,14 @@ pub fn switch(on: bool) -> Option<toml::Value> {
     on.then_some(true.into())
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Device {
-    Auto,
-    Cpu,
-    Cuda,
-    Vulkan,
-}
-
 #[derive(Args)]
 pub struct Inputs<O: AlgorithmOptions> {
-    /// Parquet or Arrow files with one event in each row
+    /// Parquet, Arrow or ROOT files (file.root:folder/tree) with one event in each row
     #[arg(required = true, value_name = "EVENTS")]
     files: Vec<PathBuf>,
     /// The detector: a table of cells or sensors, or a folder of CMS's binary tracker files
     #[arg(short, long, value_name = "PATH")]
-    geometry: PathBuf,
+    pub geometry: PathBuf,
     #[command(flatten)]
     options: O,
     /// Parameters from a TOML file, or from a result made earlier
@@ -66,11 +58,12 @@ pub struct Inputs<O: AlgorithmOptions> {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     threads: Option<u16>,
     /// Where to compute
-    #[arg(long, default_value = "auto")]
-    device: Device,
+    #[arg(long, default_value = "auto", value_parser = Device::NAMES)]
+    pub device: String,
 }
 
 impl<O: AlgorithmOptions> Inputs<O> {
+    /// The job, on the CPU until [`Self::algorithm`] opens the device.
     pub fn job(&self) -> Job {
         Job {
             inputs: self.files.clone(),
@@ -79,6 +72,7 @@ impl<O: AlgorithmOptions> Inputs<O> {
             renames: self.column.iter().cloned().collect(),
             threads: self.threads.unwrap_or(0).into(),
             skip_bad_events: self.skip_bad_events,
+            ..Job::default()
         }
     }
 
@@ -87,10 +81,7 @@ impl<O: AlgorithmOptions> Inputs<O> {
         [&self.geometry].into_iter().chain(&self.config).map(PathBuf::as_path)
     }
 
-    pub fn algorithm(&self, job: &Job) -> Result<Box<dyn Algorithm>> {
-        if matches!(self.device, Device::Cuda | Device::Vulkan) {
-            return Err(Error::usage("this version computes on the CPU only; use --device cpu"));
-        }
+    pub fn settings(&self) -> Result<Settings> {
         let mut settings = self.config.as_deref().map(Settings::read).transpose()?.unwrap_or_default();
         for (key, value) in &self.set {
             // A word needs no quotes.
@@ -99,8 +90,14 @@ impl<O: AlgorithmOptions> Inputs<O> {
         for (key, value) in self.options.settings() {
             settings = value.into_iter().fold(settings, |settings, value| settings.with(key, value));
         }
-        let geometry = Geometry::Path(self.geometry.clone(), job.renames.clone());
-        job.thread_pool()?.install(|| O::KIND.build(&geometry, &settings))
+        Ok(settings)
+    }
+
+    pub fn algorithm(&self, job: &mut Job) -> Result<Box<dyn Algorithm>> {
+        let (settings, geometry) = (self.settings()?, Geometry::Path(self.geometry.clone(), job.renames.clone()));
+        job.device = Device::open(&self.device)?;
+        let mut algorithm = job.thread_pool()?.install(|| O::KIND.build(&geometry, &settings))?;
+        job.device.adopt(&mut *algorithm).map(|()| algorithm)
     }
 }
 

@@ -13,6 +13,7 @@ use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
 use ferreco::{Error, Result};
+pub use run::{Cluster, ClusterRun};
 
 /// Collider event reconstruction: topological clusters, particle-flow clusters and tracks.
 #[derive(Parser)]
@@ -38,11 +39,11 @@ enum Command {
 }
 
 impl Command {
-    fn run(self) -> Result<()> {
+    fn run(self, cluster: Option<Cluster>) -> Result<()> {
         match self {
-            Self::Topo(arguments) => arguments.run(),
-            Self::Pf(arguments) => arguments.run(),
-            Self::Tracks(arguments) => arguments.run(),
+            Self::Topo(arguments) => arguments.run(cluster),
+            Self::Pf(arguments) => arguments.run(cluster),
+            Self::Tracks(arguments) => arguments.run(cluster),
             Self::Bench(command) => command.run(),
             Self::Score(arguments) => arguments.run(),
         }
@@ -50,7 +51,7 @@ impl Command {
 }
 
 /// Runs the command with these arguments, the first being its own name, and gives the exit status.
-pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+pub fn main(arguments: impl IntoIterator<Item = OsString>, cluster: Option<Cluster>) -> u8 {
     let call = match Call::try_parse_from(arguments) {
         Ok(call) => call,
         Err(help_or_error) => {
@@ -58,11 +59,11 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return help_or_error.exit_code() as u8;
         }
     };
-    let Err(error) = call.command.run() else { return 0 };
+    let Err(error) = call.command.run(cluster) else { return 0 };
     eprintln!("error: {error}");
     match error {
         Error::Usage(_) => 2,
         Error::Interrupted => 130,
-        Error::Input { .. } | Error::File { .. } => 1,
+        Error::Input { .. } | Error::File { .. } | Error::Device(_) => 1,
     }
 }

@@ -7,5 +7,5 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    ExitCode::from(ferreco_cli::main(std::env::args_os()))
+    ExitCode::from(ferreco_cli::main(std::env::args_os(), None))
 }

@@ -1,18 +1,18 @@
 //! Runs an algorithm from files to a file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
 use ferreco::files::Target;
-use ferreco::{Result, Summary};
+use ferreco::{Error, Job, Kind, Result, Settings, Summary};
 
 use crate::common::{AlgorithmOptions, Inputs};
 use crate::progress::with_progress;
 
 #[derive(Args)]
 pub struct Arguments<O: AlgorithmOptions> {
-    /// The result: a .parquet or .arrow file
+    /// The result: a .parquet, .arrow or .root file
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     #[command(flatten)]
@@ -20,18 +20,72 @@ pub struct Arguments<O: AlgorithmOptions> {
     /// Replace the output if it exists
     #[arg(long)]
     force: bool,
+    /// Write a ROOT output as a TTree instead of an RNTuple
+    #[arg(long)]
+    ttree: bool,
+    /// Spread the files over the Dask cluster at this address; the output is then a folder of Parquet files
+    #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["events", "ttree"])]
+    scheduler: Option<String>,
+}
+
+/// Does a run on many machines, and gives its summary. The Python package supplies this.
+pub type Cluster = fn(ClusterRun) -> Result<String>;
+
+/// What `--scheduler` asks for.
+pub struct ClusterRun<'a> {
+    /// The scheduler's address.
+    pub scheduler: &'a str,
+    /// The algorithm.
+    pub kind: Kind,
+    /// The detector.
+    pub geometry: &'a Path,
+    /// The user's choices of parameters.
+    pub settings: Settings,
+    /// The name of the device that each worker computes on.
+    pub device: &'a str,
+    /// The files and the options.
+    pub job: Job,
+    /// The folder of results.
+    pub output: &'a Path,
+    /// Whether to replace results that were made in another way.
+    pub force: bool,
 }
 
 impl<O: AlgorithmOptions> Arguments<O> {
-    pub fn run(self) -> Result<()> {
-        let (start, job) = (Instant::now(), self.inputs.job());
-        let summary = with_progress(|progress| {
-            let read = job.inputs.iter().chain(&job.earlier).map(PathBuf::as_path).chain(self.inputs.other_paths());
-            let target = Target::new(&self.output, self.force, read)?;
-            job.run(&*self.inputs.algorithm(&job)?, target, progress)
-        })?;
-        eprintln!("{} in {:.2?} -> {}", describe(&summary), start.elapsed(), self.output.display());
+    pub fn run(self, cluster: Option<Cluster>) -> Result<()> {
+        let start = Instant::now();
+        let summary = match &self.scheduler {
+            Some(scheduler) => self.run_on(cluster, scheduler)?,
+            None => describe(&self.run_here()?),
+        };
+        eprintln!("{summary} in {:.2?} -> {}", start.elapsed(), self.output.display());
         Ok(())
+    }
+
+    fn run_on(&self, cluster: Option<Cluster>, scheduler: &str) -> Result<String> {
+        let advice = "--scheduler needs the `ferreco` command of the Python package, which brings Dask: \
+                      run `pip install '.[dask]'` in ferreco's source folder";
+        cluster.ok_or_else(|| Error::usage(advice))?(ClusterRun {
+            scheduler,
+            kind: O::KIND,
+            geometry: &self.inputs.geometry,
+            settings: self.inputs.settings()?,
+            device: &self.inputs.device,
+            job: self.inputs.job(),
+            output: &self.output,
+            force: self.force,
+        })
+    }
+
+    fn run_here(&self) -> Result<Summary> {
+        let mut job = self.inputs.job();
+        with_progress(|progress| {
+            let read = job.inputs.iter().chain(&job.earlier).map(PathBuf::as_path).chain(self.inputs.other_paths());
+            let target = Target::new(&self.output, self.force, read)?.as_ttree(self.ttree);
+            target.check_table_name()?;
+            let algorithm = self.inputs.algorithm(&mut job)?;
+            job.run(&*algorithm, target, progress)
+        })
     }
 }
 

@@ -13,6 +13,11 @@ impl StageClock {
         Self { last_lap: Some(Instant::now()), stages: Vec::new() }
     }
 
+    /// Whether laps are counted.
+    pub fn is_running(&self) -> bool {
+        self.last_lap.is_some()
+    }
+
     /// Charges the time since the previous lap to `stage`.
     #[inline]
     pub fn lap(&mut self, stage: &'static str) {

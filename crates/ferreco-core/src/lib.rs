@@ -7,6 +7,7 @@ mod clock;
 mod invalid;
 mod jagged;
 pub mod math;
+pub mod records;
 pub mod simd;
 mod union_find;
 mod unit;
@@ -22,4 +23,6 @@ pub mod prelude {
     #[cfg(feature = "gpu")]
     pub use cubecl::prelude::*;
     pub use ferreco_rule::rule;
+
+    pub use crate::records::{Records, RecordsMut};
 }

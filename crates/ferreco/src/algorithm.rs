@@ -20,6 +20,11 @@ pub trait Algorithm: Send + Sync {
 
     /// Works through a batch with [`Events::for_each`]. Callers use [`crate::reconstruct`], which completes the rows.
     fn run(&self, events: &mut Events) -> Result<Output>;
+
+    /// Sends the geometry to a GPU, and computes there from now on. Callers use [`crate::Device::adopt`].
+    fn use_gpu(&mut self, _gpu: &crate::Gpu) -> Result<()> {
+        Err(crate::Error::usage(format_args!("`{}` runs on the CPU only", self.description().kind.name())))
+    }
 }
 
 /// The three algorithms.
@@ -41,6 +46,12 @@ impl Kind {
             Self::Pf => Box::new(Pf::new(geometry, settings)?),
             Self::Tracks => Box::new(Tracks::new(geometry, settings)?),
         })
+    }
+
+    /// The algorithm that has this [`name`](Self::name).
+    pub fn named(name: &str) -> Result<Self> {
+        let kind = [Self::Topo, Self::Pf, Self::Tracks].into_iter().find(|kind| kind.name() == name);
+        kind.ok_or_else(|| crate::Error::usage(format_args!("unknown algorithm `{name}`: choose topo, pf or tracks")))
     }
 
     /// The name of its command.

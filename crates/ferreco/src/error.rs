@@ -32,6 +32,9 @@ pub enum Error {
     /// The options or the configuration are wrong.
     #[error("{0}")]
     Usage(String),
+    /// A GPU is missing or failed.
+    #[error(transparent)]
+    Device(#[from] ferreco_gpu::Error),
     /// The caller asked to stop.
     #[error("interrupted")]
     Interrupted,

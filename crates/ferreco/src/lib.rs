@@ -5,6 +5,7 @@
 
 mod algorithm;
 mod bench;
+mod device;
 mod error;
 mod events;
 pub mod files;
@@ -20,9 +21,11 @@ pub mod tracks;
 
 pub use algorithm::{Algorithm, Description, FORMAT_VERSION, Kind, Pool};
 pub use bench::Timing;
+pub use device::Device;
 pub use error::{Error, Result};
 pub use events::{Events, Reconstructed, reconstruct};
 pub use ferreco_core::{EnergyUnit, Invalid, StageClock, simd};
+pub use ferreco_gpu::Gpu;
 pub use geometry::Geometry;
 pub use job::{Job, Progress, Summary};
 pub use output::{Counts, Nesting, Output, numbers};

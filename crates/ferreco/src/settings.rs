@@ -64,6 +64,13 @@ impl Settings {
     }
 }
 
+impl std::fmt::Display for Settings {
+    /// The settings as TOML.
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
 fn overlay(base: &mut Table, later: Table) {
     for (key, value) in later {
         match (base.get_mut(&key), value) {

@@ -1,4 +1,4 @@
-//! Cuts a sequence of files into batches of a size that suits one core's cache.
+//! Cuts a sequence of files into batches of a size that suits the device.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -9,10 +9,7 @@ use arrow_schema::SchemaRef;
 
 use super::{Chunk, Chunks, Columns, Release, join, open, projected};
 use crate::table::Renames;
-use crate::{Error, Result, Table};
-
-const BATCH_VALUES: u64 = 1 << 17;
-const MOST_BATCH_ROWS: u64 = 1024;
+use crate::{Error, Job, Result, Table};
 
 /// A chunk that several batches may share. The first thread to need it decodes it.
 struct SharedChunk {
@@ -67,11 +64,11 @@ pub(crate) struct Batches {
 }
 
 impl Batches {
-    pub fn open(path: &std::path::Path, columns: Columns, renames: &Renames, rows: Range<u64>) -> Result<Self> {
-        let file = open(path)?;
+    pub fn open(path: &std::path::Path, columns: Columns, job: &Job, rows: Range<u64>) -> Result<Self> {
+        let (file, renames) = (open(path)?, &job.renames);
         let columns = columns.places(&file.schema(), renames);
         let schema = projected(&file.schema(), &columns);
-        let batch_rows = (BATCH_VALUES / file.values_per_row(&columns).max(1)).clamp(1, MOST_BATCH_ROWS) as usize;
+        let batch_rows = job.device.batch_rows(file.values_per_row(&columns));
         let chunks = file.chunks(columns, rows.clone(), batch_rows);
         let (file, renames) = (Arc::new(path.to_owned()), renames.clone());
         Ok(Self { file, schema, renames, chunks, current: None, rows, batch_rows })

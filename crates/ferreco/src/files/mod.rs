@@ -3,6 +3,7 @@
 mod batches;
 mod ipc;
 mod parquet;
+mod root;
 mod target;
 
 use std::fs::File;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_schema::{Schema, SchemaRef};
 pub(crate) use batches::{Batches, Ticket};
+pub use root::{RootSupport, plug_in_root, split_tree};
 pub use target::Target;
 
 use crate::table::Renames;
@@ -22,7 +24,7 @@ use crate::{Error, Result, Table};
 
 /// An open file of rows.
 pub trait TableFile: Send {
-    /// Its columns and metadata.
+    /// Its columns and metadata. A format may give a type as `Null` until the column is read.
     fn schema(&self) -> SchemaRef;
 
     /// The number of rows.
@@ -85,10 +87,14 @@ impl Columns<'_> {
 enum Format {
     Parquet,
     Ipc,
+    Root,
 }
 
 impl Format {
     fn of_name(path: &Path) -> Option<Self> {
+        if root::is_root_name(&split_tree(path).0) {
+            return Some(Self::Root);
+        }
         match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "parquet" | "pq" => Some(Self::Parquet),
             "arrow" | "feather" | "ipc" => Some(Self::Ipc),
@@ -97,13 +103,18 @@ impl Format {
     }
 }
 
-/// Whether the name ends as that of a Parquet or Arrow file does.
+/// Whether the name ends as that of a Parquet, Arrow or ROOT file does.
 pub fn is_table_name(path: &Path) -> bool {
     Format::of_name(path).is_some()
 }
 
-/// Opens a Parquet or Arrow IPC file, whatever its name.
+/// Opens a Parquet, Arrow IPC or ROOT file, whatever its name.
 pub fn open(path: &Path) -> Result<Box<dyn TableFile>> {
+    // The name of a ROOT file may be a URL, and may go on to name a tree.
+    if let Some(Format::Root) = Format::of_name(path) {
+        let (file, tree) = split_tree(path);
+        return root::support(path)?.open(&file, tree);
+    }
     let file = File::open(path).map_err(|error| Error::io(path, error))?;
     let mut start = Vec::new();
     (&file).take(6).read_to_end(&mut start).map_err(|error| Error::io(path, error))?;
@@ -113,8 +124,9 @@ pub fn open(path: &Path) -> Result<Box<dyn TableFile>> {
         [0xff, 0xff, 0xff, 0xff, ..] => {
             Err(Error::file(path, "is an Arrow stream; save it as an Arrow file (Feather)"))
         }
+        [b'r', b'o', b'o', b't', 0, ..] => root::support(path)?.open(path, None),
         [] => Err(Error::file(path, "is empty")),
-        _ => Err(Error::file(path, "is neither a Parquet nor an Arrow IPC file")),
+        _ => Err(Error::file(path, "is not a Parquet, Arrow IPC or ROOT file")),
     }
 }
 
@@ -147,6 +159,7 @@ fn join(path: &Path, schema: SchemaRef, mut parts: Vec<RecordBatch>) -> Result<R
     if parts.len() == 1 {
         return Ok(parts.remove(0));
     }
+    let schema = parts.first().map_or(schema, RecordBatch::schema);
     arrow_select::concat::concat_batches(&schema, &parts).map_err(|error| Error::file(path, error))
 }
 

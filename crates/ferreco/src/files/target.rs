@@ -5,13 +5,15 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use tempfile::NamedTempFile;
 
-use super::{Format, TableWriter, ipc, parquet};
+use super::{Format, TableWriter, ipc, parquet, root, split_tree};
 use crate::{Error, Result};
 
 /// An output file that appears whole or not at all: it is written under a hidden name, which dropping it removes.
 #[derive(Debug)]
 pub struct Target {
     path: PathBuf,
+    /// In a ROOT file: the name of the table, and whether it is a TTree rather than an RNTuple.
+    tree: (String, bool),
     partial: NamedTempFile,
     replace: bool,
 }
@@ -19,8 +21,10 @@ pub struct Target {
 impl Target {
     /// Claims `path`. An existing file is refused unless `replace` is set, and always if it is one of the `inputs`.
     pub fn new<'a>(path: &Path, replace: bool, inputs: impl IntoIterator<Item = &'a Path>) -> Result<Self> {
+        let (path, tree) = split_tree(path);
+        let (path, tree) = (path.as_path(), (tree.unwrap_or("events").to_owned(), false));
         if let Ok(existing) = path.canonicalize() {
-            if inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
+            if inputs.into_iter().any(|input| split_tree(input).0.canonicalize().is_ok_and(|input| input == existing)) {
                 return Err(Error::file(path, "is an input of this run, so it cannot be the output"));
             }
             if !existing.is_file() {
@@ -34,7 +38,14 @@ impl Target {
         let create = |name: &Path| std::fs::File::create_new(name);
         let partial = tempfile::Builder::new().prefix(".ferreco-").suffix(".partial").make_in(folder, create);
         let partial = partial.map_err(|error| Error::io(path, error))?;
-        Ok(Self { path: path.to_owned(), partial, replace })
+        Ok(Self { path: path.to_owned(), tree, partial, replace })
+    }
+
+    /// Has a ROOT file hold a TTree, which older programs can read, instead of an RNTuple.
+    #[must_use]
+    pub fn as_ttree(mut self, ttree: bool) -> Self {
+        self.tree.1 = ttree;
+        self
     }
 
     /// The name that the file will have.
@@ -44,21 +55,27 @@ impl Target {
 
     /// Refuses a name that does not say which format to write.
     pub fn check_table_name(&self) -> Result<()> {
-        self.format().map(drop)
+        match self.format()? {
+            Format::Root => root::support(&self.path).map(drop),
+            _ => Ok(()),
+        }
     }
 
     fn format(&self) -> Result<Format> {
-        let problem = || format!("{}: the name of the output must end in .parquet or .arrow", self.path.display());
+        let problem =
+            || format!("{}: the name of the output must end in .parquet, .arrow or .root", self.path.display());
         Format::of_name(&self.path).ok_or_else(|| Error::usage(problem()))
     }
 
     /// A writer of rows, in the format that the name's ending says.
     pub fn writer(&self, schema: SchemaRef) -> Result<Box<dyn TableWriter>> {
-        let create = match self.format()? {
-            Format::Parquet => parquet::create,
-            Format::Ipc => ipc::create,
+        let file = || self.partial.as_file().try_clone();
+        let writer = match self.format()? {
+            Format::Parquet => file().and_then(|file| parquet::create(file, schema)),
+            Format::Ipc => file().and_then(|file| ipc::create(file, schema)),
+            Format::Root => root::support(&self.path)?.create(self.partial.path(), &self.tree.0, self.tree.1, schema),
         };
-        self.partial.as_file().try_clone().and_then(|file| create(file, schema)).map_err(|error| self.error(error))
+        writer.map_err(|error| self.error(error))
     }
 
     /// Writes these batches, of which there must be at least one, as the whole file.
@@ -80,7 +97,7 @@ impl Target {
     pub fn publish(self) -> Result<()> {
         // A network file system may report a full disk only now.
         self.partial.as_file().sync_data().map_err(|error| self.error(error))?;
-        let Self { path, partial, replace } = self;
+        let Self { path, partial, replace, .. } = self;
         let published = if replace { partial.persist(&path) } else { partial.persist_noclobber(&path) };
         published.map(drop).map_err(|failure| Error::io(&path, failure.error))
     }

@@ -1,5 +1,6 @@
 //! A run over files: reading, reconstructing and writing overlap on all threads, in bounded memory.
 
+mod in_memory;
 mod in_order;
 mod source;
 
@@ -12,7 +13,7 @@ pub(crate) use source::Source;
 
 use crate::files::{Chore, TableWriter, Target};
 use crate::table::Renames;
-use crate::{Algorithm, Counts, Error, Events, Reconstructed, Result, reconstruct};
+use crate::{Algorithm, Counts, Device, Error, Events, Reconstructed, Result, reconstruct};
 
 /// Which events to work on, and how.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +28,10 @@ pub struct Job {
     pub renames: Renames,
     /// The number of threads; 0 means one for each core.
     pub threads: usize,
+    /// The device that has adopted the algorithm, which the size of a batch is chosen for.
+    pub device: Device,
+    /// What the result's `event` column calls the first event of the inputs, if they continue those of another job.
+    pub first_event: u64,
     /// Whether a bad event gives an empty row with a `skip_reason`, instead of an error.
     pub skip_bad_events: bool,
 }

@@ -79,7 +79,7 @@ impl<'a> Source<'a> {
                 rows if files::recorded_events(path)?.as_ref() == Some(&events) => 0..rows,
                 rows => return Err(Error::file(path, format_args!("has {rows} rows, but there are {total} events"))),
             };
-            Batches::open(path, Columns::All, &job.renames, rows)
+            Batches::open(path, Columns::All, job, rows)
         });
         let columns = columns.iter().chain(LABELS.iter().flat_map(|(_, names)| *names)).copied().collect();
         Ok(Self { job, columns, unopened, current: None, earlier: earlier.transpose()?, labels, events })
@@ -96,12 +96,12 @@ impl<'a> Source<'a> {
             Some(batches) => batches,
             finished => {
                 let Some((path, rows)) = self.unopened.pop_front() else { return Ok(None) };
-                finished.insert(Batches::open(path, Columns::Named(&self.columns), &self.job.renames, rows)?)
+                finished.insert(Batches::open(path, Columns::Named(&self.columns), self.job, rows)?)
             }
         };
         let events = batches.next()?;
         let earlier = self.earlier.as_mut().map(|batches| batches.exactly(events.rows())).transpose()?;
-        let first_event = self.events.start;
+        let first_event = self.job.first_event + self.events.start;
         self.events.start += events.rows() as u64;
         Ok(Some(Pending {
             events,

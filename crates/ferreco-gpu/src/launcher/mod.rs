@@ -1,0 +1,21 @@
+//! All that needs CubeCL.
+
+#![cfg_attr(not(any(feature = "cuda", feature = "vulkan")), allow(dead_code))]
+
+mod arguments;
+mod backend;
+mod buffer;
+mod gpu;
+mod kernel;
+mod passes;
+mod scan;
+mod sort;
+mod stream;
+
+pub use arguments::{Argument, Bindings, Declarations, OnDevice, Parameter, Upload};
+pub use buffer::{Buffer, Element, Len};
+pub use gpu::Gpu;
+pub use kernel::{Grid, Kernel, check_argument};
+pub use scan::block_scan;
+pub use sort::Groups;
+pub use stream::{Downloads, Stream};

@@ -1,0 +1,233 @@
+//! A queue of work on the device, and the counts that size its buffers.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use ferreco_core::StageClock;
+use ferreco_core::prelude::*;
+
+use crate::launcher::backend::{Memory, Queue, Region};
+use crate::{
+    Argument, Bindings, Buffer, Declarations, Element, Error, Grid, Kernel, Len, Parameter, Result, Upload, launch,
+};
+
+/// The overflow flag, and a word for each count in a batch.
+const STATUS_WORDS: usize = 256;
+/// Kernels index with 32 bits.
+const MOST_WORDS: usize = 1 << 31;
+
+/// One thread's queue of copies and kernels, which the device works through in order.
+pub struct Stream {
+    queue: RefCell<Box<dyn Queue>>,
+    status: Memory,
+    /// The names of this batch's counts: that of status word 1, and so on.
+    counts: RefCell<Vec<&'static str>>,
+    /// The room to plan for each count, learnt from earlier batches.
+    rooms: HashMap<&'static str, usize>,
+    /// What each count has come to in this batch.
+    needs: RefCell<HashMap<&'static str, usize>>,
+}
+
+impl Stream {
+    pub(crate) fn new(mut queue: Box<dyn Queue>) -> Result<Self> {
+        let status = queue.allocate(4 * STATUS_WORDS)?;
+        Ok(Self {
+            queue: queue.into(),
+            status,
+            counts: RefCell::default(),
+            rooms: HashMap::new(),
+            needs: RefCell::default(),
+        })
+    }
+
+    pub(crate) fn begin(&mut self) -> Result<()> {
+        for (name, needed) in self.needs.get_mut().drain() {
+            // Room shrinks slowly, so that one unusual batch neither stays in memory nor makes the next overflow.
+            let room = self.rooms.entry(name).or_default();
+            *room = (needed + needed / 4 + 64).max(*room - *room / 16).min(MOST_WORDS);
+        }
+        self.counts.get_mut().clear();
+        self.status = self.queue.get_mut().upload(4 * STATUS_WORDS, &mut |bytes| bytes.fill(0))?;
+        Ok(())
+    }
+
+    /// Makes the next batch wait for each count and take exactly that much room, so that it cannot overflow.
+    pub(crate) fn forget_rooms(&mut self) {
+        self.rooms.clear();
+        self.needs.get_mut().clear();
+    }
+
+    /// Whether this batch took room on the strength of an earlier one.
+    pub(crate) fn has_rooms_from_earlier(&self) -> bool {
+        !self.counts.borrow().is_empty()
+    }
+
+    /// A buffer whose contents are arbitrary until a kernel writes them.
+    pub fn empty<T: Element>(&self, len: impl Into<Len>) -> Result<Buffer<T>> {
+        let len = len.into();
+        Ok(Buffer::new(self.queue.borrow_mut().allocate(size::<T>(len.bound())?)?, len))
+    }
+
+    /// A buffer whose bits are all 0.
+    pub fn zeros<T: Element>(&self, len: impl Into<Len>) -> Result<Buffer<T>> {
+        let len = len.into();
+        Ok(Buffer::new(self.filled(size::<T>(len.bound())? / 4, 0)?.memory, len))
+    }
+
+    /// A buffer with the same number in each place.
+    pub fn filled(&self, len: impl Into<Len>, value: u32) -> Result<Buffer<u32>> {
+        let buffer = self.empty(len)?;
+        launch!(self, Grid::threads(buffer.count()), fill(buffer, value)).map(|()| buffer)
+    }
+
+    /// Copies a slice or a view to the device.
+    pub fn upload<U: Upload>(&self, data: U) -> Result<U::OnDevice> {
+        data.upload(self)
+    }
+
+    /// Copies slices, such as one column of many events, into one buffer.
+    pub fn upload_joined<'a, T: Element>(&self, parts: impl IntoIterator<Item = &'a [T]> + Clone) -> Result<Buffer<T>> {
+        let len = parts.clone().into_iter().map(<[T]>::len).sum();
+        let memory = self.queue.borrow_mut().upload(size::<T>(len)?, &mut |mut bytes| {
+            for part in parts.clone() {
+                T::write(part, bytes.split_off_mut(..part.len() * T::BYTES).expect("there is room for every part"));
+            }
+        })?;
+        Ok(Buffer::new(memory, len.into()))
+    }
+
+    #[doc(hidden)]
+    pub fn launch(&self, kernel: &Kernel, grid: &Grid, arguments: &[&dyn Argument]) -> Result<()> {
+        let mut bindings = Bindings { buffers: vec![self.status.clone()], words: Vec::new() };
+        grid.items.bind(&mut bindings);
+        arguments.iter().for_each(|argument| argument.bind(&mut bindings));
+        if grid.items.bound() == 0 { Ok(()) } else { self.queue.borrow_mut().launch(kernel, grid.extent(), bindings) }
+    }
+
+    /// Turns each item's count of outputs into offsets (one more than there are items) and their total.
+    ///
+    /// The total stays on the device. Buffers of that length get the room that `name` needed in earlier batches, with a
+    /// margin; if that is too little, the kernels that follow do nothing, and the batch is run again.
+    pub fn count(&self, name: &'static str, counts: &Buffer<u32>) -> Result<(Buffer<u32>, Len)> {
+        let offsets = self.scan(counts)?;
+        Ok((offsets.clone(), self.total(name, &offsets)?))
+    }
+
+    /// The last element of `numbers` as a length, planned for like the total of [`Self::count`].
+    pub fn total(&self, name: &'static str, numbers: &Buffer<u32>) -> Result<Len> {
+        let room = self.rooms.get(name).copied();
+        let slot = self.counts.borrow().len() as u32 + 1;
+        assert!((slot as usize) < STATUS_WORDS, "a batch has a few counts");
+        launch!(self, Grid::threads(1), publish((), numbers, slot, room.unwrap_or(MOST_WORDS) as u32))?;
+        if let Some(bound) = room {
+            self.counts.borrow_mut().push(name);
+            return Ok(Len { slot, times: 1, plus: 0, bound });
+        }
+        let total = self.read_status()?[slot as usize] as usize;
+        self.note_need(name, total);
+        Ok(total.into())
+    }
+
+    fn note_need(&self, name: &'static str, total: usize) {
+        self.needs.borrow_mut().entry(name).and_modify(|need| *need = total.max(*need)).or_insert(total);
+    }
+
+    fn read_status(&self) -> Result<Vec<u32>> {
+        let (mut status, region) = (Vec::new(), (self.status.clone(), 0..4 * STATUS_WORDS));
+        self.queue.borrow_mut().download(&[region], &mut |_, bytes| u32::read(bytes, &mut status))?;
+        match status[0] {
+            0 => Ok(status),
+            _ if self.has_rooms_from_earlier() => Err(Error::Overflow),
+            _ => Err(Error::OutOfMemory),
+        }
+    }
+
+    /// Waits for the work so far, and for the lengths of its results.
+    pub fn downloads<'a>(&'a self) -> Result<Downloads<'a>> {
+        let status = self.read_status()?;
+        self.counts.borrow().iter().zip(&status[1..]).for_each(|(name, &total)| self.note_need(name, total as usize));
+        Ok(Downloads { stream: self, status, regions: Vec::new(), takers: Vec::new() })
+    }
+
+    /// Charges the work so far to `stage`. That takes a wait, so it is done only if the clock runs.
+    pub fn lap(&self, clock: &mut StageClock, stage: &'static str) -> Result<()> {
+        if clock.is_running() {
+            self.read_status()?;
+            clock.lap(stage);
+        }
+        Ok(())
+    }
+
+    /// Waits for one buffer. Several are quicker through [`Self::downloads`].
+    pub fn read<T: Element>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
+        let mut values = Vec::new();
+        self.downloads()?.add(buffer, &mut values).finish().map(|()| values)
+    }
+}
+
+/// The bytes to allocate: whole words, and never none.
+fn size<T: Element>(len: usize) -> Result<usize> {
+    let fits = len.saturating_mul(T::WORDS) < MOST_WORDS;
+    fits.then(|| (len * T::BYTES).next_multiple_of(8).max(8)).ok_or(Error::OutOfMemory)
+}
+
+#[cube]
+fn fill(buffer: &mut [u32], value: u32) {
+    buffer[ABSOLUTE_POS] = value;
+}
+
+/// The stream's status words, which every kernel already receives.
+#[derive(CubeType)]
+struct Status<'a> {
+    words: &'a mut [u32],
+}
+
+impl Parameter for StatusExpand<'_> {
+    type Host = ();
+
+    fn declare(declarations: &mut Declarations) -> Self {
+        Self { words: declarations.builder.scope.create_kernel_ref(declarations.status.clone_unchecked()) }
+    }
+}
+
+#[cube]
+fn publish(status: &mut Status<'_>, numbers: &[u32], slot: u32, room: u32) {
+    let total = numbers[numbers.len() - 1];
+    status.words[slot as usize] = total;
+    if total > room {
+        status.words[0] = 1;
+    }
+}
+
+type Taker<'a> = Box<dyn FnMut(&[u8]) + 'a>;
+
+/// Buffers to bring back together, with one wait.
+#[must_use = "nothing is copied before `finish`"]
+pub struct Downloads<'a> {
+    stream: &'a Stream,
+    status: Vec<u32>,
+    regions: Vec<Region>,
+    takers: Vec<Taker<'a>>,
+}
+
+impl<'a> Downloads<'a> {
+    /// What a length turned out to be.
+    pub fn value(&self, len: Len) -> usize {
+        len.given(&self.status)
+    }
+
+    /// Has the contents of `buffer` appended to `values`.
+    pub fn add<T: Element>(mut self, buffer: &Buffer<T>, values: &'a mut Vec<T>) -> Self {
+        let bytes = buffer.start * T::BYTES..(buffer.start + self.value(buffer.len)) * T::BYTES;
+        if !bytes.is_empty() {
+            self.regions.push((buffer.memory.clone(), bytes));
+            self.takers.push(Box::new(|bytes| T::read(bytes, values)));
+        }
+        self
+    }
+
+    /// Copies them all.
+    pub fn finish(mut self) -> Result<()> {
+        self.stream.queue.borrow_mut().download(&self.regions, &mut |region, bytes| self.takers[region](bytes))
+    }
+}

@@ -1,0 +1,17 @@
+//! Compiles and launches ferreco's kernels. It knows no physics, and without the `gpu` feature it only says so.
+//!
+//! A kernel is a `#[cube]` function, which [`launch!`] starts on a [`Stream`]. A driver describes a whole batch of
+//! events in the closure that it gives to [`Gpu::run`]: uploads, launches, [`Stream::count`] wherever a size depends on
+//! the data, and [`Stream::downloads`] at the end. Nothing waits for the device before that.
+
+#[cfg(not(feature = "gpu"))]
+mod absent;
+mod error;
+#[cfg(feature = "gpu")]
+mod launcher;
+
+#[cfg(not(feature = "gpu"))]
+pub use absent::Gpu;
+pub use error::{Error, Result};
+#[cfg(feature = "gpu")]
+pub use launcher::*;

@@ -1,0 +1,153 @@
+//! The launcher, its building blocks and the portable mathematics, on the device that `Gpu::for_tests` finds.
+
+#![cfg(any(feature = "cuda", feature = "vulkan"))]
+
+use ferreco_core::math::{asin, asinh, atan2, exp, fmadd, ln, sin_cos, wrap_angle};
+use ferreco_core::prelude::*;
+use ferreco_gpu::{Error, Gpu, Grid, Result, Stream, launch};
+
+fn on_device<R>(work: impl Fn(&Stream) -> Result<R>) -> R {
+    let mut result = None;
+    Gpu::for_tests().run(1, |stream, _| work(stream).map(|value| result = Some(value))).unwrap();
+    result.unwrap()
+}
+
+fn scrambled(count: u32) -> impl Iterator<Item = u32> {
+    (1..=count).map(|n| (n.wrapping_mul(0x9e37_79b9) ^ (n >> 3)).wrapping_mul(0x85eb_ca6b).rotate_left(13))
+}
+
+const RESULTS: usize = 16;
+
+#[rule]
+fn calculate(a: f32, b: f32, c: f32, out: &mut [f32]) {
+    let (sine, cosine) = sin_cos(a);
+    let (wide_a, wide_b) = (a as f64, b as f64);
+    let wide_sum = wide_a / 3.0f64 + wide_b;
+    out[0] = a * b + c;
+    out[1] = fmadd(a, b, c);
+    out[2] = a / b;
+    out[3] = 1.0f32 / a.abs().sqrt();
+    out[4] = ((a + b) - a) - b;
+    out[5] = exp(10.0f32 * a);
+    out[6] = ln(a.abs());
+    out[7] = atan2(a, b);
+    out[8] = asin(0.25f32 * a);
+    out[9] = asinh(a);
+    out[10] = sine;
+    out[11] = cosine;
+    out[12] = wrap_angle(3.0f32 * a);
+    out[13] = ((wide_sum - wide_b) * 3.0f64 - wide_a) as f32;
+    out[14] = (wide_sum.abs().sqrt() * wide_sum.abs().sqrt() - wide_sum.abs()) as f32;
+    out[15] = a / 3.0f32;
+}
+
+#[cube]
+fn calculate_all(inputs: &[f32], out: &mut [f32]) {
+    let i = ABSOLUTE_POS;
+    calculate(inputs[i], inputs[i + 1], inputs[i + 2], &mut out[i * RESULTS..(i + 1) * RESULTS]);
+}
+
+#[test]
+fn arithmetic_has_the_same_bits_as_on_the_cpu() {
+    let inputs: Vec<_> = scrambled(10_002).map(|n| (n as f64 / 2f64.powi(29) - 4.0) as f32).collect();
+    let got = on_device(|stream| {
+        let out = stream.empty::<f32>(10_000 * RESULTS)?;
+        launch!(stream, Grid::threads(10_000), calculate_all(stream.upload(&inputs)?, out))?;
+        stream.read(&out)
+    });
+    for (abc, got) in inputs.windows(3).zip(got.as_chunks::<RESULTS>().0) {
+        let mut want = [0.0; RESULTS];
+        calculate(abc[0], abc[1], abc[2], &mut want);
+        assert_eq!(got.map(f32::to_bits), want.map(f32::to_bits), "{abc:?}");
+    }
+}
+
+#[rule(device)]
+#[derive(Debug, PartialEq)]
+struct Parcel {
+    weight: f64,
+    count: i32,
+    fragile: bool,
+}
+
+#[rule(device)]
+struct Depot<'a> {
+    parcels: Records<'a, Parcel>,
+    shelves: &'a [u8],
+    extra: Parcel,
+}
+
+#[rule]
+fn repack(depot: &Depot<'_>, index: usize, out: &mut RecordsMut<'_, Parcel>) {
+    let parcel = depot.parcels.get(depot.parcels.count() - 1 - index);
+    let count = parcel.count - depot.shelves[index] as i32;
+    out.set(index, Parcel { weight: parcel.weight + depot.extra.weight, count, fragile: !parcel.fragile });
+}
+
+#[cube]
+fn repack_all(depot: &Depot<'_>, out: &mut RecordsMut<'_, Parcel>) {
+    repack(depot, ABSOLUTE_POS, out);
+}
+
+#[test]
+fn records_and_views_reach_a_kernel_and_come_back() {
+    let parcel = |weight, count, fragile| Parcel { weight, count, fragile };
+    let parcels = [parcel(0.1, 3, true), parcel(1e300, -4, false)];
+    let depot = Depot { parcels: Records(&parcels), shelves: &[200, 1], extra: parcel(0.2, 0, false) };
+    let got = on_device(|stream| {
+        let out = stream.empty::<Parcel>(2)?;
+        launch!(stream, Grid::threads(2), repack_all(stream.upload(depot)?, out))?;
+        stream.read(&out)
+    });
+    assert_eq!(got, [parcel(1e300, -204, true), parcel(0.1 + 0.2, 2, false)]);
+}
+
+#[test]
+fn scans_sorts_and_groups_agree_with_the_standard_library() {
+    for count in [0, 1, 1023, 1024, 300_000] {
+        let keys: Vec<_> = scrambled(count).map(|key| key % 1100).collect();
+        let [offsets, order, row_starts, rows] = on_device(|stream| {
+            let keys = stream.upload(&keys)?;
+            let groups = stream.group(&keys, 1000)?;
+            let results = [stream.scan(&keys)?, stream.sort(&keys, 10)?, groups.offsets, groups.items];
+            Ok(results.map(|result| stream.read(&result).unwrap()))
+        });
+        assert!(offsets[0] == 0 && offsets.windows(2).map(|pair| pair[1] - pair[0]).eq(keys.iter().copied()));
+        let sorted_by = |key: fn(u32) -> u32| {
+            let mut order = Vec::from_iter(0..count);
+            order.sort_by_key(|&item| key(keys[item as usize]));
+            order
+        };
+        assert!(order == sorted_by(|key| key % 1024) && rows == sorted_by(|key| key.min(1000)));
+        let start = |row| rows.partition_point(|&item| keys[item as usize] < row) as u32;
+        assert!(row_starts.into_iter().eq((0..=1000).map(start)));
+    }
+}
+
+#[test]
+fn a_batch_that_overflows_is_run_again() {
+    let gpu = Gpu::for_tests();
+    let attempts = [10, 20, 5000, 4000].map(|count: usize| {
+        let (flags, mut chosen, mut attempts) = (Vec::from_iter((0..2 * count as u32).map(|n| n % 2)), Vec::new(), 0);
+        let batch = |stream: &Stream, _| {
+            attempts += 1;
+            let selected = stream.select("odd", &stream.upload(&flags)?)?;
+            stream.downloads()?.add(&selected, &mut chosen).finish()
+        };
+        gpu.run(1, batch).unwrap();
+        assert!(chosen.into_iter().eq((1..2 * count as u32).step_by(2)));
+        attempts
+    });
+    assert_eq!(attempts, [1, 1, 2, 1]);
+}
+
+#[test]
+fn a_batch_that_does_not_fit_is_run_in_parts() {
+    let (gpu, mut parts) = (Gpu::for_tests(), Vec::new());
+    let batch = |stream: &Stream, events: std::ops::Range<usize>| {
+        stream.empty::<u32>(if events.len() > 3 { usize::MAX } else { 1 }).map(|_| parts.push(events))
+    };
+    gpu.run(10, batch).unwrap();
+    assert_eq!(parts, [0..3, 3..6, 6..9, 9..10]);
+    assert!(matches!(gpu.run(1, |stream, _| stream.empty::<u32>(usize::MAX).map(drop)), Err(Error::OutOfMemory)));
+}

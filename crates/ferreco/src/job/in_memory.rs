@@ -1,0 +1,77 @@
+//! A run over tables in memory.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use arrow_array::{Array, ArrayRef, RecordBatch};
+use rayon::prelude::*;
+
+use super::{Job, Progress};
+use crate::table::flatten;
+use crate::{Algorithm, Error, Events, Result, Table, reconstruct};
+
+fn count_values(column: &ArrayRef) -> usize {
+    let items = column.data_type().is_nested().then(|| flatten("", column).ok()).flatten();
+    items.map_or(column.len(), |(_, items)| count_values(&items))
+}
+
+impl Job {
+    /// Cuts the events in `tables`, of which there is at least one, into batches. `earlier` has a row for each event.
+    /// The job gives the options; its files are not used.
+    pub fn batches(&self, tables: &[RecordBatch], earlier: Option<&RecordBatch>) -> Result<Vec<Events>> {
+        let total: usize = tables.iter().map(RecordBatch::num_rows).sum();
+        if let Some(rows) = earlier.map(RecordBatch::num_rows).filter(|&rows| rows != total) {
+            return Err(Error::usage(format_args!("there are {total} events, but {rows} rows of clusters")));
+        }
+        let (mut batches, mut first) = (Vec::new(), 0);
+        let mut push = |batch: RecordBatch| {
+            let table = |batch| Table { batch, file: None, first_row: first as u64, renames: self.renames.clone() };
+            let rows = batch.num_rows();
+            let mut events = Events::new(table(batch));
+            events.earlier = earlier.map(|earlier| table(earlier.slice(first, rows)));
+            (events.first_event, events.skip_bad_events) = (self.first_event + first as u64, self.skip_bad_events);
+            batches.push(events);
+            first += rows;
+        };
+        if total <= 1 {
+            push(tables.iter().max_by_key(|table| table.num_rows()).expect("there is a table").clone());
+            return Ok(batches);
+        }
+        for table in tables.iter().filter(|table| table.num_rows() > 0) {
+            let (rows, values) = (table.num_rows(), table.columns().iter().map(count_values).sum::<usize>());
+            let step = self.device.batch_rows((values / rows) as u64);
+            (0..rows).step_by(step).for_each(|start| push(table.slice(start, step.min(rows - start))));
+        }
+        Ok(batches)
+    }
+
+    /// Reconstructs [`Self::batches`] on the job's threads, into one table.
+    pub fn run_batches(
+        &self,
+        algorithm: &dyn Algorithm,
+        mut batches: Vec<Events>,
+        progress: Progress,
+    ) -> Result<RecordBatch> {
+        if let [only] = &mut batches[..] {
+            return Ok(reconstruct(algorithm, only)?.batch);
+        }
+        let (total, done) = (batches.iter().map(|events| events.table.rows() as u64).sum(), AtomicU64::new(0));
+        let work = |events: &mut Events| {
+            let done = done.fetch_add(events.table.rows() as u64, Ordering::Relaxed);
+            if progress(done, total).is_break() { Err(Error::Interrupted) } else { reconstruct(algorithm, events) }
+        };
+        self.thread_pool()?.install(|| {
+            // Collecting twice gives the error of the earliest bad event, on any number of threads.
+            let results: Vec<_> = batches.par_iter_mut().with_max_len(1).map(work).collect();
+            let results = results.into_iter().map(|result| Ok(result?.batch)).collect::<Result<Vec<_>>>()?;
+            let join = |column| {
+                let parts: Vec<_> = results.iter().map(|batch| &**batch.column(column) as &dyn Array).collect();
+                arrow_select::concat::concat(&parts)
+            };
+            let columns = (0..results[0].num_columns()).into_par_iter().map(join).collect::<Result<_, _>>();
+            let joined = columns.and_then(|columns| RecordBatch::try_new(results[0].schema(), columns));
+            joined.map_err(|error| {
+                Error::usage(format_args!("too many events for one call; pass fewer at a time ({error})"))
+            })
+        })
+    }
+}
