@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ferreco::{Algorithm, Device, Geometry, Job, Kind, Result, Settings};
 
 /// The options of one algorithm. Each is short for a key of its configuration.
@@ -99,6 +100,15 @@ impl<O: AlgorithmOptions> Inputs<O> {
         let mut algorithm = job.thread_pool()?.install(|| O::KIND.build(&geometry, &settings))?;
         job.device.adopt(&mut *algorithm).map(|()| algorithm)
     }
+}
+
+/// Reads one of these `choices` by its `name`.
+pub fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+    choices: [T; N],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    let named = move |word: String| choices.into_iter().find(|&choice| name(choice) == word);
+    PossibleValuesParser::new(choices.map(name)).map(move |word| named(word).expect("clap admits only these names"))
 }
 
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {

@@ -6,6 +6,7 @@ mod pf;
 mod progress;
 mod run;
 mod score;
+mod simulate;
 mod topo;
 mod tracks;
 
@@ -34,6 +35,8 @@ enum Command {
     /// Time an algorithm and each of its stages, on events held in memory
     #[command(subcommand)]
     Bench(bench::Command),
+    /// Simulate events in the built-in detector, and write them with their geometry
+    Simulate(simulate::Arguments),
     /// Score tracks against simulated truth: efficiency, fakes, duplicates and resolutions
     Score(score::Arguments),
 }
@@ -45,6 +48,7 @@ impl Command {
             Self::Pf(arguments) => arguments.run(cluster),
             Self::Tracks(arguments) => arguments.run(cluster),
             Self::Bench(command) => command.run(),
+            Self::Simulate(arguments) => arguments.run(),
             Self::Score(arguments) => arguments.run(),
         }
     }

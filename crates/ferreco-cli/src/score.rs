@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use ferreco::files::Target;
 use ferreco::score::{Axis, Cuts, score_files};
 use ferreco::{Job, Result};
 
-use crate::common::pair;
+use crate::common::{one_of, pair};
 use crate::progress::with_progress;
 
 #[derive(clap::Args)]
@@ -21,7 +20,7 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     /// Also print a table for each of these quantities
-    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = axis())]
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = one_of(Axis::ALL, Axis::name))]
     by: Vec<Axis>,
     /// Write the match of each track and each particle to this .parquet or .arrow file
     #[arg(long, value_name = "FILE")]
@@ -47,11 +46,6 @@ pub struct Arguments {
     /// Read one of our columns from a column with another name
     #[arg(long, value_name = "OURS=THEIRS", value_parser = pair)]
     column: Vec<(String, String)>,
-}
-
-fn axis() -> impl TypedValueParser<Value = Axis> {
-    PossibleValuesParser::new(Axis::ALL.map(Axis::name))
-        .map(|name| Axis::ALL.into_iter().find(|axis| axis.name() == name).expect("clap admits only these names"))
 }
 
 impl Arguments {

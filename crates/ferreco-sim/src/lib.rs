@@ -1,1 +1,132 @@
-//! A built-in detector and its fast simulation.
+//! A small built-in detector and its fast simulation, for demonstrations, tests and benchmarks.
+//!
+//! ```
+//! use ferreco::Kind;
+//! use ferreco_sim::{Conditions, Simulation};
+//!
+//! let simulation = Simulation::new(Kind::Tracks, Conditions { pileup: 5.0, ..Conditions::default() })?;
+//! let (sensors, events) = (simulation.geometry(), simulation.events(0..3)?);
+//! assert_eq!(events.num_rows(), 3);
+//! # Ok::<(), ferreco::Error>(())
+//! ```
+
+mod calorimeter;
+mod collision;
+mod columns;
+mod helix;
+mod random;
+mod tracker;
+
+use std::ops::Range;
+
+use arrow_array::RecordBatch;
+use calorimeter::Calorimeter;
+use ferreco::files::Target;
+use ferreco::{Error, Kind, Progress, Result, Settings};
+use random::Random;
+use rayon::prelude::*;
+use tracker::Tracker;
+
+const MOST_PILEUP: f64 = 2000.0;
+const MOST_MATERIAL: f64 = 10.0;
+/// About how much of the events is held in memory while a file is written.
+const BATCH_BYTES: usize = 8 << 20;
+
+/// What to simulate.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Conditions {
+    /// The mean number of soft collisions that overlay each signal collision.
+    pub pileup: f64,
+    /// With an event's number, this decides all that happens in it.
+    pub seed: u64,
+    /// The tracker's true material, as a multiple of what its sensor table says.
+    pub material: f64,
+}
+
+impl Default for Conditions {
+    fn default() -> Self {
+        Self { pileup: 40.0, seed: 1, material: 1.0 }
+    }
+}
+
+enum Detector {
+    WholeCalorimeter(Calorimeter),
+    SparseCalorimeter(Calorimeter),
+    Tracker(Tracker),
+}
+
+/// A source of events for one algorithm.
+pub struct Simulation {
+    conditions: Conditions,
+    detector: Detector,
+}
+
+impl Simulation {
+    /// Builds the part of the detector that this algorithm reads.
+    pub fn new(kind: Kind, conditions: Conditions) -> Result<Self> {
+        let Conditions { pileup, material, .. } = conditions;
+        for (name, value, most) in [("pile-up", pileup, MOST_PILEUP), ("material", material, MOST_MATERIAL)] {
+            if !(0.0..=most).contains(&value) {
+                return Err(Error::usage(format_args!("the {name} is {value}, but must be from 0 to {most}")));
+            }
+        }
+        let detector = match kind {
+            Kind::Topo => Detector::WholeCalorimeter(Calorimeter::new(pileup)),
+            Kind::Pf => Detector::SparseCalorimeter(Calorimeter::new(pileup)),
+            Kind::Tracks => Detector::Tracker(Tracker::new(material)),
+        };
+        Ok(Self { conditions, detector })
+    }
+
+    /// The table of cells, whose noise includes the pile-up, or of sensors.
+    pub fn geometry(&self) -> RecordBatch {
+        match &self.detector {
+            Detector::WholeCalorimeter(calorimeter) | Detector::SparseCalorimeter(calorimeter) => calorimeter.table(),
+            Detector::Tracker(tracker) => tracker.table(),
+        }
+    }
+
+    /// The preset with which the algorithm reconstructs these events, if it needs one.
+    pub fn preset(&self) -> Option<&'static str> {
+        (!matches!(self.detector, Detector::Tracker(_))).then_some("generic")
+    }
+
+    /// The same, as settings.
+    pub fn settings(&self) -> Settings {
+        self.preset().into_iter().fold(Settings::default(), |settings, preset| settings.with("preset", preset))
+    }
+
+    fn event(&self, number: u64) -> RecordBatch {
+        let mut random = Random::new(self.conditions.seed, number);
+        let particles = collision::crossing(self.conditions.pileup, &mut random);
+        let columns = match &self.detector {
+            Detector::WholeCalorimeter(calorimeter) => calorimeter.whole_event(&particles, &mut random),
+            Detector::SparseCalorimeter(calorimeter) => calorimeter.sparse_event(&particles, &mut random),
+            Detector::Tracker(tracker) => tracker.event(&particles, &mut random),
+        };
+        columns.into_batch()
+    }
+
+    /// The events with these numbers, one in each row, made on all threads.
+    pub fn events(&self, numbers: Range<u64>) -> Result<RecordBatch> {
+        let events: Vec<_> = numbers.into_par_iter().map(|number| self.event(number)).collect();
+        let Some(first) = events.first() else { return Ok(self.event(0).slice(0, 0)) };
+        let too_many = |error| Error::usage(format_args!("too many events for one table: {error}"));
+        arrow_select::concat::concat_batches(first.schema_ref(), &events).map_err(too_many)
+    }
+
+    /// Writes the first `count` events, in bounded memory.
+    pub fn write_events(&self, count: u64, target: Target, progress: Progress) -> Result<()> {
+        let sample = self.event(0);
+        let rows = (BATCH_BYTES / sample.get_array_memory_size()).max(1);
+        let mut stream = target.stream(sample.schema())?;
+        for start in (0..count).step_by(rows) {
+            let end = count.min(start.saturating_add(rows as u64));
+            stream.write(self.events(start..end)?)?;
+            if progress(end, count).is_break() {
+                return Err(Error::Interrupted);
+            }
+        }
+        stream.finish()
+    }
+}

@@ -39,6 +39,9 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// All three.
+    pub const ALL: [Self; 3] = [Self::Topo, Self::Pf, Self::Tracks];
+
     /// The algorithm for this detector and these settings.
     pub fn build(self, geometry: &Geometry, settings: &Settings) -> Result<Box<dyn Algorithm>> {
         Ok(match self {

@@ -17,7 +17,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::{Schema, SchemaRef};
 pub(crate) use batches::{Batches, Ticket};
 pub use root::{RootSupport, plug_in_root, split_tree};
-pub use target::Target;
+pub use target::{Stream, Target};
 
 use crate::table::Renames;
 use crate::{Error, Result, Table};

@@ -81,10 +81,14 @@ impl Target {
     /// Writes these batches, of which there must be at least one, as the whole file.
     pub fn write_table(self, batches: impl IntoIterator<Item = RecordBatch>) -> Result<()> {
         let mut batches = batches.into_iter().peekable();
-        let mut writer = self.writer(batches.peek().expect("a first batch gives the columns").schema())?;
-        let written = batches.try_for_each(|batch| writer.write(batch)?.map_or(Ok(()), |chore| chore()));
-        written.and_then(|()| writer.finish()).map_err(|error| self.error(error))?;
-        self.publish()
+        let mut stream = self.stream(batches.peek().expect("a first batch gives the columns").schema())?;
+        batches.try_for_each(|batch| stream.write(batch))?;
+        stream.finish()
+    }
+
+    /// Opens the file for batches that come one at a time.
+    pub fn stream(self, schema: SchemaRef) -> Result<Stream> {
+        Ok(Stream { writer: self.writer(schema)?, target: self })
     }
 
     /// Writes this text as the whole file.
@@ -104,5 +108,25 @@ impl Target {
 
     pub(crate) fn error(&self, error: io::Error) -> Error {
         Error::io(&self.path, error)
+    }
+}
+
+/// A [`Target`] that is being filled with rows.
+pub struct Stream {
+    writer: Box<dyn TableWriter>,
+    target: Target,
+}
+
+impl Stream {
+    /// Appends a batch.
+    pub fn write(&mut self, batch: RecordBatch) -> Result<()> {
+        let written = self.writer.write(batch).and_then(|chore| chore.map_or(Ok(()), |chore| chore()));
+        written.map_err(|error| self.target.error(error))
+    }
+
+    /// Completes the file and gives it its name.
+    pub fn finish(self) -> Result<()> {
+        self.writer.finish().map_err(|error| self.target.error(error))?;
+        self.target.publish()
     }
 }

@@ -21,7 +21,7 @@ pub use selection::{Axis, Cuts};
 pub use spread::{Spread, Statistics};
 use truth::TruthColumns;
 
-use crate::files::{self, Target};
+use crate::files::{self, Stream, Target};
 use crate::table::words;
 use crate::{Events, Job, Progress, Result, Table};
 
@@ -69,24 +69,18 @@ pub fn score_files(
     matches: Option<Target>,
     progress: Progress,
 ) -> Result<Score> {
-    matches.iter().try_for_each(Target::check_table_name)?;
     let events = job.events.clone().map_or_else(|| files::recorded_events(tracks), |events| Ok(Some(events)))?;
     let job = Job { earlier: Some(tracks.to_owned()), events, ..job.clone() };
     let work = |events: &mut Events| {
         score(&events.table, events.earlier.as_ref().expect("the job has the tracks"), events.first_event, cuts)
     };
     let schema = MatchTable::default().into_batch(0).schema();
-    let mut sink = matches.map(|target| target.writer(schema).map(|writer| (writer, target))).transpose()?;
-    let mut total = Score::default();
+    let (mut stream, mut total) = (matches.map(|target| target.stream(schema)).transpose()?, Score::default());
     let collect = |(score, batch)| {
         total.merge(&score);
-        let Some((writer, target)) = &mut sink else { return Ok(()) };
-        writer.write(batch).and_then(|chore| chore.map_or(Ok(()), |chore| chore())).map_err(|error| target.error(error))
+        stream.as_mut().map_or(Ok(()), |stream| stream.write(batch))
     };
     job.for_each_batch(&inputs(), work, collect, progress)?;
-    if let Some((writer, target)) = sink {
-        writer.finish().map_err(|error| target.error(error))?;
-        target.publish()?;
-    }
+    stream.map(Stream::finish).transpose()?;
     Ok(total)
 }

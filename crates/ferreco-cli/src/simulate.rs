@@ -1,0 +1,70 @@
+//! `ferreco simulate`.
+
+use std::path::{Path, PathBuf};
+
+use ferreco::files::Target;
+use ferreco::{Error, Kind, Result};
+use ferreco_sim::{Conditions, Simulation};
+
+use crate::common::one_of;
+use crate::progress::with_progress;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The algorithm to make events for
+    #[arg(value_name = "ALGORITHM", value_parser = one_of(Kind::ALL, Kind::name))]
+    kind: Kind,
+    /// The folder for the events and their geometry
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// The number of events
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    count: u64,
+    /// The mean number of pile-up collisions
+    #[arg(long, value_name = "MU", default_value_t = Conditions::default().pileup)]
+    pileup: f64,
+    /// The seed of the random numbers
+    #[arg(long, value_name = "S", default_value_t = Conditions::default().seed)]
+    seed: u64,
+    /// The tracker's true material, as a multiple of what its sensor table says
+    #[arg(long, value_name = "FACTOR", default_value_t = Conditions::default().material)]
+    material: f64,
+    /// The format of the files
+    #[arg(long, default_value = "parquet", value_parser = ["parquet", "arrow"])]
+    format: String,
+    /// Replace the files if they exist
+    #[arg(long)]
+    force: bool,
+}
+
+/// What the file of an algorithm's geometry is called.
+pub fn geometry_name(kind: Kind) -> &'static str {
+    if kind == Kind::Tracks { "sensors" } else { "cells" }
+}
+
+/// A path as one word of a shell command.
+pub fn quoted(path: &Path) -> String {
+    let text = path.display().to_string();
+    let is_plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-".contains(letter));
+    if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<()> {
+        let Self { kind, count, pileup, seed, material, .. } = self;
+        let simulation = Simulation::new(kind, Conditions { pileup, seed, material })?;
+        let path = |name: &str| self.output.join(format!("{name}.{}", self.format));
+        let (events, geometry) = (path("events"), path(geometry_name(kind)));
+        with_progress(|progress| {
+            std::fs::create_dir_all(&self.output).map_err(|error| Error::io(&self.output, error))?;
+            let (events, geometry) = (Target::new(&events, self.force, [])?, Target::new(&geometry, self.force, [])?);
+            simulation.write_events(count, events, progress)?;
+            geometry.write_table([simulation.geometry()])
+        })?;
+        eprintln!("simulated events: {count}, at pile-up {pileup}. To reconstruct them:");
+        let preset = simulation.preset().map(|preset| format!(" --preset {preset}")).unwrap_or_default();
+        let [events, geometry, result] = [events, geometry, path(kind.name())].map(|path| quoted(&path));
+        println!("ferreco {} {events} -g {geometry}{preset} -o {result}", kind.name());
+        Ok(())
+    }
+}

@@ -1,0 +1,85 @@
+//! A tracker of stacked modules round a pixel detector. Its tables are in cm and GeV.
+
+mod flight;
+mod layout;
+mod readout;
+mod seeds;
+
+use arrow_array::RecordBatch;
+use ferreco::Output;
+use flight::Flight;
+use layout::{HALF_LENGTH, Layout};
+use readout::Hit;
+use seeds::Seeds;
+
+use crate::collision::{Particle, truth_columns};
+use crate::columns::Columns;
+use crate::random::Random;
+
+/// Hits at random places, for each charged particle. They stand for the loopers and secondaries that are not followed.
+const STRAY_HITS: f64 = 4.0;
+
+pub struct Tracker {
+    layout: Layout,
+    material: f64,
+}
+
+impl Tracker {
+    pub fn new(material: f64) -> Self {
+        Self { layout: Layout::new(), material }
+    }
+
+    pub fn table(&self) -> RecordBatch {
+        let mut output = Output::default();
+        Columns::of_table(&mut output, &self.layout.sensors)
+            .whole("detId", |sensor| sensor.id)
+            .vector(["x", "y", "z"], |sensor| sensor.centre)
+            .vector(["ux", "uy", "uz"], |sensor| sensor.axes[0])
+            .vector(["vx", "vy", "vz"], |sensor| sensor.axes[1])
+            .vector(["nx", "ny", "nz"], |sensor| sensor.axes[2])
+            .real("half_u", |sensor| sensor.design.half_width)
+            .real("half_v", |_| HALF_LENGTH)
+            .whole("layer", |sensor| sensor.layer)
+            .whole("endcap", |sensor| u8::from(sensor.is_endcap))
+            .whole("module", |sensor| sensor.id / 10)
+            .real("pitch_u", |sensor| sensor.design.pitch)
+            .real("pitch_v", |sensor| sensor.strip_length)
+            .real("material", |sensor| sensor.design.material);
+        output.into_batch()
+    }
+
+    pub fn event(&self, particles: &[Particle], random: &mut Random) -> Output {
+        let is_recorded = |particle: &&Particle| particle.charge != 0 || particle.collision == 0;
+        let particles: Vec<_> = particles.iter().filter(is_recorded).copied().collect();
+        let (Self { layout, material }, mut hits, mut seeds) = (self, Vec::new(), Seeds::default());
+        for (index, particle) in (0..).zip(&particles).filter(|(_, particle)| particle.charge != 0) {
+            let (helix, hits, pixel_hits) = (particle.helix(), &mut hits, Vec::new());
+            let flight = Flight { layout, material: *material, random, particle, index, helix, hits, pixel_hits };
+            seeds.add(flight.follow(), index, random);
+            hits.extend((0..random.poisson(STRAY_HITS)).map(|_| self.stray_hit(random)));
+        }
+        readout::merge(&mut hits);
+
+        let mut output = Output::default();
+        Columns::of_event(&mut output, &hits)
+            .vector(["ph2_x", "ph2_y", "ph2_z"], |hit| hit.position(&layout.sensors))
+            .whole("ph2_detId", |hit| layout.sensors[hit.sensor].id)
+            .whole("ph2_clustSize", Hit::width)
+            .whole("ph2_simTrkIdx", |hit| hit.particle);
+        seeds.add_columns(&mut output);
+        truth_columns(Columns::of_event(&mut output, &particles))
+            .vector(["sim_vx", "sim_vy", "sim_vz"], |particle| particle.vertex)
+            .real("sim_pca_dxy", |particle| particle.helix().closest_approach().0.dxy())
+            .real("sim_pca_dz", |particle| particle.helix().closest_approach().0.position[2])
+            .whole("sim_event", |particle| particle.collision)
+            .whole("sim_bunchCrossing", |_| 0i32);
+        output
+    }
+
+    fn stray_hit(&self, random: &mut Random) -> Hit {
+        let sensors = &self.layout.sensors;
+        let sensor = random.index(sensors.len());
+        let local = [random.within(sensors[sensor].design.half_width), random.within(HALF_LENGTH)];
+        Hit::new(sensors, sensor, local, random.normal(1.0), -1)
+    }
+}
