@@ -43,7 +43,8 @@ impl Seed {
             at_beam: helix.closest_approach().0,
             at_last_hit: helix.advanced(last_arc),
             pt_error: helix.pt() * 2.0 * scattering.hypot(blur) / (length * helix.curvature.abs()),
-            eta_error: scattering.hypot(std::f64::consts::SQRT_2 * along / length),
+            // Two layers scatter the chord, and two hits place it.
+            eta_error: (2.0 * (scattering.powi(2) + (along / length).powi(2))).sqrt(),
         }
     }
 }
