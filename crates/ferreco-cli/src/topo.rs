@@ -8,16 +8,19 @@ use crate::common::{AlgorithmOptions, given, switch};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The parameters to start from: atlas-offline or atlas-trigger [default: atlas-offline]
+    /// The parameters to start from: atlas-offline, atlas-trigger or generic [default: atlas-offline]
     #[arg(long, value_name = "NAME")]
     preset: Option<String>,
+    /// The unit of energies and noise: MeV or GeV [default: as the geometry records; else MeV, except with generic]
+    #[arg(long, value_name = "UNIT")]
+    energy_unit: Option<String>,
     /// The geometry's column with each cell's noise [default: noise]
     #[arg(long, value_name = "COLUMN")]
     noise: Option<String>,
     /// Split clusters and compute moments by |E|, so that negative clusters are treated like positive ones
     #[arg(long)]
     absolute_energy: bool,
-    /// Also write intermediate objects: grown
+    /// Also write: grown (the cells of the clusters before splitting), leading (each hit's leading cluster)
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     keep: Option<Vec<String>>,
     /// Start from the clusters in this file, which has a row for each event, instead of growing them
@@ -31,6 +34,7 @@ impl AlgorithmOptions for Options {
     fn settings(&self) -> Vec<(&'static str, Option<toml::Value>)> {
         vec![
             ("preset", given(&self.preset)),
+            ("energy_unit", given(&self.energy_unit)),
             ("noise", given(&self.noise)),
             ("absolute_energy", switch(self.absolute_energy)),
             ("keep", given(&self.keep)),

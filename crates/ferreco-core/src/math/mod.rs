@@ -3,6 +3,7 @@
 //! They use only operations that IEEE 754 rounds exactly, and have no branches that stop a loop from vectorising. The
 //! polynomial coefficients are those of Stephen Moshier's Cephes library.
 
+pub mod double;
 mod single;
 
 pub use single::*;

@@ -1,16 +1,76 @@
 //! Topological clustering on Arrow tables.
 
-use crate::{Algorithm, Description, Error, Events, Geometry, Output, Result, Settings};
+mod cells;
+mod columns;
+mod given;
+
+use ferreco_topo::config::Preset;
+use ferreco_topo::{Clusters, Detector, Event, Hits, Workspace};
+pub use ferreco_topo::{Config, Moment, config};
+use given::Given;
+
+use crate::table::{Lists, Number, OptionalLists};
+use crate::{Algorithm, Description, Error, Events, Geometry, Kind, Output, Pool, Result, Settings, Table};
 
 /// Topological clustering with its geometry and configuration.
 pub struct Topo {
     description: Description,
+    detector: Detector,
+    workspaces: Pool<Workspace>,
 }
 
 impl Topo {
     /// Prepares the detector once, for any number of events and threads.
-    pub fn new(_geometry: &Geometry, _settings: &Settings) -> Result<Self> {
-        Err(Error::usage("this build has no `topo`"))
+    pub fn new(geometry: &Geometry, settings: &Settings) -> Result<Self> {
+        let preset: Preset = settings.get("preset")?.unwrap_or_default();
+        let (chosen, _) = settings.resolve(&preset.config())?;
+        let table = geometry.table(&cells::columns(&chosen))?;
+        let unit = table.energy_unit(chosen.energy_unit, preset.energy_unit())?;
+        let (config, text) = settings.clone().with("energy_unit", unit.name()).resolve(&chosen)?;
+        let description = Description { kind: Kind::Topo, energy_unit: unit.name(), length_unit: "mm", config: text };
+        Ok(Self { description, detector: cells::prepare(&table, &config)?, workspaces: Pool::default() })
+    }
+
+    /// The columns of an event, of those that the algorithm reads.
+    fn hit_columns(&self, table: &Table) -> Result<HitColumns> {
+        let provenance: OptionalLists<u16> = self.optional(table, "provenance")?;
+        Ok(HitColumns {
+            energy: table.lists("energy")?,
+            cell: self.optional(table, "cell")?,
+            time: self.optional(table, "time")?,
+            gain: self.optional(table, "gain")?,
+            quality: self.optional(table, "quality")?,
+            bad: if provenance.0.is_some() { OptionalLists(None) } else { self.optional(table, "bad")? },
+            provenance,
+        })
+    }
+
+    fn optional<T: Number>(&self, table: &Table, name: &str) -> Result<OptionalLists<T>> {
+        if self.inputs().contains(&name) { table.optional_lists(name) } else { Ok(OptionalLists(None)) }
+    }
+}
+
+struct HitColumns {
+    energy: Lists<f32>,
+    cell: OptionalLists<u32>,
+    time: OptionalLists<f32>,
+    gain: OptionalLists<u8>,
+    quality: OptionalLists<u16>,
+    provenance: OptionalLists<u16>,
+    bad: OptionalLists<u8>,
+}
+
+impl HitColumns {
+    fn row(&self, row: usize) -> Result<Hits<'_>> {
+        Ok(Hits {
+            energy: self.energy.row(row)?,
+            cell: self.cell.row(row)?,
+            time: self.time.row(row)?,
+            gain: self.gain.row(row)?,
+            quality: self.quality.row(row)?,
+            provenance: self.provenance.row(row)?,
+            bad: self.bad.row(row)?,
+        })
     }
 }
 
@@ -20,10 +80,33 @@ impl Algorithm for Topo {
     }
 
     fn inputs(&self) -> Vec<&str> {
-        Vec::new()
+        let samplings = &self.detector.config().samplings;
+        let mut inputs = vec!["energy", "cell", "time", "bad"];
+        inputs.extend(self.detector.reads_gain().then_some("gain"));
+        if !(samplings.liquid_argon.is_empty() && samplings.tile.is_empty()) {
+            inputs.extend(["quality", "provenance"]);
+        }
+        inputs
     }
 
-    fn run(&self, _events: &mut Events) -> Result<Output> {
-        Ok(Output::default())
+    fn run(&self, events: &mut Events) -> Result<Output> {
+        let hits = self.hit_columns(&events.table)?;
+        let mut given = events.earlier.clone().map(|table| Given::new(table, &self.detector)).transpose()?;
+        if given.is_some() && self.detector.keeps(config::Keep::Grown) {
+            return Err(Error::usage("there are no grown clusters to keep when the clusters are given"));
+        }
+        let mut clusters = Clusters::default();
+        self.workspaces.with(|workspace| {
+            events.for_each(|row, clock| {
+                let event = Event::new(&self.detector, hits.row(row)?)?;
+                clock.lap("check");
+                match &mut given {
+                    Some(given) => given.start(row, event, |event| workspace.cluster(event, &mut clusters, clock)),
+                    None => Ok(workspace.cluster(&event, &mut clusters, clock)?),
+                }
+            })
+        })?;
+        let passed = given.map(|given| given.passed_through(&clusters)).unwrap_or_default();
+        Ok(columns::output(&self.detector, clusters, passed))
     }
 }

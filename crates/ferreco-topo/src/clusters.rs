@@ -1,0 +1,60 @@
+//! The result.
+
+use ferreco_core::Jagged;
+
+use crate::KINEMATICS;
+
+/// The names of a cluster's values in each of its samplings.
+pub const SAMPLING_VALUES: [&str; 6] =
+    ["sampling_e", "sampling_eta", "sampling_phi", "sampling_e_max", "sampling_eta_max", "sampling_phi_max"];
+
+/// The clusters of any number of events, as flat arrays. What the configuration does not ask for stays empty.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Clusters {
+    /// For each event, the cell that each of its clusters started from, by falling transverse energy. The other arrays
+    /// of clusters are in this order.
+    pub seed: Jagged<u32>,
+    /// Which of the event's given clusters each came from.
+    pub parent: Vec<u32>,
+    /// The cells of each cluster, ascending.
+    pub cells: Jagged<u32>,
+    /// The share of each of those cells.
+    pub weights: Vec<f32>,
+    /// The values named in [`KINEMATICS`].
+    pub kinematics: [Vec<f32>; KINEMATICS.len()],
+    /// The detector's moments, in its order. `NCELL_SAMPLING` has its place in `sampling_cells`.
+    pub moments: Vec<Vec<f32>>,
+    /// The number of cells in the inner wheel.
+    pub inner_wheel_cells: Vec<u32>,
+    /// The samplings of each cluster, ascending.
+    pub samplings: Jagged<u16>,
+    /// The number of cells in each of those.
+    pub sampling_cells: Vec<u32>,
+    /// The values named in [`SAMPLING_VALUES`], for each of those.
+    pub sampling_values: [Vec<f32>; SAMPLING_VALUES.len()],
+    /// For each event, the seeds of its clusters before splitting, by falling transverse energy.
+    pub grown_seed: Jagged<u32>,
+    /// The cells of those clusters, ascending.
+    pub grown_cells: Jagged<u32>,
+    /// For each event and hit, the cluster in which its weight is largest, the first if several; or -1.
+    pub leading: Jagged<i32>,
+}
+
+impl Clusters {
+    /// Finds the leading clusters in an `event` that has `hits` hits and no row in `leading` yet.
+    pub(crate) fn add_leading(&mut self, event: usize, hits: usize, hit_of: impl Fn(u32) -> usize) {
+        let (clusters, start) = (self.seed.range(event), self.leading.values.len());
+        self.leading.push(std::iter::repeat_n(-1, hits));
+        let weight_in = |cluster: usize, cell| {
+            self.weights[self.cells.range(cluster).start + self.cells[cluster].partition_point(|&other| other < cell)]
+        };
+        for cluster in clusters.clone() {
+            for (&cell, &weight) in self.cells[cluster].iter().zip(&self.weights[self.cells.range(cluster)]) {
+                let leader = &mut self.leading.values[start + hit_of(cell)];
+                if *leader < 0 || weight > weight_in(clusters.start + *leader as usize, cell) {
+                    *leader = (cluster - clusters.start) as i32;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,44 @@
+use super::Config;
+
+/// No parameter has a use beyond this size, and within it all are finite in 32 bits.
+const LARGEST: f64 = 1e30;
+
+impl Config {
+    /// Says what is wrong with the first value that makes no sense.
+    pub(crate) fn check(&self) -> Result<(), String> {
+        let Self { growing, time_cut, crosstalk, splitting, shape, samplings, .. } = self;
+        let ranges = [
+            ("luminosity", self.luminosity, 0.0, LARGEST),
+            ("growing.seed", growing.seed, -LARGEST, LARGEST),
+            ("growing.grow", growing.grow, -LARGEST, LARGEST),
+            ("growing.border", growing.border, -LARGEST, LARGEST),
+            ("growing.et_cut_mev", growing.et_cut_mev, -LARGEST, LARGEST),
+            ("time_cut.limit_ns", time_cut.limit_ns, 0.0, LARGEST),
+            ("time_cut.exempt_above", time_cut.exempt_above, -LARGEST, LARGEST),
+            ("crosstalk.extra_time_ns", crosstalk.extra_time_ns, 0.0, LARGEST),
+            ("crosstalk.em2.ratio", crosstalk.em2.ratio, 0.0, LARGEST),
+            ("crosstalk.em2_second.ratio", crosstalk.em2_second.ratio, 0.0, LARGEST),
+            ("crosstalk.em_eta.ratio", crosstalk.em_eta.ratio, 0.0, LARGEST),
+            ("crosstalk.em_2d.ratio", crosstalk.em_2d.ratio, 0.0, LARGEST),
+            ("crosstalk.em3.ratio", crosstalk.em3.ratio, 0.0, LARGEST),
+            ("splitting.min_energy_mev", splitting.min_energy_mev, 0.0, LARGEST),
+            ("splitting.shower_scale_mm", splitting.shower_scale_mm, 1e-6, LARGEST),
+            ("shape.max_axis_angle_deg", shape.max_axis_angle_deg, 0.0, 180.0),
+            ("shape.min_lateral_mm", shape.min_lateral_mm, 0.0, LARGEST),
+            ("shape.min_longitudinal_mm", shape.min_longitudinal_mm, 0.0, LARGEST),
+            ("shape.hv_tolerance", shape.hv_tolerance, 0.0, LARGEST),
+        ];
+        if let Some((key, value, low, high)) =
+            ranges.iter().find(|(_, value, low, high)| !(low..=high).contains(&value))
+        {
+            return Err(format!("`{key}` is {value:?}, but must be from {low:?} to {high:?}"));
+        }
+        if crosstalk.em2_second.enabled && !crosstalk.em2.enabled {
+            return Err("`crosstalk.em2_second` needs `crosstalk.em2` to be enabled too".to_owned());
+        }
+        match samplings.tile.iter().find(|sampling| samplings.liquid_argon.contains(sampling)) {
+            Some(both) => Err(format!("sampling {both} is in both `samplings.tile` and `samplings.liquid_argon`")),
+            None => Ok(()),
+        }
+    }
+}

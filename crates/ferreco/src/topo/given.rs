@@ -1,0 +1,92 @@
+//! Clusters from an earlier result, and its columns that pass through.
+
+use arrow_array::{ArrayRef, UInt32Array};
+use ferreco_topo::{Clusters, Detector, Event, GivenClusters};
+
+use super::columns::is_computed;
+use crate::table::{NestedLists, OptionalLists, flatten};
+use crate::{Invalid, Result, Table};
+
+/// The columns that say what the clusters are.
+const DEFINING: [&str; 3] = ["cells", "weights", "seed"];
+/// Our own columns that are lists of something other than the clusters.
+const NOT_BY_CLUSTER: [&str; 2] = ["grown_cells", "leading"];
+
+/// A column with an entry for each cluster.
+struct Passing {
+    name: String,
+    offsets: Vec<u32>,
+    entries: ArrayRef,
+}
+
+pub(super) struct Given {
+    table: Table,
+    cells: NestedLists<u32>,
+    weights: Option<NestedLists<f32>>,
+    seed: OptionalLists<u32>,
+    passing: Vec<Passing>,
+    /// The rows that were not refused.
+    accepted: Vec<usize>,
+}
+
+impl Given {
+    pub fn new(table: Table, detector: &Detector) -> Result<Self> {
+        let schema = table.batch.schema_ref();
+        let defining = DEFINING.map(|name| table.renames.find(schema, name));
+        let mut passing = Vec::new();
+        for (index, (name, column)) in
+            schema.fields().iter().map(|field| field.name()).zip(table.batch.columns()).enumerate()
+        {
+            let is_ours = DEFINING.contains(&name.as_str()) || NOT_BY_CLUSTER.contains(&name.as_str());
+            let is_outdated = detector.config().split && is_computed(name);
+            if column.data_type().is_list() && !(is_ours || is_outdated || defining.contains(&Some(index))) {
+                let (offsets, entries) = flatten(name, column).map_err(|invalid| table.blame(invalid))?;
+                passing.push(Passing { name: name.clone(), offsets, entries });
+            }
+        }
+        Ok(Self {
+            cells: table.nested_lists("cells")?,
+            weights: table.has("weights").then(|| table.nested_lists("weights")).transpose()?,
+            seed: table.optional_lists("seed")?,
+            passing,
+            accepted: Vec::new(),
+            table,
+        })
+    }
+
+    /// Has `cluster` work on the event in `row`, starting from that row's clusters.
+    pub fn start(
+        &mut self,
+        row: usize,
+        event: Event,
+        cluster: impl FnOnce(&Event) -> Result<(), Invalid>,
+    ) -> Result<()> {
+        let blame = |invalid| self.table.blame_event(row, invalid);
+        let event = self.row(row).and_then(|given| event.starting_from(given)).map_err(blame)?;
+        cluster(&event).map_err(|invalid| if invalid.column == "cells" { blame(invalid) } else { invalid.into() })?;
+        self.accepted.push(row);
+        Ok(())
+    }
+
+    fn row(&self, row: usize) -> Result<GivenClusters<'_>, Invalid> {
+        let cells = self.cells.row(row)?;
+        for Passing { name, offsets, .. } in &self.passing {
+            Invalid::check_length(name, (offsets[row + 1] - offsets[row]) as usize, "cells", cells.len())?;
+        }
+        let weights = self.weights.as_ref().map(|weights| weights.row(row)).transpose()?;
+        Ok(GivenClusters { cells, weights, seed: self.seed.row(row)? })
+    }
+
+    /// Each passing column's entries for the parents of these clusters.
+    pub fn passed_through(self, clusters: &Clusters) -> Vec<(String, ArrayRef)> {
+        let pass = |Passing { name, offsets, entries }| {
+            let mut parents = Vec::with_capacity(clusters.parent.len());
+            for (event, &row) in self.accepted.iter().enumerate() {
+                parents.extend(clusters.parent[clusters.seed.range(event)].iter().map(|parent| offsets[row] + parent));
+            }
+            let taken = arrow_select::take::take(&entries, &UInt32Array::from(parents), None);
+            (name, taken.expect("every parent has an entry"))
+        };
+        self.passing.into_iter().map(pass).collect()
+    }
+}
