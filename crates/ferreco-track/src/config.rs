@@ -35,6 +35,33 @@ pub enum Keep {
     Pt5,
 }
 
+impl Keep {
+    /// Every kind.
+    pub const ALL: [Self; 7] = [Self::Md, Self::Ls, Self::T3, Self::T5, Self::Pls, Self::Pt3, Self::Pt5];
+
+    /// Its name in options and columns.
+    pub fn name(self) -> &'static str {
+        ["md", "ls", "t3", "t5", "pls", "pt3", "pt5"][self as usize]
+    }
+
+    /// The number of outer hits in one.
+    pub fn hits(self) -> usize {
+        [2, 4, 6, 10, 0, 6, 10][self as usize]
+    }
+
+    /// The kind of outer object that one is made of, and how many it has.
+    pub fn parts(self) -> Option<(Self, usize)> {
+        match self {
+            Self::Md | Self::Pls => None,
+            Self::Ls => Some((Self::Md, 2)),
+            Self::T3 => Some((Self::Ls, 2)),
+            Self::T5 => Some((Self::T3, 2)),
+            Self::Pt3 => Some((Self::T3, 1)),
+            Self::Pt5 => Some((Self::T5, 1)),
+        }
+    }
+}
+
 /// Every parameter of the track finding.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -76,6 +103,8 @@ pub struct Limits {
     pub t3_per_module: u32,
     /// The quintuplets that start in a module, shared among its triplets.
     pub t5_per_module: u32,
+    /// The seeded quintuplets of a seed, shared among the triplets that agree with it.
+    pub pt5_per_seed: u32,
     /// The most objects that any one hit, mini-doublet, segment, triplet or seed may start.
     pub per_parent: u32,
     /// The most objects on one hit, or in one direction, that are all compared with each other in cleaning.
@@ -107,6 +136,7 @@ impl Default for Limits {
             ls_per_module: 16_384,
             t3_per_module: 65_536,
             t5_per_module: 65_536,
+            pt5_per_seed: 1024,
             per_parent: 256,
             rivals: 1024,
         }
@@ -114,6 +144,12 @@ impl Default for Limits {
 }
 
 impl Config {
+    /// Whether quintuplets and their joins to seeds are made, for the selection or to be written.
+    pub fn needs_cms_stages(&self) -> bool {
+        self.selection == Selection::Cms
+            || self.keep.iter().any(|kind| matches!(kind, Keep::T5 | Keep::Pt3 | Keep::Pt5))
+    }
+
     /// The curvature, in 1/cm, of a track of this transverse momentum.
     pub fn curvature_at(&self, pt: f64) -> f32 {
         (GEV_PER_TESLA_CM * self.field_tesla / pt) as f32
@@ -130,14 +166,14 @@ impl Config {
         within("luminous_half_length", self.luminous_half_length, 0.0, 1000.0)?;
         self.beam_spot.iter().try_for_each(|&value| within("beam_spot", value, -100.0, 100.0))?;
         self.beam_size.iter().try_for_each(|&value| within("beam_size", value, 1e-6, 100.0))?;
-        let Limits { md_per_module, ls_per_module, t3_per_module, t5_per_module, per_parent, rivals } = self.limits;
         let limits = [
-            ("limits.md_per_module", md_per_module),
-            ("limits.ls_per_module", ls_per_module),
-            ("limits.t3_per_module", t3_per_module),
-            ("limits.t5_per_module", t5_per_module),
-            ("limits.per_parent", per_parent),
-            ("limits.rivals", rivals),
+            ("limits.md_per_module", self.limits.md_per_module),
+            ("limits.ls_per_module", self.limits.ls_per_module),
+            ("limits.t3_per_module", self.limits.t3_per_module),
+            ("limits.t5_per_module", self.limits.t5_per_module),
+            ("limits.pt5_per_seed", self.limits.pt5_per_seed),
+            ("limits.per_parent", self.limits.per_parent),
+            ("limits.rivals", self.limits.rivals),
         ];
         limits.into_iter().try_for_each(|(key, value)| within(key, value.into(), 1.0, 1e7))
     }

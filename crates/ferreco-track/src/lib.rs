@@ -6,13 +6,27 @@
 // CubeCL generates undocumented public items beside each rule.
 #![cfg_attr(feature = "gpu", allow(missing_docs))]
 
+mod cms;
 mod config;
+pub mod cuts;
+pub mod doublets;
 mod event;
+mod finder;
+pub mod hits;
+pub mod join;
+mod kept;
+pub mod lanes;
 pub mod record;
+mod results;
+pub mod seeds;
+pub mod segments;
 #[cfg(test)]
 mod toy;
 pub mod tracker;
+pub mod triplets;
 
 pub use config::{Config, Keep, Limits, Selection};
 pub use event::{Columns, Event, Points, SeedColumns};
+pub use finder::{Finder, Shared, Workspace};
+pub use results::{Candidates, Counts, Kind, Objects, Results};
 pub use tracker::Tracker;

@@ -11,7 +11,7 @@ use derive::Place;
 use ferreco_core::{Invalid, Jagged};
 use ids::Ids;
 use module::Stack;
-pub use module::{DISK, FLAT, Module, TILTED};
+pub use module::{BEAM_OFFSET, DISK, FLAT, Module, TILTED};
 pub use seed_map::*;
 pub use sensor::{PlacedSensor, Sensor};
 

@@ -18,7 +18,7 @@ pub const DISK: u32 = 2;
 /// The scattering angle in one radiation length at 1 GeV.
 const HIGHLAND_GEV: f32 = 0.0136;
 /// How far from the beam line, in cm, a mini-doublet or segment may point.
-pub(super) const BEAM_OFFSET: f32 = 0.1;
+pub const BEAM_OFFSET: f32 = 0.1;
 
 record! {
     /// Two parallel sensors, a few millimetres apart.

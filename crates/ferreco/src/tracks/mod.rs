@@ -2,18 +2,19 @@
 
 mod folder;
 mod input;
+mod output;
 mod sensors;
 
-use ferreco_track::{Config, Event, Selection, Tracker};
+use ferreco_track::{Config, Event, Finder, Results, Tracker, Workspace};
 use input::Input;
 
-use crate::{Algorithm, Description, Error, Events, Geometry, Kind, Output, Result, Settings};
+use crate::{Algorithm, Description, Error, Events, Geometry, Kind, Output, Pool, Result, Settings, simd};
 
 /// Line Segment Tracking with its geometry and configuration.
 pub struct Tracks {
     description: Description,
-    config: Config,
-    tracker: Tracker,
+    finder: Finder,
+    workspaces: Pool<Workspace>,
 }
 
 impl Tracks {
@@ -30,22 +31,24 @@ impl Tracks {
         match geometry.folder().filter(|_| config.pt_min >= base.pt_min) {
             Some(path) => {
                 tracker.connections = folder::connections(path, &tracker)?;
-                tracker.seed_map = folder::seed_map(path, &tracker)?;
+                if config.needs_cms_stages() {
+                    tracker.seed_map = folder::seed_map(path, &tracker)?;
+                }
             }
             None => {
                 tracker.derive_connections(&config);
-                if config.selection == Selection::Cms {
+                if config.needs_cms_stages() {
                     tracker.derive_seed_map(&config);
                 }
             }
         }
         let description = Description { kind: Kind::Tracks, energy_unit: "GeV", length_unit: "cm", config: text };
-        Ok(Self { description, config, tracker })
+        Ok(Self { description, finder: Finder::new(tracker, config), workspaces: Pool::default() })
     }
 
     /// The detector, with its maps.
     pub fn tracker(&self) -> &Tracker {
-        &self.tracker
+        self.finder.tracker()
     }
 }
 
@@ -59,8 +62,13 @@ impl Algorithm for Tracks {
     }
 
     fn run(&self, events: &mut Events) -> Result<Output> {
-        let input = Input::new(&events.table)?;
-        events.for_each(|row, _| Ok(Event::new(input.row(row)?, &self.config).map(drop)?))?;
-        Err(Error::usage("this build has no `tracks`"))
+        let (input, mut results) = (Input::new(&events.table)?, Results::default());
+        self.workspaces.with(|work| {
+            events.for_each(|row, clock| {
+                let event = Event::new(input.row(row)?, self.finder.config())?;
+                Ok(self.finder.run(simd::level(), &event, work, &mut results, clock)?)
+            })
+        })?;
+        Ok(output::columns(&self.finder, results))
     }
 }

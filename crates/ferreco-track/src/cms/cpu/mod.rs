@@ -1,0 +1,162 @@
+//! The stages on a processor.
+
+mod contests;
+mod links;
+mod quintuplets;
+
+use contests::{Arena, List};
+use ferreco_core::StageClock;
+use ferreco_core::simd::{Simd, simd};
+
+use super::cleaning::*;
+use super::entries::{is_bare_quintuplet, is_bare_seed, is_seeded_candidate};
+use super::link::{Stub, Target};
+use super::point::{Five, Point};
+use super::quintuplet::Quintuplet;
+use super::tables::row_or;
+use crate::hits::Run;
+use crate::join::{Pairs, Scratch};
+use crate::lanes::{Fields, Indices, Tile, lanes};
+use crate::triplets::Triplet;
+use crate::{Candidates, Config, Event, Finder, Kind, Shared};
+
+/// What the stages after the triplets make of one event.
+#[derive(Clone, Debug, Default)]
+pub struct Stages {
+    /// The quintuplets, in the order of their inner and then their outer triplets.
+    pub quintuplets: Vec<Quintuplet>,
+    /// The same for cleaning.
+    pub bare: List,
+    pub seeded_quintuplets: List,
+    pub seeded_triplets: List,
+    /// The number of objects that had too many combinations or rivals.
+    pub limited: u32,
+    points: Vec<Point>,
+    /// The quintuplets that start with triplet `i` are `quintuplet_offsets[i]..quintuplet_offsets[i + 1]`.
+    quintuplet_offsets: Vec<u32>,
+    stubs: Vec<Stub>,
+    seeds: List,
+    targets: Fields<Target, 8>,
+    /// Seeds with the triplets that agree with them.
+    matches: Pairs,
+    used_triplets: Vec<bool>,
+    pairs: Pairs,
+    order: Vec<(u32, u32)>,
+    arena: Arena,
+}
+
+impl Stages {
+    /// Makes and cleans all the objects.
+    #[simd]
+    pub fn run<S: Simd>(
+        &mut self,
+        simd: S,
+        finder: &Finder,
+        event: &Event,
+        shared: &Shared,
+        scratch: &mut Scratch,
+        clock: &mut StageClock,
+    ) {
+        (self.limited, self.arena.crowd) = (0, finder.config.limits.rivals);
+        self.measure_points(simd, finder, event, shared);
+        self.pair_triplets(simd, finder, shared, scratch);
+        self.build_quintuplets(simd, finder, shared);
+        clock.lap("quintuplets");
+        self.prepare_seeds(simd, finder, event, shared);
+        clock.lap("seeds");
+        self.arena.among(QUINTUPLET_COPIES, &mut self.bare);
+        if finder.config.clean_seeds {
+            self.arena.among(SEED_COPIES, &mut self.seeds);
+        }
+        clock.lap("first cleaning");
+        self.thin_seeds(finder.config.limits.per_parent);
+        self.match_seeds(simd, finder, shared, scratch);
+        self.seed_quintuplets(simd, finder, shared, scratch);
+        self.seed_triplets(simd, finder, shared);
+        clock.lap("joining seeds");
+        self.clean_candidates(&finder.config);
+        clock.lap("last cleaning");
+    }
+
+    #[inline(always)]
+    fn clean_candidates(&mut self, config: &Config) {
+        let Self { arena, seeds, bare, seeded_quintuplets, seeded_triplets, .. } = self;
+        arena.among(SEEDED_QUINTUPLETS, seeded_quintuplets);
+        arena.among(SEEDED_TRIPLETS, seeded_triplets);
+        arena.among(SHADOWS, seeds);
+        for (entry, flags) in seeded_triplets.entries.iter().zip(&mut seeded_triplets.flags) {
+            *flags |= if seeds.flags[entry.origin as usize] & SHADOWED == 0 { 0 } else { LOST };
+        }
+        for list in [&*seeded_quintuplets, seeded_triplets] {
+            list.those(is_seeded_candidate).for_each(|(_, entry)| seeds.flags[entry.origin as usize] |= TAKEN);
+        }
+        arena.among(BARE_QUINTUPLETS, bare);
+        arena.among(BESIDE_SEEDED_QUINTUPLETS, bare);
+        arena.against(BESIDE_SEEDED_TRIPLETS, bare, seeded_triplets);
+        if config.clean_seeds {
+            arena.among(BARE_SEEDS, seeds);
+        }
+        arena.against(BESIDE_BARE_QUINTUPLETS, seeds, bare);
+        arena.among(BESIDE_TAKEN_SEEDS, seeds);
+        for list in [seeds, bare, seeded_quintuplets, seeded_triplets] {
+            self.limited +=
+                list.flags.iter().map(|flags| u32::from(flags & (UNTESTED | CROWDED_OUT) != 0)).sum::<u32>();
+        }
+    }
+
+    /// The quintuplets that start with these triplets, if the stages have run.
+    pub fn quintuplets_of(&self, triplets: Run) -> Run {
+        if self.quintuplets.is_empty() { Run::default() } else { triplets.children(&self.quintuplet_offsets) }
+    }
+
+    /// Appends the objects that survived.
+    pub fn add_candidates(&self, shared: &Shared, config: &Config, candidates: &mut Candidates) {
+        let input = |seed: usize| Some(shared.seeds.all[seed].input);
+        for (kind, list) in [(Kind::Pt5, &self.seeded_quintuplets), (Kind::Pt3, &self.seeded_triplets)] {
+            for (_, entry) in list.those(is_seeded_candidate) {
+                candidates.push(kind, input(entry.origin as usize), entry.hits());
+            }
+        }
+        self.bare.those(is_bare_quintuplet).for_each(|(_, entry)| candidates.push(Kind::T5, None, entry.hits()));
+        for (seed, _) in self.seeds.those(|flags| is_bare_seed(flags, config.three_hit_candidates)) {
+            candidates.push(Kind::Pls, input(seed), []);
+        }
+    }
+}
+
+/// The row of limits for each pattern of layers.
+#[inline(always)]
+fn bounds_rows(finder: &Finder, patterns: &Indices) -> Indices {
+    let mut rows = Indices::default();
+    for (&bounds, place) in finder.bounds.iter().zip(0..) {
+        rows = lanes!(|lane| row_or(rows[lane], patterns[lane], bounds, place));
+    }
+    rows
+}
+
+/// The inner triplets of sixteen quintuplets, and their points.
+struct FiveTiles {
+    inner: Tile<Triplet, 8>,
+    points: [Tile<Point, 16>; 5],
+}
+
+impl FiveTiles {
+    #[inline(always)]
+    fn gather<S: Simd>(simd: S, points: &[Point], triplets: &[Triplet], inner: &Indices, outer: &Indices) -> Self {
+        let (inner, outer) = (Tile::gather(simd, triplets, inner), Tile::gather(simd, triplets, outer));
+        let points = [
+            Tile::gather(simd, points, &lanes!(|lane| inner.at(lane).first)),
+            Tile::gather(simd, points, &lanes!(|lane| inner.at(lane).middle)),
+            Tile::gather(simd, points, &lanes!(|lane| inner.at(lane).last)),
+            Tile::gather(simd, points, &lanes!(|lane| outer.at(lane).middle)),
+            Tile::gather(simd, points, &lanes!(|lane| outer.at(lane).last)),
+        ];
+        Self { inner, points }
+    }
+
+    #[inline(always)]
+    fn at(&self, lane: usize) -> Five {
+        let [a, b, c, d, e] = &self.points;
+        Five { a: a.at(lane), b: b.at(lane), c: c.at(lane), d: d.at(lane), e: e.at(lane) }
+    }
+}

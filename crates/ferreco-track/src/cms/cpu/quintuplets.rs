@@ -1,0 +1,133 @@
+use ferreco_core::simd::{Simd, simd};
+
+use super::{FiveTiles, Stages, bounds_rows};
+use crate::cms::entries::{quintuplet_entry, quintuplet_flags};
+use crate::cms::point::point;
+use crate::cms::quintuplet::*;
+use crate::cms::tables::pattern_of_five;
+use crate::cms::tracklet::segments_agree;
+use crate::cuts::xy;
+use crate::hits::Run;
+use crate::join::{Join, Pairs, Quotas, Scratch, cost, quota};
+use crate::lanes::{Indices, LANES, Tile, lanes, run_of, tile, window};
+use crate::record::words;
+use crate::{Event, Finder, Shared};
+
+/// Whether the first segment of each inner triplet agrees with the `second` segment in its lane.
+#[simd]
+fn agreement<S: Simd>(simd: S, finder: &Finder, shared: &Shared, inner: &Indices, second: &Indices) -> [f32; LANES] {
+    let (doublets, segments, cuts) = (&shared.doublets.all[..], &shared.segments.all[..], finder.cuts);
+    let ab = Tile::gather(simd, segments, &lanes!(|lane| shared.triplets.all[inner[lane] as usize].inner));
+    let cd = Tile::gather(simd, segments, second);
+    let a = Tile::gather(simd, doublets, &lanes!(|lane| ab.at(lane).inner));
+    let b = Tile::gather(simd, doublets, &lanes!(|lane| ab.at(lane).outer));
+    let c = Tile::gather(simd, doublets, &lanes!(|lane| cd.at(lane).inner));
+    let d = Tile::gather(simd, doublets, &lanes!(|lane| cd.at(lane).outer));
+    lanes!(|lane| {
+        cost(segments_agree(a.at(lane), b.at(lane), c.at(lane), d.at(lane), ab.at(lane), cd.at(lane), cuts), 0.0)
+    })
+}
+
+impl Stages {
+    #[simd]
+    pub(super) fn measure_points<S: Simd>(&mut self, simd: S, finder: &Finder, event: &Event, shared: &Shared) {
+        let all = &shared.doublets.all[..];
+        self.points.clear();
+        for start in (0..all.len()).step_by(LANES) {
+            let doublets = Tile::gather(simd, all, &run_of(start, all.len()));
+            let modules = Tile::gather(simd, &finder.tracker.modules, &lanes!(|lane| doublets.at(lane).module));
+            let x = lanes!(|lane| event.hits.x[doublets.at(lane).partner as usize]);
+            let y = lanes!(|lane| event.hits.y[doublets.at(lane).partner as usize]);
+            tile!(|lane| point(doublets.at(lane), xy(x[lane], y[lane]), modules.at(lane))).append_to(
+                simd,
+                &mut self.points,
+                all.len() - start,
+            );
+        }
+    }
+
+    #[simd]
+    pub(super) fn pair_triplets<S: Simd>(&mut self, simd: S, finder: &Finder, shared: &Shared, scratch: &mut Scratch) {
+        let Shared { doublets, segments, triplets, .. } = shared;
+        let (all, points, cuts, limits) = (&triplets.all[..], &self.points[..], finder.cuts, finder.config.limits);
+        let parents = |module| triplets.starting_at(doublets.of(module), segments);
+        let share = |parents: u32| quota(limits.t5_per_module, parents, limits.per_parent);
+        let starts =
+            doublets.modules.iter().filter(|&&module| starts_quintuplets(finder.tracker.modules[module as usize].code));
+        let quotas = Quotas {
+            lowest: share(starts.clone().map(|&module| parents(module).count()).max().unwrap_or(0)),
+            of: |inner: u32| share(parents(doublets.all[all[inner as usize].first as usize].module).count()),
+        };
+        let mut join = Join::new(
+            simd,
+            scratch,
+            &mut self.pairs,
+            quotas,
+            #[inline(always)]
+            |pairs: &mut Pairs| {
+                pairs.sift(
+                    simd,
+                    #[inline(always)]
+                    |inner, outer| {
+                        agreement(simd, finder, shared, inner, &lanes!(|lane| all[outer[lane] as usize].outer))
+                    },
+                );
+                pairs.sift(
+                    simd,
+                    #[inline(always)]
+                    |inner, outer| {
+                        agreement(simd, finder, shared, inner, &lanes!(|lane| all[outer[lane] as usize].inner))
+                    },
+                );
+                pairs.sift(
+                    simd,
+                    #[inline(always)]
+                    |inner, outer| {
+                        let five = FiveTiles::gather(simd, points, all, inner, outer);
+                        let bounds = Tile::gather(
+                            simd,
+                            &finder.bounds,
+                            &bounds_rows(finder, &lanes!(|lane| pattern_of_five(five.at(lane)))),
+                        );
+                        let alike = lanes!(|lane| u32::from(radii_agree(five.at(lane), five.inner.at(lane), cuts)));
+                        let costs =
+                            lanes!(|lane| quintuplet_cost(five.at(lane), five.inner.at(lane), bounds.at(lane), cuts));
+                        lanes!(|lane| cost(alike[lane] == 1, costs[lane]))
+                    },
+                );
+            },
+        );
+        for &module in starts {
+            for place in parents(module).range().filter(|&place| is_stiff_enough(all[place], cuts)) {
+                let last = all[place].last;
+                join.take_all(place as u32, triplets.starting_at(Run { start: last, end: last + 1 }, segments).range());
+                join.end_parent();
+            }
+        }
+        self.limited += join.finish();
+        self.pairs.offsets(all.len(), &mut self.quintuplet_offsets);
+    }
+
+    #[simd]
+    pub(super) fn build_quintuplets<S: Simd>(&mut self, simd: S, finder: &Finder, shared: &Shared) {
+        let (triplets, cuts) = (&shared.triplets.all[..], finder.cuts);
+        self.quintuplets.clear();
+        for start in (0..self.pairs.count()).step_by(LANES) {
+            let ((inner, outer, left), scores) = (self.pairs.at(simd, start), window(self.pairs.costs(), start));
+            let five = FiveTiles::gather(simd, &self.points, triplets, &inner, &outer);
+            let rows = bounds_rows(finder, &lanes!(|lane| pattern_of_five(five.at(lane))));
+            let bounds = Tile::gather(simd, &finder.bounds, &rows);
+            tile!(|lane| {
+                let (inner, outer, score) = (inner[lane], outer[lane], scores[lane]);
+                let named = Quintuplet { inner, outer, score, bounds: rows[lane], ..Quintuplet::default() };
+                completed(named, five.at(lane), five.inner.at(lane), bounds.at(lane), cuts)
+            })
+            .append_to(simd, &mut self.quintuplets, left);
+        }
+        self.bare.clear();
+        for &quintuplet in &self.quintuplets {
+            let entry = quintuplet_entry(quintuplet, words(triplets), words(&shared.doublets.all), words(&self.points));
+            self.bare.push(entry, quintuplet_flags(quintuplet));
+        }
+    }
+}

@@ -1,0 +1,136 @@
+use ferreco_core::simd::{Simd, simd};
+
+use super::*;
+use crate::hits::{Hits, Run};
+use crate::join::{Join, Pairs, Quotas, Scratch, picks, quota};
+use crate::lanes::{Indices, LANES, Tile, lanes, tile, window};
+use crate::{Event, Finder, Points};
+
+/// An event's mini-doublets, in the order of their modules, anchor hits and other hits.
+#[derive(Clone, Debug, Default)]
+pub struct Doublets {
+    /// The mini-doublets.
+    pub all: Vec<Doublet>,
+    /// The modules that have any, in ascending order.
+    pub modules: Vec<u32>,
+    /// The number of anchor hits that had too many.
+    pub limited: u32,
+    runs: Vec<Run>,
+    /// The module of each anchor hit.
+    module_of: Vec<u32>,
+    pairs: Pairs,
+}
+
+#[inline(always)]
+fn hits_at(points: Points, places: &Indices) -> Tile<Hit, 4> {
+    let [x, y, z] = [points.x, &points.y[..points.x.len()], &points.z[..points.x.len()]];
+    tile!(|lane| {
+        let place = places[lane] as usize;
+        Hit { x: x[place], y: y[place], z: z[place], index: places[lane] }
+    })
+}
+
+impl Doublets {
+    /// The mini-doublets of a module.
+    #[inline(always)]
+    pub fn of(&self, module: u32) -> Run {
+        self.runs[module as usize]
+    }
+
+    /// Finds the mini-doublets among grouped hits.
+    #[simd]
+    pub fn find<S: Simd>(&mut self, simd: S, finder: &Finder, event: &Event, hits: &Hits, scratch: &mut Scratch) {
+        self.pair_up(simd, finder, hits, hits.points(event), scratch);
+        self.build(simd, finder, hits, hits.points(event));
+        self.index(finder.tracker.modules.len());
+    }
+
+    #[inline(always)]
+    fn pair_up<S: Simd>(&mut self, simd: S, finder: &Finder, hits: &Hits, points: Points, scratch: &mut Scratch) {
+        let (cuts, limits, mut fullest) = (finder.cuts, finder.config.limits, 0);
+        self.module_of.resize(self.module_of.len().max(points.x.len()), 0);
+        let module_of = std::cell::Cell::from_mut(&mut self.module_of[..]).as_slice_of_cells();
+        hits.occupied().iter().for_each(|&module| fullest = fullest.max(hits.of(module)[0].count()));
+        let share = |anchors| quota(limits.md_per_module, anchors, limits.per_parent);
+        let of = |anchor: u32| share(hits.of(module_of[anchor as usize].get())[0].count());
+        let mut join = Join::new(
+            simd,
+            scratch,
+            &mut self.pairs,
+            Quotas { lowest: share(fullest), of },
+            #[inline(always)]
+            |pairs: &mut Pairs| {
+                pairs.sift(
+                    simd,
+                    #[inline(always)]
+                    |anchors, partners| {
+                        let modules = Tile::gather(
+                            simd,
+                            &finder.tracker.modules,
+                            &lanes!(|lane| module_of[anchors[lane] as usize].get()),
+                        );
+                        let (anchors, partners) = (hits_at(points, anchors), hits_at(points, partners));
+                        lanes!(|lane| doublet_cost(anchors.at(lane), partners.at(lane), modules.at(lane), cuts))
+                    },
+                );
+            },
+        );
+        for &module in hits.occupied() {
+            let ([anchors, partners], slit) = (hits.of(module), finder.slits[module as usize]);
+            for anchor in anchors.range() {
+                module_of[anchor].set(module);
+                let own = across(slit, points.x[anchor], points.y[anchor]);
+                join.scan(
+                    anchor as u32,
+                    partners.range(),
+                    #[inline(always)]
+                    |start| {
+                        let (x, y) = (window(points.x, start), window(points.y, start));
+                        picks!(|lane| (start + lane) as u32, is_in_slit(slit, own, across(slit, x[lane], y[lane])))
+                    },
+                );
+                join.end_parent();
+            }
+        }
+        self.limited = join.finish();
+    }
+
+    #[inline(always)]
+    fn build<S: Simd>(&mut self, simd: S, finder: &Finder, hits: &Hits, points: Points) {
+        self.all.clear();
+        let cuts = finder.cuts;
+        for start in (0..self.pairs.count()).step_by(LANES) {
+            let (anchors, partners, left) = self.pairs.at(simd, start);
+            let places = lanes!(|lane| self.module_of[anchors[lane] as usize]);
+            let modules = Tile::gather(simd, &finder.tracker.modules, &places);
+            let (anchors, partners) = (hits_at(points, &anchors), hits_at(points, &partners));
+            tile!(|lane| doublet(anchors.at(lane), partners.at(lane), modules.at(lane), places[lane], cuts)).append_to(
+                simd,
+                &mut self.all,
+                left,
+            );
+        }
+        if hits.were_copied() {
+            for doublet in &mut self.all {
+                (doublet.anchor, doublet.partner) =
+                    (hits.input_index(doublet.anchor), hits.input_index(doublet.partner));
+            }
+        }
+    }
+
+    fn index(&mut self, modules: usize) {
+        self.runs.resize(modules.max(self.runs.len()), Run::default());
+        self.modules.drain(..).for_each(|module| self.runs[module as usize] = Run::default());
+        self.modules.resize(self.all.len() + 1, 0);
+        let (mut count, mut previous, mut start) = (0, u32::MAX, 0);
+        for (&anchor, place) in self.pairs.parents().iter().zip(0..) {
+            let module = self.module_of[anchor as usize];
+            start = std::hint::select_unpredictable(module == previous, start, place);
+            self.runs[module as usize] = Run { start, end: place + 1 };
+            self.modules[count] = module;
+            count += usize::from(module != previous);
+            previous = module;
+        }
+        self.modules.truncate(count);
+    }
+}

@@ -1,0 +1,7 @@
+//! Mini-doublets: a hit in each sensor of a module, on a line that a stiff track could follow.
+
+mod cpu;
+mod rules;
+
+pub use cpu::Doublets;
+pub use rules::*;

@@ -1,0 +1,176 @@
+//! Groups an event's hits by sensor.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
+use ferreco_core::Invalid;
+use ferreco_core::simd::simd;
+
+use crate::lanes::{LANES, lanes, window};
+use crate::{Event, Points, Tracker};
+
+/// The most hits on one sensor. CMS's see under 200 at pile-up 200.
+pub const MOST_HITS_ON_A_SENSOR: u32 = 8192;
+
+/// A run of objects in an array.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Run {
+    /// The place of the first.
+    pub start: u32,
+    /// The place after the last.
+    pub end: u32,
+}
+
+impl Run {
+    /// The places.
+    #[inline(always)]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// The number of objects.
+    #[inline(always)]
+    pub fn count(self) -> u32 {
+        self.end - self.start
+    }
+
+    /// The children of these parents, given where each parent's children start.
+    #[inline(always)]
+    pub fn children(self, offsets: &[u32]) -> Self {
+        Self { start: offsets[self.start as usize], end: offsets[self.end as usize] }
+    }
+}
+
+/// The hits of each sensor, in the order of the input. They are copied only if some sensor's are not adjacent there.
+#[derive(Clone, Debug, Default)]
+pub struct Hits {
+    /// For each module, the hits of its anchor sensor and those of the other.
+    runs: Vec<[Run; 2]>,
+    /// The modules that have hits, in ascending order.
+    occupied: Vec<u32>,
+    /// Where each stretch of equal identifiers starts in the input, and the sensor that it names.
+    starts: Vec<u32>,
+    sensors: Vec<u32>,
+    /// The copy, and the place of each of its hits in the input; empty if none was needed.
+    copy: [Vec<f32>; 3],
+    order: Vec<u32>,
+}
+
+impl Hits {
+    /// Groups the hits, or refuses an unknown sensor or one with too many.
+    #[simd]
+    pub fn group<S: Simd>(&mut self, simd: S, tracker: &Tracker, event: &Event) -> Result<(), Invalid> {
+        self.runs.resize(tracker.modules.len().max(self.runs.len()), Default::default());
+        self.occupied.drain(..).for_each(|module| self.runs[module as usize] = Default::default());
+        self.order.clear();
+        let ids = event.sensor_ids;
+        let stretches = self.find_stretches(simd, ids);
+        self.sensors.clear();
+        for &start in &self.starts[..stretches] {
+            let (start, id) = (start as usize, ids[start as usize]);
+            let unknown = || Invalid::entry("ph2_detId", start, id, "is not a sensor of the tracker");
+            self.sensors.push(tracker.find_sensor(id).ok_or_else(unknown)?);
+        }
+        let (scattered, most) = self.count_hits();
+        if most > MOST_HITS_ON_A_SENSOR {
+            let crowded = |&&sensor: &&u32| self.runs.as_flattened()[sensor as usize].count() == most;
+            let id = self.sensors.iter().find(crowded).map_or(0, |&sensor| tracker.sensors[sensor as usize].id);
+            let problem = format_args!("has {most} hits on sensor {id}, over the limit of {MOST_HITS_ON_A_SENSOR}");
+            return Err(Invalid::column("ph2_detId", problem));
+        }
+        self.occupied.sort_unstable();
+        if scattered {
+            self.copy_in_order(event.hits);
+        }
+        Ok(())
+    }
+
+    /// Fills `starts`, closes it with the number of hits, and gives the number of stretches.
+    #[inline(always)]
+    fn find_stretches<S: Simd>(&mut self, simd: S, ids: &[u32]) -> usize {
+        self.starts.resize(self.starts.len().max(ids.len() + 2 * LANES), 0);
+        self.starts[0] = 0;
+        let mut count = ids.len().min(1);
+        for start in (1..ids.len()).step_by(LANES) {
+            let places = u32x16::from_slice(simd, &lanes!(|lane| (start + lane) as u32));
+            let (own, before) = (window(ids, start), window(ids, start - 1));
+            let same = u32x16::from_slice(simd, &own).simd_eq(u32x16::from_slice(simd, &before));
+            let new = !same & places.simd_lt(ids.len() as u32);
+            places.compress(new).store_slice(&mut self.starts[count..count + LANES]);
+            count += new.to_bitmask().count_ones() as usize;
+        }
+        self.starts[count] = ids.len() as u32;
+        count
+    }
+
+    /// Gives each sensor a run as long as its hits are many. Says whether any has several stretches, so that its run
+    /// is not where its hits are, and how many hits the fullest has.
+    fn count_hits(&mut self) -> (bool, u32) {
+        let (mut scattered, mut most, mut occupied) = (false, 0, 0);
+        self.occupied.resize(self.sensors.len(), 0);
+        for (&sensor, stretch) in self.sensors.iter().zip(self.starts.windows(2)) {
+            let runs = &mut self.runs[sensor as usize / 2];
+            self.occupied[occupied] = sensor / 2;
+            occupied += usize::from(runs[0].end | runs[1].end == 0);
+            let run = &mut runs[sensor as usize % 2];
+            scattered |= run.end > 0;
+            *run = Run { start: stretch[0], end: stretch[1] + run.count() };
+            most = most.max(run.count());
+        }
+        self.occupied.truncate(occupied);
+        (scattered, most)
+    }
+
+    fn copy_in_order(&mut self, hits: Points) {
+        let mut next = 0;
+        for &module in &self.occupied {
+            for run in &mut self.runs[module as usize] {
+                (*run, next) = (Run { start: next, end: next }, next + run.count());
+            }
+        }
+        self.order.resize(next as usize, 0);
+        for (&sensor, stretch) in self.sensors.iter().zip(self.starts.windows(2)) {
+            let run = &mut self.runs.as_flattened_mut()[sensor as usize];
+            for hit in stretch[0]..stretch[1] {
+                self.order[run.end as usize] = hit;
+                run.end += 1;
+            }
+        }
+        for (copy, values) in self.copy.iter_mut().zip([hits.x, hits.y, hits.z]) {
+            copy.clear();
+            copy.extend(self.order.iter().map(|&hit| values[hit as usize]));
+        }
+    }
+
+    /// The modules that have hits, in ascending order.
+    #[inline(always)]
+    pub fn occupied(&self) -> &[u32] {
+        &self.occupied
+    }
+
+    /// The hits of a module's anchor sensor and those of its other, as places in [`Self::points`].
+    #[inline(always)]
+    pub fn of(&self, module: u32) -> [Run; 2] {
+        self.runs[module as usize]
+    }
+
+    /// The hits, with each sensor's together.
+    #[inline(always)]
+    pub fn points<'a>(&'a self, event: &Event<'a>) -> Points<'a> {
+        let [x, y, z] = &self.copy;
+        if self.were_copied() { Points { x, y, z } } else { event.hits }
+    }
+
+    /// Whether [`Self::points`] is a copy, in another order than the input.
+    #[inline(always)]
+    pub fn were_copied(&self) -> bool {
+        !self.order.is_empty()
+    }
+
+    /// The place in the input of the hit at this place in [`Self::points`].
+    #[inline(always)]
+    pub fn input_index(&self, place: u32) -> u32 {
+        self.order.get(place as usize).copied().unwrap_or(place)
+    }
+}

@@ -1,0 +1,256 @@
+//! Runs a rule on sixteen records at a time.
+//!
+//! A rule is plain scalar code. Records are turned so that each field of sixteen of them fills a vector, and the
+//! compiler then vectorises the loop over those lanes. Everything here must be inlined into a `#[simd]` function, and
+//! so must the closures that it is given.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{u32x4, u32x8, u32x16};
+
+use crate::record::Record;
+
+/// The number of records that are worked on at once.
+pub const LANES: usize = 16;
+
+/// An index for each lane.
+pub type Indices = [u32; LANES];
+
+/// Evaluates an expression for each lane, and gives the array of its values.
+macro_rules! lanes {
+    (|$lane:ident| $value:expr) => {{
+        let mut values = [Default::default(); $crate::lanes::LANES];
+        for $lane in 0..$crate::lanes::LANES {
+            values[$lane] = $value;
+        }
+        values
+    }};
+}
+
+/// Evaluates an expression for each lane, and gives the [`Tile`] of the records that it makes.
+macro_rules! tile {
+    (|$lane:ident| $record:expr) => {{
+        let mut tile = $crate::lanes::Tile::zeroed();
+        for $lane in 0..$crate::lanes::LANES {
+            tile.set($lane, $record);
+        }
+        tile
+    }};
+}
+
+pub(crate) use {lanes, tile};
+
+/// The values from `start` on. Lanes past the end repeat the first, so that they are as valid as it is.
+#[inline(always)]
+pub fn window<T: Copy + Default>(values: &[T], start: usize) -> [T; LANES] {
+    #[cold]
+    #[inline(never)]
+    fn padded<T: Copy>(rest: &[T]) -> [T; LANES] {
+        std::array::from_fn(|lane| *rest.get(lane).unwrap_or(&rest[0]))
+    }
+    match values[start..].first_chunk() {
+        Some(whole) => *whole,
+        None => padded(&values[start..]),
+    }
+}
+
+/// The indices from `start` on, of which those past the end of a table of `count` repeat its last.
+#[inline(always)]
+pub fn run_of(start: usize, count: usize) -> Indices {
+    lanes!(|lane| (start as u32 + lane as u32).min(count as u32 - 1))
+}
+
+/// Sixteen records, field by field.
+#[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
+pub struct Tile<R, const N: usize>([[u32; LANES]; N], PhantomData<R>);
+
+impl<R: Record<N>, const N: usize> Tile<R, N> {
+    /// Records whose fields are all zero.
+    #[inline(always)]
+    pub fn zeroed() -> Self {
+        Self([[0; LANES]; N], PhantomData)
+    }
+
+    /// The records at these places. They must have 4, 8 or 16 fields.
+    #[inline(always)]
+    pub fn gather<S: Simd>(simd: S, records: &[R], places: &Indices) -> Self {
+        const { assert!(N == 4 || N == 8 || N == 16) };
+        let rows = R::rows(records);
+        let mut vectors = [u32x16::splat(simd, 0); N];
+        for (vector, places) in vectors.iter_mut().zip(places.chunks_exact(LANES / N)) {
+            macro_rules! row {
+                ($type:ident, $place:literal) => {
+                    $type::from_slice(simd, &rows[places[$place] as usize])
+                };
+            }
+            *vector = match N {
+                16 => row!(u32x16, 0),
+                8 => row!(u32x8, 0).combine(row!(u32x8, 1)),
+                _ => row!(u32x4, 0).combine(row!(u32x4, 1)).combine(row!(u32x4, 2).combine(row!(u32x4, 3))),
+            };
+        }
+        // Each round moves one bit of the field's number from the bottom of a word's address to the top.
+        for _ in 0..N.ilog2() {
+            let before = vectors;
+            for pair in 0..N / 2 {
+                (vectors[pair], vectors[N / 2 + pair]) =
+                    simd.deinterleave_u32x16(before[2 * pair], before[2 * pair + 1]);
+            }
+        }
+        let mut tile = Self::zeroed();
+        for field in 0..N {
+            tile.0[field] = *vectors[field];
+        }
+        tile
+    }
+
+    /// Appends the first `count` records, or all sixteen if that is fewer.
+    #[inline(always)]
+    pub fn append_to<S: Simd>(&self, simd: S, records: &mut Vec<R>, count: usize) {
+        const { assert!(N.is_power_of_two() && N <= LANES) };
+        let mut vectors = [u32x16::splat(simd, 0); N];
+        for field in 0..N {
+            vectors[field] = u32x16::from_slice(simd, &self.0[field]);
+        }
+        for _ in 0..N.ilog2() {
+            let before = vectors;
+            for pair in 0..N / 2 {
+                (vectors[2 * pair], vectors[2 * pair + 1]) = simd.interleave_u32x16(before[pair], before[N / 2 + pair]);
+            }
+        }
+        let end = records.len() + count.min(LANES);
+        records.reserve(LANES);
+        let room = records.spare_capacity_mut()[..LANES].as_mut_ptr().cast::<[u32; LANES]>();
+        // SAFETY: sixteen records are `N` arrays of sixteen words, there is room for them, and any bits are a record.
+        unsafe {
+            for place in 0..N {
+                room.add(place).write(*vectors[place]);
+            }
+            records.set_len(end);
+        }
+    }
+
+    /// The record in one lane.
+    #[inline(always)]
+    pub fn at(&self, lane: usize) -> R {
+        let mut words = [0; N];
+        for field in 0..N {
+            words[field] = self.0[field][lane];
+        }
+        R::from_words(words)
+    }
+
+    /// Replaces the record in one lane.
+    #[inline(always)]
+    pub fn set(&mut self, lane: usize, record: R) {
+        let words = record.to_words();
+        for field in 0..N {
+            self.0[field][lane] = words[field];
+        }
+    }
+}
+
+/// Records kept field by field, so that any run of them is a [`Tile`] without turning.
+#[derive(Clone, Debug)]
+pub struct Fields<R, const N: usize> {
+    /// A column of `stride` words for each field, with room for a tile past the last record.
+    words: Vec<u32>,
+    stride: usize,
+    count: usize,
+    record: PhantomData<R>,
+}
+
+impl<R, const N: usize> Default for Fields<R, N> {
+    fn default() -> Self {
+        Self { words: Vec::new(), stride: 0, count: 0, record: PhantomData }
+    }
+}
+
+impl<R: Record<N>, const N: usize> Fields<R, N> {
+    /// Removes every record, and makes room for `most`.
+    pub fn reset(&mut self, most: usize) {
+        // An odd number of cache lines keeps the columns out of each other's cache sets.
+        (self.count, self.stride) = (0, LANES * ((most / LANES + 2) | 1));
+        self.words.resize(self.words.len().max(N * self.stride), 0);
+    }
+
+    /// The number of records.
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Removes every record and keeps the room.
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.count = 0;
+    }
+
+    /// Appends the first `count` records of a tile, or all sixteen if that is fewer.
+    #[inline(always)]
+    pub fn push(&mut self, tile: &Tile<R, N>, count: usize) {
+        assert!(self.count + LANES <= self.stride);
+        for field in 0..N {
+            // SAFETY: `words` holds `N` columns of `stride`, and the tile ends within a column.
+            unsafe {
+                self.words.as_mut_ptr().add(field * self.stride + self.count).cast::<Indices>().write(tile.0[field])
+            }
+        }
+        self.count += count.min(LANES);
+    }
+
+    /// Appends a run of another table's records.
+    #[inline(always)]
+    pub fn extend_from(&mut self, other: &Self, run: Range<usize>) {
+        let mut start = run.start;
+        loop {
+            self.push(&other.tile(start), run.end - start);
+            start += LANES;
+            if start >= run.end {
+                break;
+            }
+        }
+    }
+
+    /// The records from `start` on. Lanes past the last hold stale values.
+    #[inline(always)]
+    pub fn tile(&self, start: usize) -> Tile<R, N> {
+        assert!(start + LANES <= self.stride);
+        let mut tile = Tile::zeroed();
+        for field in 0..N {
+            // SAFETY: as in `push`.
+            tile.0[field] = unsafe { self.words.as_ptr().add(field * self.stride + start).cast::<Indices>().read() };
+        }
+        tile
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ferreco_core::simd::{dispatch, levels};
+
+    use super::*;
+    use crate::doublets::{Doublet, Hit};
+    use crate::segments::Segment;
+
+    fn turning_there_and_back_picks_the_records<R: Record<N> + PartialEq + std::fmt::Debug, const N: usize>() {
+        let records: Vec<_> = (0..40).map(|row| R::from_words(std::array::from_fn(|k| 100 * row + k as u32))).collect();
+        let places: Indices = lanes!(|lane| (7 * lane as u32 + 3) % 40);
+        for (_, level) in levels() {
+            let (tile, mut picked) = (dispatch!(level, simd => Tile::gather(simd, &records, &places)), Vec::new());
+            dispatch!(level, simd => tile.append_to(simd, &mut picked, 13));
+            assert_eq!(tile.at(15), records[places[15] as usize]);
+            assert_eq!(picked, places[..13].iter().map(|&place| records[place as usize]).collect::<Vec<_>>());
+        }
+    }
+
+    #[test]
+    fn records_of_each_size_are_turned() {
+        turning_there_and_back_picks_the_records::<Hit, 4>();
+        turning_there_and_back_picks_the_records::<Segment, 8>();
+        turning_there_and_back_picks_the_records::<Doublet, 16>();
+    }
+}

@@ -1,0 +1,119 @@
+//! The flat arrays that events are appended to.
+
+use ferreco_core::Jagged;
+
+use crate::hits::Run;
+use crate::{Finder, Keep, Workspace};
+
+/// What a candidate is made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    /// A seed with more than three outer layers.
+    Pt5,
+    /// A seed with three outer layers.
+    Pt3,
+    /// Outer layers without a seed.
+    T5,
+    /// A bare seed.
+    Pls,
+}
+
+impl Kind {
+    /// Every kind, in the order of their counts.
+    pub const ALL: [Self; 4] = [Self::Pt5, Self::Pt3, Self::T5, Self::Pls];
+
+    /// Its name in a result.
+    pub fn name(self) -> &'static str {
+        ["pT5", "pT3", "T5", "pLS"][self as usize]
+    }
+}
+
+/// The track candidates of a run of events.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Candidates {
+    /// A row for each event, with the kind of each of its candidates.
+    pub kinds: Jagged<Kind>,
+    /// The place of each one's seed in its event's input, or -1.
+    pub seeds: Vec<i32>,
+    /// The places of each one's outer hits in its event's input: in pairs, anchor first, from the inside out.
+    pub hits: Jagged<i32>,
+}
+
+impl Candidates {
+    /// Appends a candidate to the present event.
+    #[inline]
+    pub fn push(&mut self, kind: Kind, seed: Option<u32>, hits: impl IntoIterator<Item = u32>) {
+        self.kinds.values.push(kind);
+        self.seeds.push(seed.map_or(-1, |seed| seed as i32));
+        self.hits.push(hits.into_iter().map(|hit| hit as i32));
+    }
+}
+
+/// How many objects an event had, before cleaning.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    /// Seeds that were wanted and stiff enough.
+    pub pls: u32,
+    /// Seeded triplets.
+    pub pt3: u32,
+    /// Seeded quintuplets.
+    pub pt5: u32,
+    /// Seeds that were skipped because their fit had failed.
+    pub failed_seeds: u32,
+    /// Objects that had more combinations or rivals than the limits allow.
+    pub limited: u32,
+}
+
+/// The intermediate objects of one kind. Each has as many hits and parts as [`Keep::hits`] and [`Keep::parts`] say.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Objects {
+    /// The number of objects in each event.
+    pub counts: Vec<u32>,
+    /// Their hits, as for [`Candidates::hits`].
+    pub hits: Vec<i32>,
+    /// The places of their parts among the event's objects of the next smaller kind.
+    pub parts: Vec<i32>,
+    /// For those that have seeds, the place of each in the event's input.
+    pub seeds: Vec<i32>,
+}
+
+/// What a run of events gave.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Results {
+    /// The candidates.
+    pub candidates: Candidates,
+    /// The counts of each event.
+    pub counts: Vec<Counts>,
+    /// For each event and each layer, the mini-doublets, segments, triplets and quintuplets that start in it.
+    pub by_layer: Vec<[u32; 4]>,
+    /// The objects of each kind in [`Config::keep`](crate::Config::keep), at the place that `as usize` gives the kind.
+    pub kept: [Objects; Keep::ALL.len()],
+}
+
+impl Results {
+    /// Closes an event whose candidates have been pushed.
+    pub(crate) fn end_event(&mut self, finder: &Finder, work: &Workspace) {
+        let (shared, cms) = (&work.shared, &work.cms);
+        self.candidates.kinds.end_row();
+        self.counts.push(Counts {
+            pls: shared.seeds.all.len() as u32,
+            pt3: cms.seeded_triplets.entries.len() as u32,
+            pt5: cms.seeded_quintuplets.entries.len() as u32,
+            failed_seeds: shared.seeds.failed,
+            limited: shared.doublets.limited + shared.segments.limited + shared.triplets.limited + cms.limited,
+        });
+        let first = self.by_layer.len();
+        self.by_layer.resize(first + finder.tracker.layers.len(), [0; 4]);
+        for &module in &shared.doublets.modules {
+            let doublets = shared.doublets.of(module);
+            let segments = doublets.children(&shared.segments.offsets);
+            let triplets = segments.children(&shared.triplets.offsets);
+            let runs: [Run; 4] = [doublets, segments, triplets, cms.quintuplets_of(triplets)];
+            let counts = &mut self.by_layer[first + finder.tracker.modules[module as usize].layer as usize];
+            counts.iter_mut().zip(runs).for_each(|(count, run)| *count += run.count());
+        }
+        for kind in Keep::ALL.into_iter().filter(|kind| finder.config.keep.contains(kind)) {
+            self.kept[kind as usize].append(kind, &work.view());
+        }
+    }
+}

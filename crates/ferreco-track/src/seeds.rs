@@ -1,0 +1,95 @@
+//! Seeds: tracks of the inner tracker, which come with the event.
+
+use ferreco_core::prelude::*;
+
+use crate::cuts::hypot;
+use crate::record::record;
+use crate::{Config, Event};
+
+/// A seed is kept unless it is this many errors below the least momentum.
+const PT_ERRORS: f32 = 2.0;
+
+record! {
+    /// A seed as the event gives it.
+    pub struct Seed {
+        /// The x of its momentum at the closest approach to the beam.
+        pub px: f32,
+        /// The y of that momentum.
+        pub py: f32,
+        /// The z of that momentum.
+        pub pz: f32,
+        /// Its transverse impact parameter, from the beam spot.
+        pub dxy: f32,
+        /// Its longitudinal impact parameter, from the beam spot.
+        pub dz: f32,
+        /// The x of its last hit.
+        pub last_x: f32,
+        /// The y of its last hit.
+        pub last_y: f32,
+        /// The z of its last hit.
+        pub last_z: f32,
+        /// The x of its momentum at the last hit.
+        pub last_px: f32,
+        /// The y of that momentum.
+        pub last_py: f32,
+        /// The z of that momentum.
+        pub last_pz: f32,
+        /// The error of its transverse momentum.
+        pub pt_error: f32,
+        /// The error of its pseudorapidity.
+        pub eta_error: f32,
+        /// Its charge.
+        pub charge: f32,
+        /// The number of its hits.
+        pub hits: u32,
+        /// Its place in the event's input.
+        pub input: u32,
+    }
+}
+
+/// The seeds of an event that are wanted and stiff enough, in the order of the input.
+#[derive(Clone, Debug, Default)]
+pub struct Seeds {
+    /// The seeds.
+    pub all: Vec<Seed>,
+    /// The number of wanted seeds that were skipped because their fit had failed.
+    pub failed: u32,
+}
+
+impl Seeds {
+    /// Picks the seeds.
+    pub fn select(&mut self, event: &Event, config: &Config) {
+        let (seeds, pt_min) = (event.seeds, config.pt_min as f32);
+        self.all.clear();
+        self.failed = 0;
+        for input in (0..seeds.count()).filter(|&input| seeds.is_wanted(input, config)) {
+            if seeds.has_failed(input) {
+                self.failed += 1;
+                continue;
+            }
+            let ([px, py, pz], [last_x, last_y, last_z]) = (seeds.momentum.at(input), seeds.last_position.at(input));
+            let ([last_px, last_py, last_pz], pt_error) = (seeds.last_momentum.at(input), seeds.pt_error[input]);
+            self.all.push(Seed {
+                px,
+                py,
+                pz,
+                dxy: seeds.dxy[input],
+                dz: seeds.dz[input],
+                last_x,
+                last_y,
+                last_z,
+                last_px,
+                last_py,
+                last_pz,
+                pt_error,
+                eta_error: seeds.eta_error[input],
+                charge: seeds.charge[input] as f32,
+                hits: seeds.hits.row(input).len() as u32,
+                input: input as u32,
+            });
+            // Pushing first and taking back avoids a branch that goes either way.
+            let stiff = hypot(last_px, last_py) > pt_min - PT_ERRORS * pt_error;
+            self.all.truncate(self.all.len() - usize::from(!stiff));
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Line segments: two mini-doublets in connected modules, which point at each other and at the luminous region.
+
+mod cpu;
+mod rules;
+
+pub use cpu::Segments;
+pub use rules::*;
