@@ -77,7 +77,7 @@ impl Sharing {
         within("least_fraction", self.least_fraction, 0.0..=0.5)?;
         within("least_position_fraction", self.least_position_fraction, 0.0..=0.5)?;
         within("least_position_weight", self.least_position_weight, 1e-20..=1e3)?;
-        within("max_distance", self.max_distance, 0.1..=11.0)?;
+        within("max_distance", self.max_distance, 0.1..=10.0)?;
         within("sole_fraction", self.sole_fraction, 0.5..=2.0)
     }
 }

@@ -1,12 +1,15 @@
 //! Finds the seeds, and groups touching hits into topo-clusters.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, u32x8};
 use ferreco_core::math::max;
-use ferreco_core::simd::{Simd, simd};
+use ferreco_core::simd::simd;
 use ferreco_core::{Jagged, UnionFind};
 
 use super::NONE;
 use super::lanes::room;
 use super::select::Selection;
+use super::sorter::Sorter;
 use crate::Detector;
 use crate::detector::OCTET;
 
@@ -15,16 +18,23 @@ use crate::detector::OCTET;
 pub struct TopoClusters {
     /// Two rows for each topo-cluster: its seeds, and its other hits, both ascending. A last row has all other hits.
     members: Jagged<u32>,
-    /// By hit: the cluster that it is the seed of, or [`NONE`]. Clusters are numbered in the order of their cells.
+    /// By hit: the cluster that it is the seed of, or [`NONE`].
     pub cluster_of: Vec<u32>,
-    pub clusters: usize,
-    /// For each hit that no neighbour exceeds: its cell, whether a neighbour equals it, and its number.
-    peaks: Vec<u64>,
+    /// By cluster, in the order of their cells.
+    pub seeds: Vec<u32>,
+    /// Each hit with the slots of its neighbours.
+    octets: Vec<(u32, [u32; OCTET])>,
+    /// The two ends of each link between hits.
+    edges: [Vec<u32>; 2],
+    /// By hit: the greatest energy beside it.
+    rivals: Vec<f32>,
+    /// The cell and the number of each hit that no neighbour exceeds: as found, and sorted.
+    peaks: [Vec<(u32, u32)>; 2],
+    sorter: Sorter,
+    /// By hit: a hit that it is connected to; later the one that stands for its set, and at last its row in `members`.
+    labels: Vec<u32>,
     sets: UnionFind,
-    /// By hit: first the topo-cluster that it is the root of, then its row in `members`.
-    topo_of_root: Vec<u32>,
-    row_of: Vec<u32>,
-    edges: Vec<[u32; 2]>,
+    topo_of_label: Vec<u32>,
 }
 
 /// The hits of one topo-cluster, seeds first.
@@ -32,6 +42,14 @@ pub struct TopoClusters {
 pub struct TopoCluster<'a> {
     pub hits: &'a [u32],
     pub seeds: &'a [u32],
+}
+
+#[simd]
+pub fn connect<S: Simd>(simd: S, topo: &mut TopoClusters, detector: &Detector, hits: &Selection) {
+    let edges = topo.walk_links(simd, detector, hits);
+    topo.accept_seeds(detector, hits);
+    topo.label(hits.count(), edges);
+    topo.group();
 }
 
 impl TopoClusters {
@@ -42,69 +60,57 @@ impl TopoClusters {
             TopoCluster { hits: until(bounds[2]), seeds: until(bounds[1]) }
         })
     }
-}
 
-const TIED: u64 = 1 << 31;
-
-#[simd]
-pub fn connect<S: Simd>(_: S, topo: &mut TopoClusters, detector: &Detector, hits: &Selection) {
-    let peaks = topo.walk_links(detector, hits);
-    topo.accept_seeds(detector, hits, peaks);
-    topo.group(hits, peaks);
-}
-
-impl TopoClusters {
-    /// Joins the hits that touch, lists the peaks, and returns their number.
+    /// Finds each hit's rival, lists the edges, and returns their number.
     #[inline(always)]
-    fn walk_links(&mut self, detector: &Detector, hits: &Selection) -> usize {
-        let (config, links) = (&detector.config, &detector.links);
-        let (rivals, joining) = (config.seed_neighbours.most(), config.topo_neighbours.most());
-        let peaks = room(&mut self.peaks, hits.count() as usize);
-        let (mut peak_count, mut edge_count) = (0, 0);
-        for index in 0..hits.count() {
-            let hit = hits.get(index);
-            // A mutual link need only be taken from its later end.
-            let bound = if !hit.is_gathered() {
-                0
-            } else if links.mutual {
-                index
-            } else {
-                NONE
-            };
-            let mut rival = 0.0;
-            for octet in &links.lists[hits.slot(index) as usize] {
-                let edges = &mut room(&mut self.edges, edge_count + OCTET)[edge_count..];
-                let mut found = 0;
-                // Where only the sides count, a list is a single octet.
-                for (place, &slot) in octet.iter().enumerate() {
-                    let other = hits.occupants[slot as usize];
-                    rival = max(rival, if place < rivals { other.energy } else { 0.0 });
-                    edges[found % OCTET] = [index, other.hit];
-                    found += usize::from((other.hit < bound) & (place < joining));
-                }
-                edge_count += found;
+    fn walk_links<S: Simd>(&mut self, simd: S, detector: &Detector, hits: &Selection) -> usize {
+        let (config, links, occupants) = (&detector.config, &detector.links, &hits.occupants[..]);
+        // The copy has a loop of its own, so that many of its cache misses are under way at once.
+        self.octets.clear();
+        for hit in 0..hits.count() {
+            for &octet in &links.lists[hits.slot(hit) as usize] {
+                self.octets.push((hit, octet));
             }
-            let tied = if rival == hit.energy { TIED } else { 0 };
-            peaks[peak_count] = u64::from(hit.cell.row) << 32 | tied | u64::from(index);
-            peak_count += usize::from(hit.is_peak(rival));
         }
-        self.sets.reset(hits.count() as usize);
-        for &[a, b] in &self.edges[..edge_count] {
-            self.sets.join(a, b);
+        self.rivals.clear();
+        self.rivals.resize(hits.count() as usize, 0.0);
+        // Where only the sides count, a list is a single octet.
+        let places = u32x8::from_fn(simd, |place| place as u32);
+        let competing = places.simd_lt(config.seed_neighbours.most() as u32);
+        let joining = places.simd_lt(config.topo_neighbours.most() as u32);
+        let [near_ends, far_ends] = self.edges.each_mut().map(|ends| room(ends, OCTET * self.octets.len()));
+        let (rivals, mut edges) = (&mut self.rivals[..], 0);
+        for &(hit, octet) in &self.octets {
+            let energies = f32x8::from_fn(simd, |place| occupants[octet[place] as usize].energy);
+            let others = u32x8::from_fn(simd, |place| occupants[octet[place] as usize].hit);
+            let rival = competing.select(energies, f32x8::splat(simd, 0.0)).reduce_max();
+            rivals[hit as usize] = max(rival, rivals[hit as usize]);
+            // A mutual link need only be taken from its later end.
+            let bound = if links.mutual { hit } else { NONE };
+            let linked = others.simd_lt(if hits.get(hit).is_gathered() { bound } else { 0 }) & joining;
+            near_ends[edges..edges + OCTET].fill(hit);
+            others.compress(linked).store_slice(&mut far_ends[edges..edges + OCTET]);
+            edges += linked.to_bitmask().count_ones() as usize;
         }
-        peak_count
+        edges
     }
 
     /// Takes the peaks in the order of their cells, leaving out those that yield to a seed or join no topo-cluster.
     #[inline(always)]
-    fn accept_seeds(&mut self, detector: &Detector, hits: &Selection, peaks: usize) {
-        let neighbours = |hit| detector.links.of(hits.slot(hit), detector.config.seed_neighbours);
+    fn accept_seeds(&mut self, detector: &Detector, hits: &Selection) {
+        let [found, peaks] = self.peaks.each_mut().map(|peaks| room(peaks, hits.count() as usize));
+        let mut count = 0;
+        for (index, &rival) in (0..).zip(&self.rivals) {
+            let hit = hits.get(index);
+            found[count] = (hit.cell.row, index);
+            count += usize::from(hit.is_peak(rival) & hit.is_gathered());
+        }
+        self.sorter.sort(detector.cell_count(), &found[..count], |(cell, _)| cell, peaks);
         self.cluster_of.clear();
         self.cluster_of.resize(hits.count() as usize, NONE);
-        self.clusters = 0;
-        self.peaks[..peaks].sort_unstable();
-        for &peak in &self.peaks[..peaks] {
-            let index = (peak % TIED) as u32;
+        self.seeds.clear();
+        let neighbours = |hit| detector.links.of(hits.slot(hit), detector.config.seed_neighbours);
+        for &(_, index) in &peaks[..count] {
             let hit = hits.get(index);
             let is_preferred = |&slot: &u32| {
                 let other = hits.occupants[slot as usize].hit;
@@ -112,30 +118,52 @@ impl TopoClusters {
                     && hit.yields_to(hits.get(other))
                     && neighbours(other).contains(&hits.slot(index))
             };
-            if hit.is_gathered() && !(peak & TIED != 0 && neighbours(index).iter().any(is_preferred)) {
-                self.cluster_of[index as usize] = self.clusters as u32;
-                self.clusters += 1;
+            if hit.energy > self.rivals[index as usize] || !neighbours(index).iter().any(is_preferred) {
+                self.cluster_of[index as usize] = self.seeds.len() as u32;
+                self.seeds.push(index);
             }
         }
     }
 
+    /// Gives connected hits the same label. Handing labels along the edges settles nearly all of them without a branch.
     #[inline(always)]
-    fn group(&mut self, hits: &Selection, peaks: usize) {
-        self.topo_of_root.clear();
-        self.topo_of_root.resize(hits.count() as usize, NONE);
-        let mut count = 0;
-        for &peak in &self.peaks[..peaks] {
-            let index = (peak % TIED) as u32;
-            let topo = &mut self.topo_of_root[self.sets.find(index) as usize];
-            let is_new = (*topo == NONE) & (self.cluster_of[index as usize] != NONE);
-            *topo = if is_new { count } else { *topo };
-            count += u32::from(is_new);
+    fn label(&mut self, hits: u32, edges: usize) {
+        self.labels.clear();
+        self.labels.extend(0..hits);
+        let (labels, [near_ends, far_ends]) =
+            (&mut self.labels[..], self.edges.each_mut().map(|ends| &mut ends[..edges]));
+        for (&near, &far) in near_ends.iter().zip(&*far_ends) {
+            labels[near as usize] = labels[far as usize];
         }
-        self.row_of.clear();
-        self.row_of.extend((0..).zip(&self.cluster_of).map(|(index, &cluster)| {
-            let topo = self.topo_of_root[self.sets.find(index) as usize];
-            (2 * topo.min(count) + u32::from(cluster == NONE)).min(2 * count)
-        }));
-        self.members.group(2 * count as usize + 1, self.row_of.iter().copied().zip(0..));
+        let mut unsettled = 0;
+        for edge in 0..edges {
+            let (near, far) = (labels[near_ends[edge] as usize], labels[far_ends[edge] as usize]);
+            (near_ends[unsettled], far_ends[unsettled]) = (near, far);
+            unsettled += usize::from(near != far);
+        }
+        self.sets.reset(labels.len());
+        for (&near, &far) in near_ends.iter().zip(&*far_ends).take(unsettled) {
+            self.sets.join(near, far);
+        }
+        for label in labels {
+            *label = self.sets.find(*label);
+        }
+    }
+
+    #[inline(always)]
+    fn group(&mut self) {
+        self.topo_of_label.clear();
+        self.topo_of_label.resize(self.labels.len(), NONE);
+        let mut count = 0;
+        for &seed in &self.seeds {
+            let topo = &mut self.topo_of_label[self.labels[seed as usize] as usize];
+            *topo = count.min(*topo);
+            count += u32::from(*topo == count);
+        }
+        for (label, &cluster) in self.labels.iter_mut().zip(&self.cluster_of) {
+            let topo = self.topo_of_label[*label as usize].min(count);
+            *label = (2 * topo + u32::from(cluster == NONE)).min(2 * count);
+        }
+        self.members.group(2 * count as usize + 1, self.labels.iter().copied().zip(0..));
     }
 }

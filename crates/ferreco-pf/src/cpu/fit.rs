@@ -10,15 +10,17 @@ use super::layout::{Layout, MOST_PAIRS};
 use super::measure;
 use super::select::Selection;
 use super::shares::{Cluster, Shares};
-use crate::rules::{self, Centroid, LANES, Point, Shower};
+use crate::rules::{self, Centroid, LANES, Point};
 use crate::{Detector, Sharing};
 
 /// A cluster as the fit has it.
 #[derive(Clone, Copy, Debug)]
 struct Estimate {
-    /// From the seed.
-    offset: Point,
+    /// From the topo-cluster's first seed.
+    centre: Point,
     energy: f32,
+    /// From its own seed.
+    offset: Point,
     /// The offset whose changes decide when the fit stops: the same, unless it is corrected for depth.
     watched: Point,
 }
@@ -28,7 +30,7 @@ struct Estimate {
 pub struct Fit {
     layout: Layout,
     estimates: Vec<Estimate>,
-    /// By pair: the claims, which a pass then turns into fractions.
+    /// By pair: the profiles, which a pass then turns into fractions.
     fractions: Vec<Lanes>,
     /// By pull: first its fraction, then its weight.
     weights: Vec<f32>,
@@ -44,10 +46,10 @@ pub fn share<S: Simd>(
     shares: &mut Shares,
 ) -> Result<(), Invalid> {
     shares.truncate(0);
-    shares.clusters.resize(topos.clusters, Cluster::default());
+    shares.clusters.resize(topos.seeds.len(), Cluster::default());
     let mut pairs_left = MOST_PAIRS;
     for topo in topos.iter() {
-        if is_settled(&detector.config.sharing, hits, topo) {
+        if is_settled(detector, hits, topo) {
             let start = shares.len();
             topo.hits.iter().for_each(|&hit| shares.push(hit, 1.0));
             let (seed, entries) = (topo.seeds[0], start..shares.len());
@@ -68,7 +70,7 @@ pub fn share<S: Simd>(
 
 /// Whether the fit is sure to give all of every hit to a single seed.
 #[inline(always)]
-fn is_settled(sharing: &Sharing, hits: &Selection, topo: TopoCluster) -> bool {
+fn is_settled(detector: &Detector, hits: &Selection, topo: TopoCluster) -> bool {
     let &[seed] = topo.seeds else { return false };
     let (seed, mut radius_squared, mut least_total) = (hits.get(seed), 0.0, 0.0);
     for &hit in topo.hits {
@@ -76,8 +78,7 @@ fn is_settled(sharing: &Sharing, hits: &Selection, topo: TopoCluster) -> bool {
         radius_squared = max(cell.position.distance_squared(seed.cell.position), radius_squared);
         least_total = max(cell.least_total, least_total);
     }
-    let shower = Shower::new(seed.cell.shower_width, sharing.max_distance, sharing.sole_fraction);
-    shower.surely_owns(seed.energy, radius_squared, least_total)
+    detector.shower(seed.cell).surely_owns(seed.energy, radius_squared, least_total)
 }
 
 /// Runs the passes, and leaves the fractions of the last one.
@@ -92,11 +93,16 @@ fn iterate<S: Simd>(
 ) {
     let config = &detector.config;
     fit.estimates.clear();
-    for &seed in topo.seeds {
+    for (&seed, fixed) in topo.seeds.iter().zip(&fit.layout.seeds) {
         let alone = [(seed, 1.0)].into_iter();
         let watched =
             if config.correct_depth { measure::shower_offset(detector, hits, seed, alone) } else { Point::default() };
-        fit.estimates.push(Estimate { offset: Point::default(), energy: hits.get(seed).energy, watched });
+        fit.estimates.push(Estimate {
+            centre: fixed.anchor,
+            energy: hits.get(seed).energy,
+            offset: Point::default(),
+            watched,
+        });
     }
     room(&mut fit.fractions, fit.layout.pairs.len());
     // Whole vectors of weights are computed at once.
@@ -132,15 +138,14 @@ fn iterate<S: Simd>(
 impl Fit {
     #[inline(always)]
     fn lay_claims(&mut self) {
-        let Layout { shower, ref mut blocks, ref seeds, ref pairs, .. } = self.layout;
-        for (seed, estimate) in seeds.iter().zip(&self.estimates) {
-            let (centre, energy) = (seed.anchor.plus(estimate.offset), estimate.energy);
-            for (&block, stored) in pairs[seed.pairs.clone()].iter().zip(&mut self.fractions[seed.pairs.clone()]) {
-                let block = &mut blocks[block as usize];
-                let claims = Lanes::from_fn(|lane| shower.claim(energy, block.point(lane).distance_squared(centre)));
-                block.total = Lanes::from_fn(|lane| rules::add_claim(block.total[lane], claims[lane]));
-                *stored = claims;
-            }
+        let Layout { shower, ref mut blocks, ref pairs, .. } = self.layout;
+        let (blocks, estimates) = (&mut blocks[..], &self.estimates[..]);
+        for (pair, stored) in pairs.iter().zip(&mut self.fractions) {
+            let (Estimate { centre, energy, .. }, block) =
+                (estimates[pair.cluster as usize], &mut blocks[pair.block as usize]);
+            let profile = Lanes::from_fn(|lane| shower.profile(block.point(lane).distance_squared(centre)));
+            block.total = Lanes::from_fn(|lane| rules::add_claim(block.total[lane], energy, profile[lane]));
+            *stored = profile;
         }
         for block in blocks {
             block.per_total = Lanes::from_fn(|lane| rules::per_total(block.total[lane], block.least_total[lane]));
@@ -152,10 +157,10 @@ impl Fit {
     fn divide_hits<S: Simd>(&mut self, simd: S) {
         let Layout { shower, ref blocks, ref seeds, ref pairs, .. } = self.layout;
         for (seed, estimate) in seeds.iter().zip(&mut self.estimates) {
-            let mut sums = Lanes::default();
-            for (&block, stored) in pairs[seed.pairs.clone()].iter().zip(&mut self.fractions[seed.pairs.clone()]) {
-                let block = &blocks[block as usize];
-                let fractions = Lanes::from_fn(|lane| shower.fraction(stored[lane], block.per_total[lane]));
+            let (energy, mut sums) = (estimate.energy, Lanes::default());
+            for (pair, stored) in pairs[seed.pairs.clone()].iter().zip(&mut self.fractions[seed.pairs.clone()]) {
+                let block = &blocks[pair.block as usize];
+                let fractions = Lanes::from_fn(|lane| shower.fraction(energy, stored[lane], block.per_total[lane]));
                 sums = Lanes::from_fn(|lane| rules::add_share(sums[lane], fractions[lane], block.energy[lane]));
                 *stored = fractions;
             }
@@ -180,6 +185,7 @@ impl Fit {
                 centroid.add(weight, pull.offset);
             }
             estimate.offset = centroid.mean(sharing.least_position_weight);
+            estimate.centre = seed.anchor.plus(estimate.offset);
         }
     }
 
@@ -192,9 +198,9 @@ impl Fit {
         if !sharing.share_seeds {
             shares.push(seed, 1.0);
         }
-        for (&block, fractions) in pairs[own_pairs.clone()].iter().zip(&self.fractions[own_pairs.clone()]) {
+        for (pair, fractions) in pairs[own_pairs.clone()].iter().zip(&self.fractions[own_pairs.clone()]) {
             let reported = Lanes::from_fn(|lane| rules::reported_fraction(fractions[lane], least));
-            shares.push_lanes(simd, &blocks[block as usize].hit, reported);
+            shares.push_lanes(simd, &blocks[pair.block as usize].hit, reported);
         }
         let middle = shares.len();
         if !sharing.share_seeds {

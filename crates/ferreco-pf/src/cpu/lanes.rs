@@ -73,8 +73,13 @@ pub fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
 /// The first `length` items of a buffer that only grows. They hold whatever was there before.
 #[inline(always)]
 pub fn room<T: Clone + Default>(buffer: &mut Vec<T>, length: usize) -> &mut [T] {
-    if buffer.len() < length {
+    #[cold]
+    #[inline(never)]
+    fn grow<T: Clone + Default>(buffer: &mut Vec<T>, length: usize) {
         buffer.resize(length, T::default());
+    }
+    if buffer.len() < length {
+        grow(buffer, length);
     }
     &mut buffer[..length]
 }

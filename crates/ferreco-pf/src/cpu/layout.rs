@@ -57,6 +57,13 @@ pub struct Seed {
     reach_squared: f32,
 }
 
+/// A cluster and a block in its reach.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pair {
+    pub cluster: u32,
+    pub block: u32,
+}
+
 /// A shared hit that pulls on a cluster's position.
 #[derive(Clone, Copy, Debug)]
 pub struct Pull {
@@ -71,8 +78,8 @@ pub struct Layout {
     pub shower: Shower,
     pub blocks: Vec<Block>,
     pub seeds: Vec<Seed>,
-    /// The block of each (cluster, block) pair, cluster by cluster.
-    pub pairs: Vec<u32>,
+    /// Cluster by cluster.
+    pub pairs: Vec<Pair>,
     pub pulls: Vec<Pull>,
     /// By pull: the lane with its fraction, counting through the pairs.
     pub pull_lanes: Vec<u32>,
@@ -100,7 +107,7 @@ impl Layout {
         let sharing = &detector.config.sharing;
         let first = hits.get(topo.seeds[0]).cell;
         let shared = if sharing.share_seeds { topo.hits } else { &topo.hits[topo.seeds.len()..] };
-        self.shower = Shower::new(first.shower_width, sharing.max_distance, sharing.sole_fraction);
+        self.shower = detector.shower(first);
         self.fill_blocks(hits, shared, first.position);
         self.seeds.clear();
         self.pulls.clear();
@@ -185,15 +192,15 @@ impl Layout {
         }
         pairs.clear();
         pull_lanes.clear();
-        for party in seeds.chunks_mut(SEARCH_PARTY) {
+        for (first, party) in (0..).step_by(SEARCH_PARTY).zip(seeds.chunks_mut(SEARCH_PARTY)) {
             let found = if few { list_all(nearby) } else { list_nearby(party, boxes, nearby) };
-            for seed in party {
+            for (cluster, seed) in (first..).zip(party) {
                 let (start, mut end) = (pairs.len(), pairs.len());
-                pairs.resize(start + found, 0);
+                pairs.resize(start + found, Pair::default());
                 for &index in &nearby[..found] {
                     let block = &blocks[index as usize];
                     let distances = Lanes::from_fn(|lane| block.point(lane).distance_squared(seed.anchor));
-                    (pairs[end], pair_of[index as usize]) = (index, end as u32);
+                    (pairs[end], pair_of[index as usize]) = (Pair { cluster, block: index }, end as u32);
                     end += usize::from(distances.below(simd, seed.reach_squared).any_true());
                 }
                 pairs.truncate(end);

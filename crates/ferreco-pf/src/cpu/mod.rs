@@ -8,6 +8,7 @@ mod measure;
 mod merge;
 mod select;
 mod shares;
+mod sorter;
 
 use ferreco_core::simd::{Level, dispatch};
 use ferreco_core::{Invalid, StageClock};

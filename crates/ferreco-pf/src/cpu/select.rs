@@ -1,9 +1,11 @@
 //! Keeps the hits that reach their thresholds, in the order of their slots.
 
-use ferreco_core::simd::{Simd, simd};
+use fearless_simd::prelude::*;
+use ferreco_core::simd::simd;
 
 use super::NONE;
 use super::lanes::{Lanes, ones, room};
+use super::sorter::Sorter;
 use crate::rules::{self, Hit, LANES, NO_TIME};
 use crate::{Detector, Event};
 
@@ -18,19 +20,26 @@ pub struct Occupant {
 
 const VACANT: Occupant = Occupant { energy: 0.0, hit: NONE };
 
-/// The hits of an event.
+/// The hits of an event. The lists by hit may be longer than `count`.
 #[derive(Debug, Default)]
 pub struct Selection {
-    /// By hit: its slot in the upper half, and its place in the input in the lower.
-    keys: Vec<u64>,
-    /// By hit; there may be more.
+    /// By hit.
+    sources: Vec<Source>,
     records: Vec<Lanes<u32>>,
     /// By slot, with one more that is always vacant.
     pub occupants: Vec<Occupant>,
-    /// The number of hits, below which `keys` is valid.
     count: usize,
     /// The number of hits before the selection.
     pub inputs: usize,
+    unsorted: Vec<Source>,
+    sorter: Sorter,
+}
+
+/// A hit's slot, and its place in the input.
+#[derive(Clone, Copy, Debug, Default)]
+struct Source {
+    slot: u32,
+    input: u32,
 }
 
 impl Selection {
@@ -46,47 +55,51 @@ impl Selection {
 
     #[inline(always)]
     pub fn slot(&self, hit: u32) -> u32 {
-        (self.keys[hit as usize] >> 32) as u32
+        self.sources[hit as usize].slot
     }
 
     /// The hit's place in the input.
     #[inline(always)]
     pub fn input(&self, hit: u32) -> usize {
-        self.keys[hit as usize] as u32 as usize
+        self.sources[hit as usize].input as usize
     }
 }
 
 #[simd]
 pub fn select<S: Simd>(simd: S, hits: &mut Selection, detector: &Detector, event: Event) {
     let Event(event) = event;
-    for key in &hits.keys[..hits.count] {
-        hits.occupants[(key >> 32) as usize] = VACANT;
+    for source in &hits.sources[..hits.count] {
+        hits.occupants[source.slot as usize] = VACANT;
     }
     hits.occupants.resize(detector.cell_count() + 1, VACANT);
     hits.inputs = event.energy.len();
-    let keys = room(&mut hits.keys, event.energy.len());
+    let unsorted = room(&mut hits.unsorted, event.energy.len());
     hits.count = match event.cell {
-        Some(cells) => pick(detector, cells.iter().map(|&cell| cell as usize).zip(event.energy).zip(0..), keys),
-        None => pick_of_all(simd, detector, event.energy, keys),
+        Some(cells) => pick(detector, cells.iter().map(|&cell| cell as usize).zip(event.energy).zip(0..), unsorted),
+        None => pick_of_all(simd, detector, event.energy, unsorted),
     };
-    let keys = &mut keys[..hits.count];
-    keys.sort_unstable();
-    let (timing, records) = (detector.timing.as_flattened(), room(&mut hits.records, keys.len()));
-    for (index, (&key, record)) in (0..).zip(keys.iter().zip(records)) {
-        let (slot, input) = ((key >> 32) as usize, key as u32 as usize);
+    let (sources, records) = (room(&mut hits.sources, hits.count), room(&mut hits.records, hits.count));
+    hits.sorter.sort(detector.cell_count(), &unsorted[..hits.count], |source| source.slot, sources);
+    // The copy has a loop of its own, so that many of its cache misses are under way at once.
+    for (record, source) in records.iter_mut().zip(&*sources) {
+        record.0 = detector.cells[source.slot as usize];
+    }
+    let (timing, occupants) = (detector.timing.as_flattened(), &mut hits.occupants[..]);
+    for (index, (record, source)) in (0..).zip(records.iter_mut().zip(sources)) {
+        let input = source.input as usize;
         let (energy, time) = (event.energy[input], event.time.map_or(NO_TIME, |time| time[input]));
-        record.0 = detector.cells[slot];
         rules::fill_hit(&mut record.0, energy, time, timing, detector.unit_gev);
-        hits.occupants[slot] = Occupant { energy, hit: if Hit::read(&record.0).is_gathered() { index } else { NONE } };
+        let hit = if Hit::read(&record.0).is_gathered() { index } else { NONE };
+        occupants[source.slot as usize] = Occupant { energy, hit };
     }
 }
 
-/// Writes the keys of the hits among `((cell, energy), place in the input)`, and counts them.
+/// Lists the hits among `((cell, energy), place in the input)`, and counts them.
 #[inline(always)]
-fn pick<'a>(detector: &Detector, inputs: impl Iterator<Item = ((usize, &'a f32), u64)>, keys: &mut [u64]) -> usize {
+fn pick<'a>(detector: &Detector, inputs: impl Iterator<Item = ((usize, &'a f32), u32)>, hits: &mut [Source]) -> usize {
     let mut count = 0;
     for ((cell, &energy), input) in inputs {
-        keys[count] = u64::from(detector.slot[cell]) << 32 | input;
+        hits[count] = Source { slot: detector.slot[cell], input };
         count += usize::from(rules::is_hit(energy, detector.threshold[cell]));
     }
     count
@@ -94,15 +107,14 @@ fn pick<'a>(detector: &Detector, inputs: impl Iterator<Item = ((usize, &'a f32),
 
 /// The same for an event that lists every cell, where most are below their thresholds.
 #[inline(always)]
-fn pick_of_all<S: Simd>(simd: S, detector: &Detector, energies: &[f32], keys: &mut [u64]) -> usize {
-    use fearless_simd::SimdMask;
-    let input = |cell: usize| ((cell, &energies[cell]), cell as u64);
+fn pick_of_all<S: Simd>(simd: S, detector: &Detector, energies: &[f32], hits: &mut [Source]) -> usize {
+    let input = |cell: usize| ((cell, &energies[cell]), cell as u32);
     let (blocks, thresholds) = (energies.as_chunks::<LANES>().0, detector.threshold.as_chunks::<LANES>().0);
     let mut count = 0;
     for (block, (energy, threshold)) in blocks.iter().zip(thresholds).enumerate() {
         let verdicts = Lanes::from_fn(|lane| if rules::is_hit(energy[lane], threshold[lane]) { -1.0 } else { 0.0 });
         let passing = ones(verdicts.below(simd, 0.0).to_bitmask()).map(|lane| input(block * LANES + lane));
-        count += pick(detector, passing, &mut keys[count..]);
+        count += pick(detector, passing, &mut hits[count..]);
     }
-    count + pick(detector, (blocks.len() * LANES..energies.len()).map(input), &mut keys[count..])
+    count + pick(detector, (blocks.len() * LANES..energies.len()).map(input), &mut hits[count..])
 }

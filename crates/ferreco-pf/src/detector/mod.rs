@@ -11,7 +11,7 @@ pub(crate) use links::{Links, OCTET};
 pub(crate) use thresholds::THRESHOLDS;
 pub use thresholds::ThresholdColumns;
 
-use crate::rules::{self, AXIS_WORDS, CELL_WORDS, Cell, Point, TIMING_WORDS};
+use crate::rules::{self, AXIS_WORDS, CELL_WORDS, Cell, Point, Shower, TIMING_WORDS};
 use crate::{Config, Region};
 
 /// The most cells in a detector.
@@ -59,6 +59,8 @@ pub struct Detector {
     pub(crate) cells: Vec<[u32; CELL_WORDS]>,
     /// By slot.
     pub(crate) links: Links,
+    /// By depth.
+    pub(crate) showers: Vec<Shower>,
     /// By cell, for the depth correction: the unit axis and `t0`.
     pub(crate) axes: Vec<[f32; AXIS_WORDS]>,
     /// By layer: the time resolution, or zeros.
@@ -74,7 +76,8 @@ impl Detector {
         let mut slot = vec![0; order.len()];
         order.iter().zip(0..).for_each(|(&cell, place)| slot[cell as usize] = place);
         let links = Links::new(table, config, &order, &slot)?;
-        let widths = links::shower_widths(table, config, &order, &links);
+        let shower = |width| Shower::new(width, config.sharing.max_distance, config.sharing.sole_fraction);
+        let showers = links::shower_widths(table, config, &order, &links).into_iter().map(shower).collect();
         let (mut threshold, mut cells) = (vec![0.0; order.len()], vec![[0; CELL_WORDS]; order.len()]);
         for row in 0..order.len() {
             let (position, depth) = (table.point(row), table.depth(row));
@@ -89,14 +92,13 @@ impl Detector {
                 gathering_threshold: cuts.gathering,
                 least_total: config.sharing.least_total * cuts.sharing_scale,
                 per_position_scale: cuts.position_scale.recip(),
-                shower_width: widths[usize::from(depth)],
                 layer: table.layer.map_or(0, |layer| layer[row].into()),
                 row: row as u32,
             });
         }
         let axes = if config.correct_depth { axes(table, config)? } else { Vec::new() };
         let (unit_gev, timing) = (EnergyUnit::GeV.per(unit) as f32, timing(config));
-        Ok(Self { config: config.clone(), unit_gev, threshold, slot, cells, links, axes, timing })
+        Ok(Self { config: config.clone(), unit_gev, threshold, slot, cells, links, showers, axes, timing })
     }
 
     /// The number of cells.
@@ -107,6 +109,12 @@ impl Detector {
     /// The configuration.
     pub fn config(&self) -> &Config {
         &self.config
+    }
+
+    /// The shower of the topo-cluster whose first seed is in this cell.
+    #[inline(always)]
+    pub(crate) fn shower(&self, cell: Cell) -> Shower {
+        self.showers[cell.depth as u16 as usize]
     }
 }
 
@@ -159,7 +167,7 @@ impl Cells<'_> {
 fn words(cell: &Cell) -> [u32; CELL_WORDS] {
     let Cell { position: Point { x, y, z }, depth, eta, phi, layer, row, .. } = *cell;
     let cuts = [cell.seed_threshold, cell.gathering_threshold, cell.least_total, cell.per_position_scale];
-    let numbers = [x, y, z, depth, eta, phi].into_iter().chain(cuts).chain([cell.shower_width]);
+    let numbers = [x, y, z, depth, eta, phi].into_iter().chain(cuts);
     let mut words = numbers.map(f32::to_bits).chain([layer, row]);
     std::array::from_fn(|_| words.next().unwrap_or(0))
 }

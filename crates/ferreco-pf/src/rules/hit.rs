@@ -13,6 +13,7 @@ pub const CELL_WORDS: usize = 16;
 /// The size of a layer's record in the table of time resolutions.
 pub const TIMING_WORDS: usize = 7;
 
+const LAYER_WORD: usize = 10;
 const ENERGY_WORD: usize = 13;
 const TIME_WORD: usize = 14;
 const TIME_ROOT_WORD: usize = 15;
@@ -30,7 +31,6 @@ pub struct Cell {
     pub least_total: f32,
     /// One over the energy above which the cell pulls on a position.
     pub per_position_scale: f32,
-    pub shower_width: f32,
     pub layer: u32,
     /// The row in the cell table.
     pub row: u32,
@@ -50,9 +50,8 @@ impl Cell {
             gathering_threshold: f32::from_bits(words[7]),
             least_total: f32::from_bits(words[8]),
             per_position_scale: f32::from_bits(words[9]),
-            shower_width: f32::from_bits(words[10]),
-            layer: words[11],
-            row: words[12],
+            layer: words[LAYER_WORD],
+            row: words[11],
         }
     }
 }
@@ -114,7 +113,7 @@ pub fn is_hit(energy: f32, threshold: f32) -> bool {
 /// Turns a copy of a cell's record into the record of a hit.
 #[rule]
 pub fn fill_hit(words: &mut [u32], energy: f32, time: f32, timing: &[f32], unit_gev: f32) {
-    let layer = words[11] as usize;
+    let layer = words[LAYER_WORD] as usize;
     let root = time_root(energy * unit_gev, &timing[layer * TIMING_WORDS..(layer + 1) * TIMING_WORDS]);
     let measured_root = if time == NO_TIME { 0.0f32 } else { root };
     words[ENERGY_WORD] = energy.to_bits();

@@ -14,72 +14,79 @@ use super::{Point, angular_step_squared};
 /// The number of partial sums in a cluster's energy.
 pub const LANES: usize = 16;
 
-/// How far the horizon lies beyond the distance cut, in shower widths. A claim from there is below 1e-26 of its energy.
-const BEYOND_CUT: f32 = 1.0;
+/// The horizon in shower widths. The Gaussian is 5e-27 there.
+const HORIZON: f32 = 11.0;
 /// Smaller fractions count as zero, because devices treat subnormal numbers differently.
 const NEGLIGIBLE_FRACTION: f32 = 1e-30;
 /// 1.5 * 2^23 + 127. Adding it rounds to a whole number, and leaves that power of two's exponent in the low bits.
 const BIASED_ROUNDER: f32 = 12_583_039.0;
 
-/// The shape of the showers in one topo-cluster. Squared distances are in mm².
+/// The shape of the showers in one topo-cluster.
 #[rule]
 #[derive(Debug, Default)]
 pub struct Shower {
-    /// The base-2 logarithm of the Gaussian, per squared distance.
+    /// The base-2 logarithm of the Gaussian, per mm².
     pub falloff: f32,
-    pub cut_squared: f32,
+    /// In mm².
     pub horizon_squared: f32,
+    /// Minus the Gaussian at the horizon.
+    pub lowering: f32,
+    /// The profile at the distance cut.
+    pub at_cut: f32,
     pub sole_fraction: f32,
+}
+
+/// 2^(`falloff` * `distance_squared`) + `lowering`, good to 2e-7.
+#[rule]
+fn lowered_gaussian(falloff: f32, distance_squared: f32, lowering: f32) -> f32 {
+    let rounded = fmadd(distance_squared, falloff, BIASED_ROUNDER);
+    let rest = fmadd(distance_squared, falloff, BIASED_ROUNDER - rounded);
+    // The polynomial for 2^rest is taken in pairs of terms, which do not wait for each other.
+    let square = rest * rest;
+    let high = fmadd(1.330_026_4e-3f32, rest, 9.669_709e-3f32);
+    let middle = fmadd(5.550_56e-2f32, rest, 2.402_228_1e-1f32);
+    let power = fmadd(fmadd(high, square, middle), square, fmadd(LN_2, rest, 1.0f32));
+    fmadd(power, f32::from_bits(rounded.to_bits() << 23u32), lowering)
 }
 
 #[rule]
 impl Shower {
     #[inline(always)]
     pub fn new(width: f32, max_distance: f32, sole_fraction: f32) -> Shower {
-        let (cut, horizon) = (max_distance * width, (max_distance + BEYOND_CUT) * width);
-        Shower {
-            falloff: -0.5f32 * LOG2_E / (width * width),
-            cut_squared: cut * cut,
-            horizon_squared: horizon * horizon,
-            sole_fraction,
-        }
+        let (cut, horizon) = (max_distance * width, HORIZON * width);
+        let falloff = -0.5f32 * LOG2_E / (width * width);
+        let lowering = -lowered_gaussian(falloff, horizon * horizon, 0.0f32);
+        let at_cut = lowered_gaussian(falloff, cut * cut, lowering);
+        Shower { falloff, horizon_squared: horizon * horizon, lowering, at_cut, sole_fraction }
     }
 
-    /// A cluster's claim on a hit: its energy times the Gaussian. A minus sign marks a hit past the distance cut.
+    /// The Gaussian, lowered so that it is exactly zero from the horizon on. Times a cluster's energy, it is a claim.
     #[inline(always)]
-    pub fn claim(self, energy: f32, distance_squared: f32) -> f32 {
-        // The Gaussian is 2^whole * 2^rest; the polynomial is good to 1e-7.
-        let within = min(distance_squared, self.horizon_squared);
-        let rounded = fmadd(within, self.falloff, BIASED_ROUNDER);
-        let rest = fmadd(within, self.falloff, BIASED_ROUNDER - rounded);
-        let p = fmadd(1.330_026_4e-3f32, rest, 9.669_709e-3f32);
-        let p = fmadd(p, rest, 5.550_56e-2f32);
-        let p = fmadd(p, rest, 2.402_228_1e-1f32);
-        let p = fmadd(fmadd(p, rest, LN_2), rest, 1.0f32);
-        let size = p * (energy * f32::from_bits(rounded.to_bits() << 23u32));
-        let far = if distance_squared < self.horizon_squared { -size } else { 0.0f32 };
-        if distance_squared < self.cut_squared { size } else { far }
+    pub fn profile(self, distance_squared: f32) -> f32 {
+        lowered_gaussian(self.falloff, min(distance_squared, self.horizon_squared), self.lowering)
     }
 
-    /// The part of a hit that goes to a claim. `per_total` is from [`per_total`].
+    /// The part of a hit that goes to a cluster of this `energy`. `per_total` is from [`per_total`].
     #[inline(always)]
-    pub fn fraction(self, claim: f32, per_total: f32) -> f32 {
-        let signed = claim * per_total;
-        if (signed > NEGLIGIBLE_FRACTION) | (signed < -self.sole_fraction) { signed.abs() } else { 0.0f32 }
+    pub fn fraction(self, energy: f32, profile: f32, per_total: f32) -> f32 {
+        let fraction = energy * profile * per_total;
+        let least = if profile > self.at_cut { NEGLIGIBLE_FRACTION } else { self.sole_fraction };
+        if fraction > least { fraction } else { 0.0f32 }
     }
 
     /// Whether the only seed of a topo-cluster keeps all of each hit in every pass, wherever among them it moves.
     /// The arguments are the seed's energy, and the greatest squared distance from it and `least_total` of any hit.
     #[inline(always)]
     pub fn surely_owns(self, energy: f32, radius_squared: f32, least_total: f32) -> bool {
-        self.claim(0.5f32 * energy, 4.1f32 * radius_squared) > least_total
+        let faintest = self.profile(4.1f32 * radius_squared);
+        (faintest > self.at_cut) & (0.5f32 * energy * faintest > least_total)
     }
 }
 
 /// The total of the claims on a hit, with one more.
 #[rule]
-pub fn add_claim(total: f32, claim: f32) -> f32 {
-    total + claim.abs()
+pub fn add_claim(total: f32, energy: f32, profile: f32) -> f32 {
+    fmadd(energy, profile, total)
 }
 
 /// One over the total of the claims on a hit, or zero if they are too faint for the hit to belong to any cluster.
