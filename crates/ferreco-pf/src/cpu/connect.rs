@@ -1,7 +1,7 @@
 //! Finds the seeds, and groups touching hits into topo-clusters.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x8, u32x8};
+use fearless_simd::u32x8;
 use ferreco_core::math::max;
 use ferreco_core::simd::simd;
 use ferreco_core::{Jagged, UnionFind};
@@ -10,8 +10,8 @@ use super::NONE;
 use super::lanes::room;
 use super::select::Selection;
 use super::sorter::Sorter;
-use crate::Detector;
 use crate::detector::OCTET;
+use crate::{Detector, Neighbours, rules};
 
 /// The topo-clusters of an event that have a seed.
 #[derive(Debug, Default)]
@@ -22,10 +22,12 @@ pub struct TopoClusters {
     pub cluster_of: Vec<u32>,
     /// By cluster, in the order of their cells.
     pub seeds: Vec<u32>,
-    /// Each hit with the slots of its neighbours.
+    /// Each hit with the hits beside it.
     octets: Vec<(u32, [u32; OCTET])>,
     /// The two ends of each link between hits.
     edges: [Vec<u32>; 2],
+    /// The labels at the ends of the edges where they differ.
+    unsettled: Vec<[u32; 2]>,
     /// By hit: the greatest energy beside it.
     rivals: Vec<f32>,
     /// The cell and the number of each hit that no neighbour exceeds: as found, and sorted.
@@ -46,8 +48,10 @@ pub struct TopoCluster<'a> {
 
 #[simd]
 pub fn connect<S: Simd>(simd: S, topo: &mut TopoClusters, detector: &Detector, hits: &Selection) {
-    let edges = topo.walk_links(simd, detector, hits);
+    let octets = topo.look_around(detector, hits);
+    topo.find_rivals(detector, hits, octets);
     topo.accept_seeds(detector, hits);
+    let edges = topo.list_edges(simd, detector, hits, octets);
     topo.label(hits.count(), edges);
     topo.group();
 }
@@ -61,38 +65,65 @@ impl TopoClusters {
         })
     }
 
-    /// Finds each hit's rival, lists the edges, and returns their number.
+    /// Looks up the hits beside each hit, and returns the number of octets.
     #[inline(always)]
-    fn walk_links<S: Simd>(&mut self, simd: S, detector: &Detector, hits: &Selection) -> usize {
-        let (config, links, occupants) = (&detector.config, &detector.links, &hits.occupants[..]);
-        // The copy has a loop of its own, so that many of its cache misses are under way at once.
-        self.octets.clear();
-        for hit in 0..hits.count() {
-            for &octet in &links.lists[hits.slot(hit) as usize] {
-                self.octets.push((hit, octet));
+    fn look_around(&mut self, detector: &Detector, hits: &Selection) -> usize {
+        let (links, hit_in, mut count) = (&detector.links, &hits.hit_in[..=detector.links.cells as usize], 0);
+        for (index, hit) in hits.iter() {
+            for steps in &links.stencils[hit.cell.stencil as usize] {
+                let (owner, others) = &mut room(&mut self.octets, count + 1)[count];
+                *owner = index;
+                for place in 0..OCTET {
+                    others[place] = hit_in[rules::neighbour(hit.cell.row, steps[place], links.cells) as usize];
+                }
+                count += 1;
             }
         }
-        self.rivals.clear();
-        self.rivals.resize(hits.count() as usize, 0.0);
+        count
+    }
+
+    /// Lists the edges, and returns their number.
+    #[inline(always)]
+    fn list_edges<S: Simd>(&mut self, simd: S, detector: &Detector, hits: &Selection, octets: usize) -> usize {
         // Where only the sides count, a list is a single octet.
         let places = u32x8::from_fn(simd, |place| place as u32);
-        let competing = places.simd_lt(config.seed_neighbours.most() as u32);
-        let joining = places.simd_lt(config.topo_neighbours.most() as u32);
-        let [near_ends, far_ends] = self.edges.each_mut().map(|ends| room(ends, OCTET * self.octets.len()));
-        let (rivals, mut edges) = (&mut self.rivals[..], 0);
-        for &(hit, octet) in &self.octets {
-            let energies = f32x8::from_fn(simd, |place| occupants[octet[place] as usize].energy);
-            let others = u32x8::from_fn(simd, |place| occupants[octet[place] as usize].hit);
-            let rival = competing.select(energies, f32x8::splat(simd, 0.0)).reduce_max();
-            rivals[hit as usize] = max(rival, rivals[hit as usize]);
+        let joining = places.simd_lt(detector.config.topo_neighbours.most() as u32);
+        let [near_ends, far_ends] = self.edges.each_mut().map(|ends| room(ends, OCTET * octets));
+        let mut edges = 0;
+        for &(hit, others) in &self.octets[..octets] {
             // A mutual link need only be taken from its later end.
-            let bound = if links.mutual { hit } else { NONE };
-            let linked = others.simd_lt(if hits.get(hit).is_gathered() { bound } else { 0 }) & joining;
+            let others = u32x8::load_array(simd, others);
+            let linked = others.simd_lt(if detector.links.mutual { hit } else { NONE }) & joining;
             near_ends[edges..edges + OCTET].fill(hit);
             others.compress(linked).store_slice(&mut far_ends[edges..edges + OCTET]);
             edges += linked.to_bitmask().count_ones() as usize;
         }
-        edges
+        if hits.iter().all(|(_, hit)| hit.is_gathered()) {
+            return edges;
+        }
+        let mut kept = 0;
+        for edge in 0..edges {
+            let (near, far) = (near_ends[edge], far_ends[edge]);
+            (near_ends[kept], far_ends[kept]) = (near, far);
+            kept += usize::from(hits.get(near).is_gathered() & hits.get(far).is_gathered());
+        }
+        kept
+    }
+
+    #[inline(always)]
+    fn find_rivals(&mut self, detector: &Detector, hits: &Selection, octets: usize) {
+        self.rivals.clear();
+        self.rivals.resize(hits.count() as usize, 0.0);
+        let (none, rivals) = (hits.count(), &mut self.rivals[..]);
+        let energies = &hits.energies[..=none as usize];
+        let greatest = |others: &[u32]| {
+            others.iter().fold(0.0, |greatest, &other| max(energies[other.min(none) as usize], greatest))
+        };
+        for (hit, others) in &self.octets[..octets] {
+            let (sides, corners) = others.split_at(Neighbours::Sides.most());
+            let corner = if detector.config.seed_neighbours == Neighbours::All { greatest(corners) } else { 0.0 };
+            rivals[*hit as usize] = max(max(greatest(sides), corner), rivals[*hit as usize]);
+        }
     }
 
     /// Takes the peaks in the order of their cells, leaving out those that yield to a seed or join no topo-cluster.
@@ -100,8 +131,7 @@ impl TopoClusters {
     fn accept_seeds(&mut self, detector: &Detector, hits: &Selection) {
         let [found, peaks] = self.peaks.each_mut().map(|peaks| room(peaks, hits.count() as usize));
         let mut count = 0;
-        for (index, &rival) in (0..).zip(&self.rivals) {
-            let hit = hits.get(index);
+        for ((index, hit), &rival) in hits.iter().zip(&self.rivals) {
             found[count] = (hit.cell.row, index);
             count += usize::from(hit.is_peak(rival) & hit.is_gathered());
         }
@@ -109,16 +139,16 @@ impl TopoClusters {
         self.cluster_of.clear();
         self.cluster_of.resize(hits.count() as usize, NONE);
         self.seeds.clear();
-        let neighbours = |hit| detector.links.of(hits.slot(hit), detector.config.seed_neighbours);
+        let neighbours = |hit| detector.links.of(hits.get(hit).cell, detector.config.seed_neighbours);
         for &(_, index) in &peaks[..count] {
             let hit = hits.get(index);
-            let is_preferred = |&slot: &u32| {
-                let other = hits.occupants[slot as usize].hit;
+            let is_preferred = |row: u32| {
+                let other = hits.hit_in[row as usize];
                 self.cluster_of.get(other as usize).is_some_and(|&cluster| cluster != NONE)
                     && hit.yields_to(hits.get(other))
-                    && neighbours(other).contains(&hits.slot(index))
+                    && neighbours(other).any(|row| row == hit.cell.row)
             };
-            if hit.energy > self.rivals[index as usize] || !neighbours(index).iter().any(is_preferred) {
+            if hit.energy > self.rivals[index as usize] || !neighbours(index).any(is_preferred) {
                 self.cluster_of[index as usize] = self.seeds.len() as u32;
                 self.seeds.push(index);
             }
@@ -130,19 +160,18 @@ impl TopoClusters {
     fn label(&mut self, hits: u32, edges: usize) {
         self.labels.clear();
         self.labels.extend(0..hits);
-        let (labels, [near_ends, far_ends]) =
-            (&mut self.labels[..], self.edges.each_mut().map(|ends| &mut ends[..edges]));
-        for (&near, &far) in near_ends.iter().zip(&*far_ends) {
+        let (labels, [near_ends, far_ends]) = (&mut self.labels[..], self.edges.each_ref().map(|ends| &ends[..edges]));
+        for (&near, &far) in near_ends.iter().zip(far_ends) {
             labels[near as usize] = labels[far as usize];
         }
-        let mut unsettled = 0;
-        for edge in 0..edges {
-            let (near, far) = (labels[near_ends[edge] as usize], labels[far_ends[edge] as usize]);
-            (near_ends[unsettled], far_ends[unsettled]) = (near, far);
-            unsettled += usize::from(near != far);
+        let (unsettled, mut count) = (room(&mut self.unsettled, edges), 0);
+        for (&near, &far) in near_ends.iter().zip(far_ends) {
+            let (near, far) = (labels[near as usize], labels[far as usize]);
+            unsettled[count] = [near, far];
+            count += usize::from(near != far);
         }
         self.sets.reset(labels.len());
-        for (&near, &far) in near_ends.iter().zip(&*far_ends).take(unsettled) {
+        for &[near, far] in &unsettled[..count] {
             self.sets.join(near, far);
         }
         for label in labels {

@@ -174,11 +174,7 @@ impl Fit {
         for (weight, &lane) in self.weights.iter_mut().zip(pull_lanes) {
             *weight = self.fractions[lane as usize / LANES][lane as usize % LANES];
         }
-        let least = sharing.least_position_fraction;
-        for (weights, significances) in self.weights.as_chunks_mut().0.iter_mut().zip(significances.as_chunks().0) {
-            let (fractions, significances) = (Lanes(*weights), Lanes(*significances));
-            *weights = Lanes::from_fn(|lane| rules::position_weight(fractions[lane], significances[lane], least)).0;
-        }
+        measure::weigh(&mut self.weights, significances, sharing);
         for (seed, estimate) in seeds.iter().zip(&mut self.estimates) {
             let mut centroid = Centroid::new(seed.own_weight);
             for (pull, &weight) in pulls[seed.pulls.clone()].iter().zip(&self.weights[seed.pulls.clone()]) {

@@ -149,15 +149,8 @@ impl Layout {
     ) {
         let (config, hit) = (&detector.config, hits.get(seed));
         let (start, position, mut farthest) = (self.pulls.len(), hit.cell.position, 0.0);
-        let around = detector.links.of(hits.slot(seed), config.position_neighbours);
-        let count = if sole { shared.len() } else { 1 + around.len() };
-        for turn in 0..count {
-            let index = match turn {
-                _ if sole => shared[turn],
-                0 => seed,
-                _ => hits.occupants[around[turn - 1] as usize].hit,
-            };
-            let Some(&place) = self.place_of.get(index as usize) else { continue };
+        let mut pull_if_shared = |index: u32| {
+            let Some(&place) = self.place_of.get(index as usize) else { return };
             if shared.get(place as usize) == Some(&index) {
                 let other = hits.get(index);
                 let offset = other.cell.position.minus(position);
@@ -165,6 +158,13 @@ impl Layout {
                 self.pulls.push(Pull { offset, place });
                 self.significances.push(other.significance());
             }
+        };
+        if sole {
+            shared.iter().copied().for_each(pull_if_shared);
+        } else {
+            pull_if_shared(seed);
+            let around = detector.links.of(hit.cell, config.position_neighbours);
+            around.for_each(|row| pull_if_shared(hits.hit_in[row as usize]));
         }
         let anchor = position.minus(origin);
         // A position stays among the hits that pull on it. The rest is room for rounding.

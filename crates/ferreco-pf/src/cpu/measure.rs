@@ -2,10 +2,11 @@
 
 use ferreco_core::simd::{Simd, simd};
 
+use super::lanes::{Lanes, room};
 use super::select::Selection;
-use super::shares::{Cluster, Shares};
-use crate::rules::{self, Crystal, Place, Point, ShowerPlace, Totals};
-use crate::{Clusters, Detector, Keep};
+use super::shares::Shares;
+use crate::rules::{self, Crystal, LANES, Place, Point, ShowerPlace, Totals};
+use crate::{Clusters, Detector, Keep, Sharing};
 
 #[inline(always)]
 pub fn totals(hits: &Selection, seed: u32, entries: impl Iterator<Item = (u32, f32)>) -> Totals {
@@ -35,27 +36,61 @@ pub fn shower_offset(
     place.offset()
 }
 
-/// A cluster's position and depth.
-#[inline(always)]
-pub fn locate(detector: &Detector, hits: &Selection, shares: &Shares, cluster: &Cluster) -> (Point, f32) {
-    let (sharing, seed) = (&detector.config.sharing, hits.get(cluster.seed).cell);
-    let mut place = Place::new();
-    for (hit, fraction) in shares.entries(&cluster.core) {
-        let hit = hits.get(hit);
-        let weight = rules::position_weight(fraction, hit.significance(), sharing.least_position_fraction);
-        place.add(weight, hit.cell, seed);
+/// Finds the clusters' positions and depths.
+#[derive(Debug, Default)]
+pub struct Locator {
+    /// By entry of each cluster's core in turn: first its fraction, then its weight.
+    weights: Vec<f32>,
+    significances: Vec<f32>,
+    /// By cluster.
+    pub places: Vec<(Point, f32)>,
+}
+
+impl Locator {
+    #[inline(always)]
+    pub fn locate(&mut self, detector: &Detector, hits: &Selection, shares: &Shares) {
+        let (sharing, count) = (&detector.config.sharing, shares.clusters.iter().map(|c| c.core.len()).sum::<usize>());
+        let [weights, significances] =
+            [&mut self.weights, &mut self.significances].map(|values| room(values, count.next_multiple_of(LANES)));
+        let mut next = 0;
+        for cluster in &shares.clusters {
+            for (hit, fraction) in shares.entries(&cluster.core) {
+                (weights[next], significances[next]) = (fraction, hits.get(hit).significance());
+                next += 1;
+            }
+        }
+        weigh(weights, significances, sharing);
+        self.places.clear();
+        let mut weights = weights.iter();
+        for cluster in &shares.clusters {
+            let (seed, mut place) = (hits.get(cluster.seed).cell, Place::new());
+            for (&hit, &weight) in shares.slices(&cluster.core).0.iter().zip(&mut weights) {
+                place.add(weight, hits.get(hit).cell, seed);
+            }
+            let offset = if detector.config.correct_depth {
+                shower_offset(detector, hits, cluster.seed, shares.entries(&cluster.entries))
+            } else {
+                place.centroid.mean(sharing.least_position_weight)
+            };
+            self.places.push((seed.position.plus(offset), place.depth(seed, sharing.least_position_weight)));
+        }
     }
-    let offset = if detector.config.correct_depth {
-        shower_offset(detector, hits, cluster.seed, shares.entries(&cluster.entries))
-    } else {
-        place.centroid.mean(sharing.least_position_weight)
-    };
-    (seed.position.plus(offset), place.depth(seed, sharing.least_position_weight))
+}
+
+/// Turns whole vectors of fractions into position weights.
+#[inline(always)]
+pub fn weigh(fractions: &mut [f32], significances: &[f32], sharing: &Sharing) {
+    let least = sharing.least_position_fraction;
+    for (stored, significances) in fractions.as_chunks_mut().0.iter_mut().zip(significances.as_chunks().0) {
+        let (fractions, significances) = (Lanes(*stored), Lanes(*significances));
+        *stored = Lanes::from_fn(|lane| rules::position_weight(fractions[lane], significances[lane], least)).0;
+    }
 }
 
 /// Scratch space for writing.
 #[derive(Debug, Default)]
 pub struct Writer {
+    locator: Locator,
     /// By hit: its largest fraction so far.
     largest: Vec<f32>,
 }
@@ -70,9 +105,9 @@ pub fn write<S: Simd>(
     result: &mut Clusters,
 ) {
     let (first, has_time_error) = (result.seed.len(), detector.config.has_time_error());
-    for cluster in &shares.clusters {
+    writer.locator.locate(detector, hits, shares);
+    for (cluster, &(position, depth)) in shares.clusters.iter().zip(&writer.locator.places) {
         let totals = totals(hits, cluster.seed, shares.entries(&cluster.entries));
-        let (position, depth) = locate(detector, hits, shares, cluster);
         result.seed.push(hits.get(cluster.seed).cell.row);
         result.energy.push(totals.energy());
         result.x.push(position.x);

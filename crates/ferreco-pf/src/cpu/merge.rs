@@ -7,11 +7,11 @@ use ferreco_core::simd::simd;
 use ferreco_core::{Jagged, UnionFind};
 
 use super::lanes::{Lanes, ones};
-use super::measure;
+use super::measure::Locator;
 use super::select::Selection;
 use super::shares::{Cluster, Shares};
 use crate::Detector;
-use crate::rules::{self, LANES, Link, LinkCuts, NO_LINK, Point, Shape};
+use crate::rules::{self, LANES, Link, LinkCuts, NO_LINK, Shape};
 
 /// Clusters of one depth that are consecutive in η. Lanes past the last cluster are too far away for any link.
 #[derive(Clone, Debug)]
@@ -35,9 +35,9 @@ struct Plane {
 /// Scratch space for merging.
 #[derive(Debug, Default)]
 pub struct Merger {
+    locator: Locator,
     /// By cluster.
     shapes: Vec<Shape>,
-    positions: Vec<Point>,
     /// Each cluster's number, under a key that sorts by depth and then by η.
     order: Vec<(u64, u32)>,
     strips: Vec<Strip>,
@@ -71,16 +71,10 @@ pub fn merge<S: Simd>(simd: S, merger: &mut Merger, detector: &Detector, hits: &
 impl Merger {
     #[inline(always)]
     fn measure_shapes(&mut self, detector: &Detector, hits: &Selection, shares: &Shares) {
-        self.shapes.clear();
-        self.positions.clear();
-        for cluster in &shares.clusters {
-            let energy = measure::totals(hits, cluster.seed, shares.entries(&cluster.entries)).energy();
-            let (position, depth) = measure::locate(detector, hits, shares, cluster);
-            self.shapes.push(Shape::new(energy, depth, 0.0, 0.0));
-            self.positions.push(position);
-        }
-        for (shape, &position) in self.shapes.iter_mut().zip(&self.positions) {
-            (shape.eta, shape.phi) = (rules::eta(position), rules::phi(position));
+        self.locator.locate(detector, hits, shares);
+        self.shapes.resize(shares.clusters.len(), Shape::default());
+        for (shape, &(position, depth)) in self.shapes.iter_mut().zip(&self.locator.places) {
+            *shape = Shape::new(position, depth);
         }
         for (stored, cluster) in self.shapes.iter_mut().zip(&shares.clusters) {
             let mut shape = *stored;

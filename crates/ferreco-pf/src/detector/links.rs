@@ -1,60 +1,75 @@
-//! The neighbours of each slot.
+//! The neighbours of each cell.
+
+use std::collections::HashMap;
 
 use ferreco_core::{Invalid, Jagged};
 
-use super::{Cells, MOST_NEIGHBOURS, SHOWER_WIDTHS};
+use super::{Cells, MOST_CELLS, MOST_NEIGHBOURS, SHOWER_WIDTHS};
+use crate::rules::{self, Cell};
 use crate::{Config, Neighbours};
 
 /// Lists of neighbours are padded to a multiple of this, so that the usual one is a single step of a loop.
 pub const OCTET: usize = 8;
 
+/// A step that leads past the last cell from anywhere.
+const GAP: i32 = MOST_CELLS as i32;
+
 /// A Gaussian's width over the mean distance between neighbours. It is about this in both calorimeters of CMS.
 const WIDTH_PER_SPACING: f32 = 0.5;
 
+/// A list of neighbours is held as a *stencil* of steps in row number. A regular detector has so few different ones
+/// that they stay in the processor's cache.
 #[derive(Clone, Debug)]
 pub struct Links {
-    /// The neighbours' slots, in the table's order. A gap holds the slot after the last, which never has a hit.
-    pub lists: Jagged<[u32; OCTET]>,
+    pub stencils: Jagged<[i32; OCTET]>,
+    /// The number of cells. As a row, it stands for no neighbour.
+    pub cells: u32,
     /// Whether every link that joins topo-clusters is listed from both of its ends.
     pub mutual: bool,
 }
 
 impl Links {
-    /// `order` gives the row of each slot, and `slot` the reverse.
-    pub(super) fn new(table: &Cells, config: &Config, order: &[u32], slot: &[u32]) -> Result<Self, Invalid> {
-        let none = order.len() as u32;
+    /// The links, and the stencil of each cell.
+    pub(super) fn new(table: &Cells, config: &Config) -> Result<(Self, Vec<u32>), Invalid> {
+        let cells = table.neighbours.len();
         let by_side =
             [config.seed_neighbours, config.topo_neighbours, config.position_neighbours].contains(&Neighbours::Sides);
-        let (mut lists, mut last_listed_by) = (Jagged::default(), vec![none; order.len()]);
-        for &cell in order {
-            let row = cell as usize;
+        let mut links = Self { stencils: Jagged::default(), cells: cells as u32, mutual: false };
+        let (mut stencil_of, mut known) = (Vec::with_capacity(cells), HashMap::new());
+        let (mut steps, mut last_listed_by) = (Vec::new(), vec![usize::MAX; cells]);
+        for row in 0..cells {
             let listed = table.neighbours.row(row);
-            check(listed, row, order.len(), by_side)?;
-            last_listed_by[row] = cell;
-            let slots = listed.iter().map(|&other| {
+            check(listed, row, cells, by_side)?;
+            last_listed_by[row] = row;
+            let mut step_to = |other: i32| {
                 let other = usize::try_from(other).ok()?;
                 let other_sampling = config.noise_multiples.is_some() && table.depth(other) != table.depth(row);
-                let repeated = std::mem::replace(&mut last_listed_by[other], cell) == cell;
-                (!other_sampling && !repeated).then(|| slot[other])
-            });
-            let mut slots = slots.filter_map(|slot| slot.or(by_side.then_some(none))).peekable();
-            while slots.peek().is_some() {
-                lists.values.push(std::array::from_fn(|_| slots.next().unwrap_or(none)));
-            }
-            lists.end_row();
+                let repeated = std::mem::replace(&mut last_listed_by[other], row) == row;
+                (!other_sampling && !repeated).then(|| other as i32 - row as i32)
+            };
+            steps.clear();
+            steps.extend(listed.iter().filter_map(|&other| step_to(other).or(by_side.then_some(GAP))));
+            steps.resize(steps.len().next_multiple_of(OCTET), GAP);
+            stencil_of.push(known.get(&steps).copied().unwrap_or_else(|| {
+                links.stencils.push(steps.as_chunks().0.iter().copied());
+                *known.entry(steps.clone()).or_insert(links.stencils.len() as u32 - 1)
+            }));
         }
-        let mut links = Self { lists, mutual: false };
-        let joining = |slot| links.of(slot, config.topo_neighbours);
-        let mutual = (0..none).all(|a| joining(a).iter().all(|&b| b == none || joining(b).contains(&a)));
-        links.mutual = mutual;
-        Ok(links)
+        let joining = |row: u32| links.from(row, stencil_of[row as usize], config.topo_neighbours);
+        let mutual = (0..links.cells).all(|a| joining(a).all(|b| b == links.cells || joining(b).any(|back| back == a)));
+        Ok((Self { mutual, ..links }, stencil_of))
     }
 
-    /// Some neighbours of a slot, with gaps.
+    /// The rows of some neighbours of a cell, with gaps.
     #[inline(always)]
-    pub fn of(&self, slot: u32, which: Neighbours) -> &[u32] {
-        let all = self.lists[slot as usize].as_flattened();
-        &all[..all.len().min(which.most())]
+    pub fn of(&self, cell: Cell, which: Neighbours) -> impl Iterator<Item = u32> {
+        self.from(cell.row, cell.stencil, which)
+    }
+
+    #[inline(always)]
+    fn from(&self, row: u32, stencil: u32, which: Neighbours) -> impl Iterator<Item = u32> {
+        let steps = self.stencils[stencil as usize].as_flattened();
+        steps[..steps.len().min(which.most())].iter().map(move |&step| rules::neighbour(row, step, self.cells))
     }
 }
 
@@ -73,16 +88,16 @@ fn check(listed: &[i32], row: usize, cells: usize, by_side: bool) -> Result<(), 
 }
 
 /// The shower width at each depth: the configured one, or one that suits the median spacing of the cells there.
-pub(super) fn shower_widths(table: &Cells, config: &Config, order: &[u32], links: &Links) -> Vec<f32> {
+pub(super) fn shower_widths(table: &Cells, config: &Config, links: &Links, stencil_of: &[u32]) -> Vec<f32> {
     let depths = usize::from(table.depth.into_iter().flatten().copied().max().unwrap_or(0)) + 1;
     if let Some(width) = config.shower_width {
         return vec![width; depths];
     }
     let mut spacings = vec![Vec::new(); depths];
-    for (slot, &cell) in (0..).zip(order) {
+    for (cell, &stencil) in (0..).zip(stencil_of) {
         let here = table.point(cell as usize);
-        let others = links.of(slot, Neighbours::All).iter().filter_map(|&other| order.get(other as usize));
-        let distances = others.map(|&other| table.point(other as usize).distance_squared(here).sqrt());
+        let others = links.from(cell, stencil, Neighbours::All).filter(|&other| other < links.cells);
+        let distances = others.map(|other| table.point(other as usize).distance_squared(here).sqrt());
         let (count, sum) = distances.fold((0, 0.0), |(count, sum), distance| (count + 1, sum + distance));
         spacings[usize::from(table.depth(cell as usize))].extend((count > 0).then(|| sum / count as f32));
     }

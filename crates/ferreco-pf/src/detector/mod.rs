@@ -11,7 +11,7 @@ pub(crate) use links::{Links, OCTET};
 pub(crate) use thresholds::THRESHOLDS;
 pub use thresholds::ThresholdColumns;
 
-use crate::rules::{self, AXIS_WORDS, CELL_WORDS, Cell, Point, Shower, TIMING_WORDS};
+use crate::rules::{self, AXIS_WORDS, CELL_WORDS, Cell, Point, RANK_WORD, Shower, TIMING_WORDS};
 use crate::{Config, Region};
 
 /// The most cells in a detector.
@@ -44,8 +44,8 @@ pub struct Cells<'a> {
 
 /// A calorimeter with its configuration.
 ///
-/// Cells are renumbered into *slots* along a space-filling curve, and hits are always walked in that order. So a run
-/// of hits lies close together, and every sum has one order whatever the order of the input.
+/// Cells are ranked along a space-filling curve, and hits are always walked in that order. So a run of hits lies close
+/// together, and every sum has one order whatever the order of the input.
 #[derive(Clone, Debug)]
 pub struct Detector {
     pub(crate) config: Config,
@@ -53,11 +53,8 @@ pub struct Detector {
     pub(crate) unit_gev: f32,
     /// By cell: the least energy of a hit.
     pub(crate) threshold: Vec<f32>,
-    /// By cell.
-    pub(crate) slot: Vec<u32>,
-    /// By slot: a [`Cell`].
+    /// By cell: a [`Cell`].
     pub(crate) cells: Vec<[u32; CELL_WORDS]>,
-    /// By slot.
     pub(crate) links: Links,
     /// By depth.
     pub(crate) showers: Vec<Shower>,
@@ -72,18 +69,15 @@ impl Detector {
     pub fn new(table: &Cells, config: &Config) -> Result<Self, Invalid> {
         table.check()?;
         let unit = config.energy_unit.unwrap_or(EnergyUnit::GeV);
-        let order = curve::order(table.position);
-        let mut slot = vec![0; order.len()];
-        order.iter().zip(0..).for_each(|(&cell, place)| slot[cell as usize] = place);
-        let links = Links::new(table, config, &order, &slot)?;
+        let (links, stencil_of) = Links::new(table, config)?;
         let shower = |width| Shower::new(width, config.sharing.max_distance, config.sharing.sole_fraction);
-        let showers = links::shower_widths(table, config, &order, &links).into_iter().map(shower).collect();
-        let (mut threshold, mut cells) = (vec![0.0; order.len()], vec![[0; CELL_WORDS]; order.len()]);
-        for row in 0..order.len() {
+        let showers = links::shower_widths(table, config, &links, &stencil_of).into_iter().map(shower).collect();
+        let (mut threshold, mut cells) = (Vec::with_capacity(stencil_of.len()), Vec::with_capacity(stencil_of.len()));
+        for (row, &stencil) in stencil_of.iter().enumerate() {
             let (position, depth) = (table.point(row), table.depth(row));
             let cuts = thresholds::of_cell(table, config, unit, row)?;
-            threshold[row] = cuts.hit;
-            cells[slot[row] as usize] = words(&Cell {
+            threshold.push(cuts.hit);
+            cells.push(words(&Cell {
                 position,
                 depth: depth.into(),
                 eta: rules::eta(position),
@@ -94,16 +88,18 @@ impl Detector {
                 per_position_scale: cuts.position_scale.recip(),
                 layer: table.layer.map_or(0, |layer| layer[row].into()),
                 row: row as u32,
-            });
+                stencil,
+            }));
         }
+        (0..).zip(curve::order(table.position)).for_each(|(rank, row)| cells[row as usize][RANK_WORD] = rank);
         let axes = if config.correct_depth { axes(table, config)? } else { Vec::new() };
         let (unit_gev, timing) = (EnergyUnit::GeV.per(unit) as f32, timing(config));
-        Ok(Self { config: config.clone(), unit_gev, threshold, slot, cells, links, showers, axes, timing })
+        Ok(Self { config: config.clone(), unit_gev, threshold, cells, links, showers, axes, timing })
     }
 
     /// The number of cells.
     pub fn cell_count(&self) -> usize {
-        self.slot.len()
+        self.cells.len()
     }
 
     /// The configuration.
@@ -165,11 +161,12 @@ impl Cells<'_> {
 
 /// The inverse of [`Cell::read`].
 fn words(cell: &Cell) -> [u32; CELL_WORDS] {
-    let Cell { position: Point { x, y, z }, depth, eta, phi, layer, row, .. } = *cell;
+    let (Point { x, y, z }, mut words) = (cell.position, [0; CELL_WORDS]);
+    words[..6].copy_from_slice(&[x, y, z, cell.depth, cell.eta, cell.phi].map(f32::to_bits));
     let cuts = [cell.seed_threshold, cell.gathering_threshold, cell.least_total, cell.per_position_scale];
-    let numbers = [x, y, z, depth, eta, phi].into_iter().chain(cuts);
-    let mut words = numbers.map(f32::to_bits).chain([layer, row]);
-    std::array::from_fn(|_| words.next().unwrap_or(0))
+    words[6..10].copy_from_slice(&cuts.map(f32::to_bits));
+    words[10..13].copy_from_slice(&[cell.layer, cell.row, cell.stencil]);
+    words
 }
 
 fn axes(table: &Cells, config: &Config) -> Result<Vec<[f32; AXIS_WORDS]>, Invalid> {

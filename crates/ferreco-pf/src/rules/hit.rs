@@ -13,6 +13,9 @@ pub const CELL_WORDS: usize = 16;
 /// The size of a layer's record in the table of time resolutions.
 pub const TIMING_WORDS: usize = 7;
 
+/// Where a cell's record has its rank along the detector's curve. A hit's record has lost it.
+pub const RANK_WORD: usize = 13;
+
 const LAYER_WORD: usize = 10;
 const ENERGY_WORD: usize = 13;
 const TIME_WORD: usize = 14;
@@ -34,6 +37,8 @@ pub struct Cell {
     pub layer: u32,
     /// The row in the cell table.
     pub row: u32,
+    /// The number of its list of steps to its neighbours.
+    pub stencil: u32,
 }
 
 #[rule]
@@ -52,6 +57,7 @@ impl Cell {
             per_position_scale: f32::from_bits(words[9]),
             layer: words[LAYER_WORD],
             row: words[11],
+            stencil: words[12],
         }
     }
 }
@@ -102,6 +108,13 @@ impl Hit {
     pub fn significance(self) -> f32 {
         min(self.energy * self.cell.per_position_scale, f32::MAX)
     }
+}
+
+/// The row that a step leads to, or `cells` for a gap.
+#[rule]
+pub fn neighbour(row: u32, step: i32, cells: u32) -> u32 {
+    let other = (row as i32 + step) as u32;
+    if other < cells { other } else { cells }
 }
 
 /// Whether a cell's energy makes a hit.

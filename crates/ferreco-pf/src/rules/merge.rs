@@ -1,9 +1,18 @@
 //! Links between clusters that lie behind each other.
 
-use ferreco_core::math::{max, nearest, wrap_angle};
+use std::f32::consts::TAU;
+
+use ferreco_core::math::{max, min, nearest};
 use ferreco_core::prelude::*;
 
-use super::Hit;
+use super::{Hit, Point, eta, phi};
+
+/// The shorter way round from one azimuth to another.
+#[rule]
+fn angle_between(a: f32, b: f32) -> f32 {
+    let apart = (a - b).abs();
+    min(apart, TAU - apart)
+}
 
 /// A cluster as its neighbours in depth see it.
 #[rule]
@@ -22,20 +31,23 @@ pub struct Shape {
 impl Shape {
     /// The depth is rounded, so that rounding errors cannot decide between links.
     #[inline(always)]
-    pub fn new(energy: f32, depth: f32, eta: f32, phi: f32) -> Shape {
-        Shape { energy, depth: nearest(depth), eta, phi, eta_spread: 0.0f32, phi_spread: 0.0f32 }
+    pub fn new(position: Point, depth: f32) -> Shape {
+        let (eta, phi) = (eta(position), phi(position));
+        Shape { energy: 0.0f32, depth: nearest(depth), eta, phi, eta_spread: 0.0f32, phi_spread: 0.0f32 }
     }
 
     #[inline(always)]
     pub fn add(&mut self, hit: Hit, fraction: f32) {
-        let part = fraction * hit.energy / self.energy;
-        self.eta_spread += part * (hit.cell.eta - self.eta).abs();
-        self.phi_spread += part * wrap_angle(hit.cell.phi - self.phi).abs();
+        let energy = fraction * hit.energy;
+        self.energy += energy;
+        self.eta_spread += energy * (hit.cell.eta - self.eta).abs();
+        self.phi_spread += energy * angle_between(hit.cell.phi, self.phi);
     }
 
     #[inline(always)]
     pub fn finish(&mut self, least_spread: f32) {
-        let (eta, phi) = (max(self.eta_spread, least_spread), max(self.phi_spread, least_spread));
+        let energy = max(self.energy, f32::MIN_POSITIVE);
+        let (eta, phi) = (max(self.eta_spread / energy, least_spread), max(self.phi_spread / energy, least_spread));
         self.eta_spread = eta * eta;
         self.phi_spread = phi * phi;
     }
@@ -62,7 +74,7 @@ impl LinkCuts {
     /// The squared distance between two clusters in units of their spreads, or [`NO_LINK`].
     #[inline(always)]
     pub fn mismatch(self, front: Shape, back: Shape) -> f32 {
-        let (apart_eta, apart_phi) = (back.eta - front.eta, wrap_angle(back.phi - front.phi));
+        let (apart_eta, apart_phi) = (back.eta - front.eta, angle_between(back.phi, front.phi));
         let in_eta = apart_eta * apart_eta / (front.eta_spread + back.eta_spread);
         let in_phi = apart_phi * apart_phi / (front.phi_spread + back.phi_spread);
         let close = (in_eta < self.eta_sigmas * self.eta_sigmas) & (in_phi < self.phi_sigmas * self.phi_sigmas);
