@@ -5,8 +5,31 @@
 
 use std::sync::LazyLock;
 
-pub use fearless_simd::{Level, Simd, dispatch};
+#[cfg(not(target_arch = "x86_64"))]
+pub use fearless_simd::dispatch;
+pub use fearless_simd::{Level, Simd};
 pub use fearless_simd_macros::simd;
+
+#[cfg(target_arch = "x86_64")]
+pub use crate::dispatch;
+
+/// fearless_simd's macro of this name, without its copy for SSE4.2, which would only lengthen the build.
+#[cfg(target_arch = "x86_64")]
+#[macro_export]
+macro_rules! dispatch {
+    (@with $token:expr, $simd:pat => $work:expr) => {{
+        let token = $token;
+        let $simd = token;
+        $crate::simd::Simd::vectorize(token, #[inline(always)] || $work)
+    }};
+    ($level:expr, $simd:pat => $work:expr) => {
+        match $level {
+            $crate::simd::Level::Avx512(token) => $crate::dispatch!(@with token, $simd => $work),
+            $crate::simd::Level::Avx2(token) => $crate::dispatch!(@with token, $simd => $work),
+            other => $crate::dispatch!(@with other.as_sse2().expect("x86-64 has SSE2"), $simd => $work),
+        }
+    };
+}
 
 /// The environment variable that caps the instruction set: `avx2` or `baseline`. It changes speed, never results.
 pub const LEVEL_VARIABLE: &str = "FERRECO_SIMD";
@@ -15,7 +38,7 @@ pub const LEVEL_VARIABLE: &str = "FERRECO_SIMD";
 pub fn levels() -> Vec<(&'static str, Level)> {
     #[allow(unused_mut)]
     let mut levels = vec![("baseline", Level::baseline())];
-    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    #[cfg(target_arch = "x86_64")]
     {
         levels.extend(Level::new().as_avx2().map(|avx2| ("avx2", Level::Avx2(avx2))));
         levels.extend(Level::new().as_avx512().map(|avx512| ("avx512", Level::Avx512(avx512))));
