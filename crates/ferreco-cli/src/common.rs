@@ -97,8 +97,7 @@ impl<O: AlgorithmOptions> Inputs<O> {
     pub fn algorithm(&self, job: &mut Job) -> Result<Box<dyn Algorithm>> {
         let (settings, geometry) = (self.settings()?, Geometry::Path(self.geometry.clone(), job.renames.clone()));
         job.device = Device::open(&self.device)?;
-        let mut algorithm = job.thread_pool()?.install(|| O::KIND.build(&geometry, &settings))?;
-        job.device.adopt(&mut *algorithm).map(|()| algorithm)
+        job.prepare(O::KIND, &geometry, &settings)
     }
 }
 

@@ -1,10 +1,12 @@
 //! `ferreco score`, on one event whose figures are worked out by hand.
 
+mod common;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, StringArray};
-use assert_cmd::cargo::cargo_bin_cmd;
+use common::{Outcome, ferreco};
 use ferreco::files::{Columns, Target, read_table};
 use ferreco::table::Number;
 use ferreco::{Nesting, Output};
@@ -82,16 +84,16 @@ fn tracks() -> Named {
     ]
 }
 
-fn score(event: Named, tracks: Named, options: &[&str]) -> (tempfile::TempDir, assert_cmd::assert::Assert) {
+fn score(event: Named, tracks: Named, options: &[&str]) -> (tempfile::TempDir, Outcome) {
     let folder = tempfile::tempdir().unwrap();
     let files = [save(folder.path(), "events.parquet", event), save(folder.path(), "tracks.arrow", tracks)];
-    let outcome = cargo_bin_cmd!("ferreco").current_dir(&folder).arg("score").args(files).args(options).assert();
+    let outcome = ferreco(&folder, [&["score"], &files[..], options].concat());
     (folder, outcome)
 }
 
 fn figures(event: Named, options: &[&str]) -> Value {
     let (_, outcome) = score(event, tracks(), &[&["--json"], options].concat());
-    serde_json::from_slice(&outcome.success().get_output().stdout).unwrap()
+    serde_json::from_str(&outcome.stdout(0)).unwrap()
 }
 
 fn counts(rate: &Value) -> (u64, u64) {
@@ -151,7 +153,7 @@ fn any_owner_of_a_hit_counts() {
 #[test]
 fn prints_a_table_and_writes_the_matches() {
     let (folder, outcome) = score(event(), tracks(), &["--matches", "matches.parquet", "--by", "particle"]);
-    let text = String::from_utf8(outcome.success().get_output().stdout.clone()).unwrap();
+    let text = outcome.stdout(0);
     let line = |name| text.lines().find(|line| line.starts_with(name)).unwrap().split_whitespace().collect::<Vec<_>>();
     assert_eq!(line("all")[1..6], ["4", "2", "50.00%", "25.00%", "50.00%"]);
     assert_eq!(line("pion")[1..4], ["0", "1", "0.00%"]);
@@ -166,7 +168,7 @@ fn prints_a_table_and_writes_the_matches() {
 fn bad_links_name_their_file_and_column() {
     let refusal = |in_event: Named, in_tracks: Named| {
         let (_, outcome) = score([event(), in_event].concat(), [tracks(), in_tracks].concat(), &[]);
-        String::from_utf8(outcome.code(1).get_output().stderr.clone()).unwrap()
+        outcome.stderr(1)
     };
     let message = refusal(vec![], vec![("seed", list([0, 2, -1, -1]))]);
     assert!(message.contains("tracks.arrow: event 0: column `seed`: entry 1 is 2"), "{message}");

@@ -10,13 +10,18 @@ use crate::table::{Number, Renames};
 use crate::{Algorithm, Counts, Error, Invalid, Output, Result, Table, numbers};
 
 /// A number by which the experiment knows an event: its name in the result, and the names that inputs give it.
-pub(crate) type Label = (&'static str, &'static [&'static str]);
+type Label = (&'static str, &'static [&'static str]);
 
-pub(crate) const LABELS: [Label; 3] = [
+const LABELS: [Label; 3] = [
     ("run", &["run", "EventHeader.runNumber"]),
     ("lumi", &["lumi", "luminosityBlock"]),
     ("event_number", &["event_number", "event", "event_id", "EventHeader.eventNumber"]),
 ];
+
+/// An algorithm's input columns, and those that are carried to its result.
+pub(crate) fn with_labels<'a>(inputs: &[&'a str]) -> Vec<&'a str> {
+    inputs.iter().chain(LABELS.iter().flat_map(|(_, names)| *names)).copied().collect()
+}
 
 /// Which of [`LABELS`] a table has.
 pub(crate) fn labels_in(schema: &Schema, renames: &Renames) -> [bool; 3] {

@@ -75,7 +75,7 @@ pub enum Columns<'a> {
 }
 
 impl Columns<'_> {
-    fn places(self, schema: &Schema, renames: &Renames) -> Vec<usize> {
+    pub(crate) fn places(self, schema: &Schema, renames: &Renames) -> Vec<usize> {
         let all = 0..schema.fields().len();
         let Self::Named(names) = self else { return all.collect() };
         let found: Vec<_> = names.iter().filter_map(|name| renames.find(schema, name)).collect();
@@ -155,7 +155,8 @@ fn projected(schema: &Schema, columns: &[usize]) -> SchemaRef {
     Arc::new(schema.project(columns).expect("the places come from this schema"))
 }
 
-fn join(path: &Path, schema: SchemaRef, mut parts: Vec<RecordBatch>) -> Result<RecordBatch> {
+/// The rows of `parts` as one batch, with `schema` if there are none. `path` is for errors.
+pub fn join(path: &Path, schema: SchemaRef, mut parts: Vec<RecordBatch>) -> Result<RecordBatch> {
     if parts.len() == 1 {
         return Ok(parts.remove(0));
     }

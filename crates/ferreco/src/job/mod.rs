@@ -11,9 +11,10 @@ use std::sync::Arc;
 use arrow_schema::{Schema, SchemaRef};
 pub(crate) use source::Source;
 
-use crate::files::{Chore, TableWriter, Target};
+use crate::events::with_labels;
+use crate::files::{Chore, Columns, TableWriter, Target};
 use crate::table::Renames;
-use crate::{Algorithm, Counts, Device, Error, Events, Reconstructed, Result, reconstruct};
+use crate::{Algorithm, Counts, Device, Error, Events, Geometry, Kind, Reconstructed, Result, Settings, reconstruct};
 
 /// Which events to work on, and how.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +29,7 @@ pub struct Job {
     pub renames: Renames,
     /// The number of threads; 0 means one for each core.
     pub threads: usize,
-    /// The device that has adopted the algorithm, which the size of a batch is chosen for.
+    /// Where [`Self::prepare`] puts an algorithm, and what the size of a batch is chosen for.
     pub device: Device,
     /// What the result's `event` column calls the first event of the inputs, if they continue those of another job.
     pub first_event: u64,
@@ -52,6 +53,17 @@ impl Job {
     /// All the events in these files, on all cores.
     pub fn new(inputs: impl IntoIterator<Item: Into<PathBuf>>) -> Self {
         Self { inputs: inputs.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// Builds an algorithm on the job's threads, for the job's device.
+    pub fn prepare(&self, kind: Kind, geometry: &Geometry, settings: &Settings) -> Result<Box<dyn Algorithm>> {
+        let mut algorithm = self.thread_pool()?.install(|| kind.build(geometry, settings))?;
+        self.device.adopt(&mut *algorithm).map(|()| algorithm)
+    }
+
+    /// The places in `schema` of the columns that are read for an algorithm with these `inputs`.
+    pub fn columns_read(&self, inputs: &[&str], schema: &Schema) -> Vec<usize> {
+        Columns::Named(&with_labels(inputs)).places(schema, &self.renames)
     }
 
     /// Reconstructs the events into `target`, a row for each, in their order.
@@ -104,8 +116,7 @@ impl Job {
         in_order::run(&self.thread_pool()?, Source::new(self, columns)?, work, collect, Ok, progress)
     }
 
-    /// The threads of this job, for work that goes with it, such as loading the geometry.
-    pub fn thread_pool(&self) -> Result<rayon::ThreadPool> {
+    pub(crate) fn thread_pool(&self) -> Result<rayon::ThreadPool> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).build();
         pool.map_err(|error| Error::usage(format_args!("cannot start {} threads: {error}", self.threads)))
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::Job;
-use crate::events::{LABELS, labels_in};
+use crate::events::{labels_in, with_labels};
 use crate::files::{self, Batches, Columns, Ticket};
 use crate::{Error, Events, Result};
 
@@ -81,7 +81,7 @@ impl<'a> Source<'a> {
             };
             Batches::open(path, Columns::All, job, rows)
         });
-        let columns = columns.iter().chain(LABELS.iter().flat_map(|(_, names)| *names)).copied().collect();
+        let columns = with_labels(columns);
         Ok(Self { job, columns, unopened, current: None, earlier: earlier.transpose()?, labels, events })
     }
 

@@ -1,5 +1,6 @@
 //! Typed access to the columns of an Arrow table, whatever widths and list types it was saved with.
 
+pub mod foreign;
 mod lists;
 mod names;
 mod number;

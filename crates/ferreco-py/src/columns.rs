@@ -1,0 +1,172 @@
+//! Tables between Python and Rust, without copies.
+//!
+//! A column crosses as a NumPy array, as `(offsets, column)` for lists, or as an Arrow array for anything else.
+
+use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::*;
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader, make_array};
+use arrow_data::ArrayData;
+use arrow_pyarrow::{FromPyArrow, ToPyArrow};
+use arrow_schema::{DataType, Field, Schema};
+use ferreco::files::{self, Columns};
+use ferreco::table::{flatten, foreign};
+use ferreco::{Error, Invalid, Job};
+use numpy::ndarray::ArrayView1;
+use numpy::{PyArray1, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+
+use crate::errors::raise;
+
+fn from_numpy(name: &str, array: &Bound<PyUntypedArray>) -> Result<ArrayRef, Invalid> {
+    let dtype = array.dtype();
+    let number = match (dtype.kind(), dtype.itemsize()) {
+        (b'f', 2) => DataType::Float16,
+        (b'f', 4) => DataType::Float32,
+        (b'f', 8) => DataType::Float64,
+        (b'i', 1) => DataType::Int8,
+        (b'i', 2) => DataType::Int16,
+        (b'i', 4) => DataType::Int32,
+        (b'i', 8) => DataType::Int64,
+        (b'u' | b'b', 1) => DataType::UInt8,
+        (b'u', 2) => DataType::UInt16,
+        (b'u', 4) => DataType::UInt32,
+        (b'u', 8) => DataType::UInt64,
+        _ => return Err(Invalid::column(name, format!("holds {dtype}, where numbers are expected"))),
+    };
+    if array.ndim() != 1 || !array.is_c_contiguous() || dtype.is_native_byteorder() == Some(false) {
+        return Err(Invalid::column(name, "is not a flat, contiguous array in this machine's byte order"));
+    }
+    let owner = Arc::new(AssertUnwindSafe(array.clone().unbind()));
+    // SAFETY: the array is contiguous, and the reference keeps it alive and stops NumPy from resizing it. As with any
+    // function that releases the GIL, the user must not write to it during the call.
+    unsafe { foreign::numbers(name, number, (*array.as_array_ptr()).data.cast(), array.len(), owner) }
+}
+
+fn from_column(name: &str, column: &Bound<PyAny>) -> PyResult<ArrayRef> {
+    if let Ok(array) = column.cast::<PyUntypedArray>() {
+        return from_numpy(name, array).map_err(raise);
+    }
+    if !column.is_instance_of::<PyTuple>() {
+        return ArrayData::from_pyarrow_bound(column).map(make_array);
+    }
+    let (offsets, items): (Bound<PyAny>, Bound<PyAny>) = column.extract()?;
+    let items = from_column(name, &items)?;
+    if offsets.is_none() {
+        return foreign::one_list(name, items).map_err(raise);
+    }
+    let offsets = from_numpy(name, offsets.cast::<PyArray1<i64>>()?.as_untyped()).map_err(raise)?;
+    foreign::lists(name, offsets.as_primitive::<Int64Type>().values().clone(), items).map_err(raise)
+}
+
+/// The batches, at least one, of a dictionary of columns or of anything that offers an Arrow stream.
+pub fn batches(table: &Bound<PyAny>) -> PyResult<Vec<RecordBatch>> {
+    if let Ok(columns) = table.cast::<PyDict>() {
+        let named = |(name, column): (Bound<PyAny>, Bound<PyAny>)| {
+            let name: String = name.extract()?;
+            from_column(&name, &column).map(|column| (name, column))
+        };
+        return Ok(vec![foreign::table(columns.iter().map(named).collect::<PyResult<_>>()?, 0).map_err(raise)?]);
+    }
+    let stream = arrow_array::ffi_stream::ArrowArrayStreamReader::from_pyarrow_bound(table)?;
+    let empty = RecordBatch::new_empty(stream.schema());
+    let batches = stream.collect::<Result<Vec<_>, _>>().map_err(|error| raise(Error::usage(error)))?;
+    Ok(if batches.is_empty() { vec![empty] } else { batches })
+}
+
+/// The same as [`batches`], as one.
+pub fn batch(table: &Bound<PyAny>) -> PyResult<RecordBatch> {
+    let parts = batches(table)?;
+    files::join("the table".as_ref(), parts[0].schema(), parts).map_err(raise)
+}
+
+/// Those of `names` that a job reads for these `inputs`.
+pub fn wanted(job: &Job, inputs: &[&str], names: Vec<String>) -> Vec<String> {
+    let schema = Schema::new(Vec::from_iter(names.iter().map(|name| Field::new(name, DataType::Null, true))));
+    job.columns_read(inputs, &schema).into_iter().map(|place| names[place].clone()).collect()
+}
+
+/// A result, which owns the memory of the arrays that are made from it.
+#[pyclass(frozen)]
+pub struct Table(pub RecordBatch);
+
+#[pymethods]
+impl Table {
+    fn names(&self) -> Vec<&String> {
+        self.0.schema_ref().fields().iter().map(|field| field.name()).collect()
+    }
+
+    fn is_list(&self, place: usize) -> bool {
+        self.0.column(place).data_type().is_list()
+    }
+
+    /// The offsets that these list columns share, and the items of each.
+    fn items<'py>(
+        this: &Bound<'py, Self>,
+        places: Vec<usize>,
+    ) -> PyResult<(Bound<'py, PyAny>, Vec<Bound<'py, PyAny>>)> {
+        let (table, mut shared) = (&this.get().0, None);
+        let items = places.into_iter().map(|place| {
+            let name = table.schema_ref().field(place).name();
+            let (offsets, items) = flatten(name, table.column(place)).map_err(raise)?;
+            if *shared.get_or_insert_with(|| offsets.clone()) != offsets {
+                return Err(raise(Invalid::column(name, "does not have an entry for each cluster or track")));
+            }
+            to_column(this, &items)
+        });
+        let items = items.collect::<PyResult<_>>()?;
+        Ok((to_offsets(this.py(), shared.unwrap_or_default()), items))
+    }
+
+    fn arrow<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.0.to_pyarrow(py)
+    }
+}
+
+fn to_offsets(py: Python<'_>, offsets: Vec<u32>) -> Bound<'_, PyAny> {
+    PyArray1::from_iter(py, offsets.into_iter().map(i64::from)).into_any()
+}
+
+fn to_column<'py>(owner: &Bound<'py, Table>, array: &ArrayRef) -> PyResult<Bound<'py, PyAny>> {
+    fn view<'py>(owner: &Bound<'py, Table>, values: &[impl numpy::Element]) -> PyResult<Bound<'py, PyAny>> {
+        // SAFETY: the values lie in a buffer of `owner`, which is frozen, and which the array keeps alive.
+        Ok(unsafe { PyArray1::borrow_from_array(&ArrayView1::from(values), owner.clone().into_any()) }.into_any())
+    }
+    let py = owner.py();
+    match array.data_type() {
+        _ if array.null_count() > 0 => array.to_data().to_pyarrow(py),
+        DataType::Float32 => view(owner, array.as_primitive::<Float32Type>().values()),
+        DataType::Int8 => view(owner, array.as_primitive::<Int8Type>().values()),
+        DataType::Int32 => view(owner, array.as_primitive::<Int32Type>().values()),
+        DataType::UInt8 => view(owner, array.as_primitive::<UInt8Type>().values()),
+        DataType::UInt16 => view(owner, array.as_primitive::<UInt16Type>().values()),
+        DataType::UInt32 => view(owner, array.as_primitive::<UInt32Type>().values()),
+        DataType::UInt64 => view(owner, array.as_primitive::<UInt64Type>().values()),
+        DataType::List(_) | DataType::LargeList(_) => {
+            let (offsets, items) = flatten("", array).map_err(raise)?;
+            (to_offsets(py, offsets), to_column(owner, &items)?).into_bound_py_any(py)
+        }
+        DataType::Utf8 => {
+            let text = array.as_string::<i32>();
+            (view(owner, text.value_offsets())?, view(owner, text.value_data())?, "text").into_bound_py_any(py)
+        }
+        _ => array.to_data().to_pyarrow(py),
+    }
+}
+
+#[pyfunction]
+pub fn read(py: Python, path: PathBuf) -> PyResult<Table> {
+    py.detach(|| files::read_table(&path, Columns::All, &Default::default()))
+        .map(|table| Table(table.batch))
+        .map_err(raise)
+}
+
+#[pyfunction]
+pub fn count_rows(py: Python, path: PathBuf) -> PyResult<u64> {
+    py.detach(|| files::open(&path).map(|file| file.rows())).map_err(raise)
+}

@@ -1,0 +1,34 @@
+//! The compiled part of ferreco's Python package. `python/ferreco/_native.pyi` describes it.
+
+mod algorithm;
+mod columns;
+mod command;
+mod errors;
+mod root;
+mod score;
+mod waiting;
+
+use pyo3::prelude::*;
+
+// The system allocator returns each batch's large buffers to the kernel, which must then clear them again.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::algorithm::Algorithm;
+    #[pymodule_export]
+    use super::columns::{Table, count_rows, read};
+    #[pymodule_export]
+    use super::command::main;
+    #[pymodule_export]
+    use super::score::{score, score_inputs};
+    use super::*;
+
+    #[pymodule_init]
+    fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        ferreco::files::plug_in_root(&root::Uproot);
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
+}

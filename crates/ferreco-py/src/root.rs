@@ -1,0 +1,87 @@
+//! ROOT files through uproot, by way of `ferreco._root`.
+
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use arrow_pyarrow::{FromPyArrow, ToPyArrow};
+use arrow_schema::{Schema, SchemaRef};
+use ferreco::files::{Chore, Chunk, Chunks, RootSupport, TableFile, TableWriter};
+use ferreco::{Error, Result};
+use pyo3::prelude::*;
+
+use crate::errors::caught;
+
+/// uproot's cost for each call is large, so a step takes this many batches.
+const BATCHES_IN_A_STEP: usize = 8;
+
+pub struct Uproot;
+
+impl RootSupport for Uproot {
+    fn open(&self, file: &Path, tree: Option<&str>) -> Result<Box<dyn TableFile>> {
+        let opened = Python::attach(|py| {
+            let reader = py.import("ferreco._root")?.call_method1("Reader", (file.as_os_str(), tree))?;
+            let schema = Arc::new(Schema::from_pyarrow_bound(&reader.getattr("schema")?)?);
+            let rows = reader.getattr("rows")?.extract()?;
+            Ok(Reader { path: file.to_owned(), reader: reader.unbind(), schema, rows })
+        });
+        Ok(Box::new(opened.map_err(|error| Error::io(file, caught(error)))?))
+    }
+
+    fn create(&self, file: &Path, name: &str, ttree: bool, schema: SchemaRef) -> io::Result<Box<dyn TableWriter>> {
+        let created = Python::attach(|py| {
+            let arguments = (file.as_os_str(), name, ttree, schema.to_pyarrow(py)?);
+            Ok(Writer(py.import("ferreco._root")?.call_method1("Writer", arguments)?.unbind()))
+        });
+        Ok(Box::new(created.map_err(caught)?))
+    }
+}
+
+struct Reader {
+    path: PathBuf,
+    reader: Py<PyAny>,
+    schema: SchemaRef,
+    rows: u64,
+}
+
+impl TableFile for Reader {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    fn values_per_row(&self, columns: &[usize]) -> u64 {
+        // A fault is reported when the rows themselves are read.
+        Python::attach(|py| self.reader.call_method1(py, "values_per_row", (columns,))?.extract(py)).unwrap_or(0)
+    }
+
+    fn chunks(self: Box<Self>, columns: Vec<usize>, rows: Range<u64>, chunk_rows: usize) -> Chunks {
+        let (file, step) = (Arc::<Self>::from(self), chunk_rows.saturating_mul(BATCHES_IN_A_STEP).max(1));
+        Box::new(rows.clone().step_by(step).map(move |start| {
+            let (file, columns, stop) = (file.clone(), columns.clone(), rows.end.min(start + step as u64));
+            let read = move |py: Python, file: &Self| {
+                RecordBatch::from_pyarrow_bound(&file.reader.bind(py).call_method1("read", (columns, start, stop))?)
+            };
+            let load =
+                move || Python::attach(|py| read(py, &file)).map_err(|error| Error::io(&file.path, caught(error)));
+            Chunk { rows: (stop - start) as usize, load: Box::new(load), release: None }
+        }))
+    }
+}
+
+struct Writer(Py<PyAny>);
+
+impl TableWriter for Writer {
+    fn write(&mut self, batch: RecordBatch) -> io::Result<Option<Chore>> {
+        Python::attach(|py| self.0.call_method1(py, "write", (batch.to_pyarrow(py)?,))).map(|_| None).map_err(caught)
+    }
+
+    fn finish(self: Box<Self>) -> io::Result<()> {
+        Python::attach(|py| self.0.call_method0(py, "finish")).map(drop).map_err(caught)
+    }
+}

@@ -1,0 +1,30 @@
+use std::path::PathBuf;
+
+use ferreco::score::{Cuts, score_files};
+use ferreco::{Job, Settings};
+use pyo3::prelude::*;
+
+use crate::columns::{Table, batch, wanted};
+use crate::errors::raise;
+use crate::waiting::interruptibly;
+
+#[pyfunction]
+pub fn score_inputs(names: Vec<String>) -> Vec<String> {
+    wanted(&Job::default(), &ferreco::score::inputs(), names)
+}
+
+/// The figures as JSON and, for tables in memory, the matches.
+#[pyfunction]
+pub fn score(events: &Bound<PyAny>, tracks: &Bound<PyAny>, cuts: &str) -> PyResult<(String, Option<Table>)> {
+    let py = events.py();
+    let (cuts, _) = Settings::parse(cuts).and_then(|cuts| cuts.resolve(&Cuts::default())).map_err(raise)?;
+    let (score, matches) = if let (Ok(events), Ok(tracks)) = (events.extract::<PathBuf>(), tracks.extract::<PathBuf>())
+    {
+        (interruptibly(py, |progress| score_files(&Job::new([events]), &tracks, &cuts, None, progress))?, None)
+    } else {
+        let (events, tracks) = (batch(events)?.into(), batch(tracks)?.into());
+        let (score, matches) = py.detach(|| ferreco::score::score(&events, &tracks, 0, &cuts)).map_err(raise)?;
+        (score, Some(Table(matches)))
+    };
+    Ok((score.to_json().to_string(), matches))
+}

@@ -1,0 +1,3 @@
+from ferreco._command import main
+
+main()

@@ -1,0 +1,157 @@
+"""One class for each algorithm."""
+
+import functools
+import tomllib
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar
+
+import awkward as ak
+import pyarrow as pa
+
+from ferreco import _native
+from ferreco._inputs import PathName, event_table, is_one_event, is_path, toml_text
+from ferreco._recipe import Recipe, absolute
+from ferreco._results import object_table, records
+
+
+def path_list(files: PathName | Iterable[PathName]) -> list[PathName]:
+    return [files] if is_path(files) else list(files)  # type: ignore[list-item, arg-type]
+
+
+class Algorithm:
+    """What `Topo`, `Pf` and `Tracks` share. An algorithm can be pickled, and any number of threads may call it."""
+
+    _kind: ClassVar[str]
+
+    def __init__(
+        self,
+        geometry: Any,
+        *,
+        config: PathName | None = None,
+        device: str = "auto",
+        threads: int | None = None,
+        columns: Mapping[str, str] | None = None,
+        skip_bad_events: bool = False,
+        **options: Any,
+    ) -> None:
+        """Prepares the detector once, for any number of calls.
+
+        Args:
+            geometry: A file of cells or sensors, a folder of CMS's binary tracker files, or a table in memory (Arrow,
+                Awkward, or a dictionary of arrays).
+            config: A TOML file of parameters, or a result file whose parameters to use again.
+            device: "auto", "cpu" or "cuda". The result is the same on each.
+            threads: How many threads share a call's events; by default one for each core.
+            columns: The names of the input's columns where they are not ours, as {ours: theirs}.
+            skip_bad_events: Give a bad event no objects, and a `skip_reason` in `table`, instead of raising.
+            **options: Any parameter of the configuration, such as `preset`. A dictionary fills a section.
+
+        Raises:
+            ValueError: An option is unknown or wrong, or the geometry is not valid.
+            OSError: The geometry cannot be read.
+            RuntimeError: The device is not there.
+        """
+        if threads is not None and threads < 1:
+            raise ValueError(f"threads must be at least 1, not {threads}")
+        from_file = "" if config is None else _native.Algorithm.read_settings(config)
+        settings = _native.Algorithm.overlay_settings(from_file, toml_text(options))
+        geometry = absolute(geometry) if is_path(geometry) else geometry
+        self._start(Recipe(self._kind, geometry, settings, device, threads or 0, dict(columns or {}), skip_bad_events))
+
+    def _start(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._native = recipe.build()
+        self._wanted = functools.lru_cache(self._native.wanted)
+
+    def __getstate__(self) -> Recipe:
+        return self._recipe.packed()
+
+    def __setstate__(self, recipe: Recipe) -> None:
+        self._start(recipe)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """Every parameter with its value. It can be passed back as keyword options."""
+        return tomllib.loads(self._native.metadata()["ferreco.config"])
+
+    def _reconstruct(self, events: Any, clusters: Any) -> _native.Table:
+        if is_path(events):
+            raise TypeError("expected events in memory, not the name of a file: use `run` for files")
+        earlier = None if clusters is None else event_table(object_table(clusters))
+        return self._native.reconstruct(event_table(events, self._wanted), earlier)
+
+    def __call__(self, events: Any, *, clusters: Any = None) -> ak.Array:
+        """Reconstructs events, without holding the GIL.
+
+        Args:
+            events: An Awkward array or an Arrow table with a row for each event; or one event, as an Awkward record or
+                a dictionary of NumPy arrays. Columns are not copied if they have the types that the algorithm uses.
+            clusters: For `Topo`: the clusters to start from, instead of growing them.
+
+        Returns:
+            A list of clusters or tracks for each event, or just the list for one event. They are records with the
+            result's columns as fields, and behave as `vector` momenta.
+
+        Raises:
+            ValueError: An event is not valid. The message names the event, the column and the value.
+        """
+        return records(self._reconstruct(events, clusters), one_event=is_one_event(events))
+
+    def table(self, events: Any, *, clusters: Any = None) -> pa.Table:
+        """The same as a call, giving all that a result file holds: also event numbers, counts and kept objects."""
+        batch = self._reconstruct(events, clusters).arrow()
+        return pa.Table.from_batches([batch]).replace_schema_metadata(self._native.metadata())
+
+    def run(
+        self,
+        inputs: PathName | Iterable[PathName],
+        output: PathName,
+        *,
+        clusters: PathName | None = None,
+        events: range | None = None,
+        ttree: bool = False,
+        force: bool = False,
+    ) -> dict[str, int]:
+        """Streams Parquet, Arrow or ROOT files into one result file, as the command does, and gives the totals.
+
+        Args:
+            inputs: The files of events, in order. A ROOT file may name its tree: "file.root:folder/tree".
+            output: A .parquet, .arrow or .root file. It appears whole or not at all.
+            clusters: For `Topo`: a file of clusters to start from.
+            events: The events to take, counted from 0 across the inputs.
+            ttree: Write a ROOT output as a TTree instead of an RNTuple.
+            force: Replace the output if it exists.
+        """
+        if events is not None and (events.step != 1 or not events or events.start < 0):
+            raise ValueError(f"events must be a range of consecutive events, not {events}")
+        span = None if events is None else (events.start, events.stop)
+        files = path_list(inputs)
+        return dict(self._native.run(files, output, earlier=clusters, events=span, first_event=0, ttree=ttree, force=force))
+
+
+class Topo(Algorithm):
+    """Topological clustering with moments, after ATLAS: `Topo(cells, preset="atlas-offline", noise="noise_mu60")`.
+
+    Clusters are massless four-momenta with `e`, `et` (also `pt`), `eta`, `phi`, `cells`, `weights` and the moments.
+    """
+
+    _kind = "topo"
+
+
+class Pf(Algorithm):
+    """Particle-flow clustering, after CMS: `Pf(cells, preset="hcal-2023")`.
+
+    Clusters are massless four-momenta with `energy`, `pt`, `eta`, `phi`, `position`, `cells` and `fractions`.
+    """
+
+    _kind = "pf"
+
+
+class Tracks(Algorithm):
+    """Line Segment Tracking, after CMS, with a helix fit: `Tracks(sensors, pt_min=0.8)`.
+
+    Tracks are three-momenta with `pt`, `eta`, `phi`, `charge`, `dxy`, `dz`, `chi2`, `hits` and `seed`. Their type is
+    `tracks["type"]`, because Awkward has its own meaning for `.type`.
+    """
+
+    _kind = "tracks"

@@ -1,0 +1,35 @@
+"""Tracks against simulated truth."""
+
+import json
+from typing import Any
+
+import awkward as ak
+
+from ferreco import _native
+from ferreco._inputs import event_table, is_path, toml_text
+from ferreco._results import object_table
+
+
+def _in_memory(events: Any, tracks: Any) -> tuple[Any, Any]:
+    events, tracks = (_native.read(table).arrow() if is_path(table) else table for table in (events, tracks))
+    return event_table(events, _native.score_inputs), event_table(object_table(tracks))
+
+
+def score(events: Any, tracks: Any, **cuts: float) -> dict[str, Any]:
+    """Efficiency, fake rate, duplicate rate and resolutions, as `ferreco score --json` gives them.
+
+    Args:
+        events: Simulated events with their truth, in memory or as the name of a file.
+        tracks: What `Tracks` found in them, likewise. Two files are streamed.
+        **cuts: What counts: `pt_min`, `eta_max`, `radius_max`, `z_max`; and the `field_tesla`.
+    """
+    tables = (events, tracks) if is_path(events) and is_path(tracks) else _in_memory(events, tracks)
+    figures: dict[str, Any] = json.loads(_native.score(*tables, toml_text(cuts))[0])
+    return figures
+
+
+def match(events: Any, tracks: Any, **cuts: float) -> ak.Array:
+    """The match of each track and each particle, with a record for each event. The arguments are those of `score`."""
+    matches = _native.score(*_in_memory(events, tracks), toml_text(cuts))[1]
+    assert matches is not None
+    return ak.from_arrow(matches.arrow())
