@@ -90,8 +90,8 @@ pub struct Config {
     pub limits: Limits,
 }
 
-/// Bounds on the work in dense regions. The objects that a module may start are shared equally among the parents in
-/// it: each keeps its best, and at least one.
+/// Bounds on the work in dense regions. Where a module or a seed would start more objects than it may, that number is
+/// shared equally among its parents: each keeps its best, and at least one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Limits {
@@ -132,10 +132,10 @@ impl Default for Config {
 impl Default for Limits {
     fn default() -> Self {
         Self {
-            md_per_module: 2048,
-            ls_per_module: 16_384,
-            t3_per_module: 65_536,
-            t5_per_module: 65_536,
+            md_per_module: 512,
+            ls_per_module: 4096,
+            t3_per_module: 8192,
+            t5_per_module: 4096,
             pt5_per_seed: 1024,
             per_parent: 256,
             rivals: 1024,

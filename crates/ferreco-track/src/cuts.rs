@@ -78,6 +78,12 @@ pub fn square(x: f32) -> f32 {
     x * x
 }
 
+/// The square with the number's sign. Comparing these saves a square root.
+#[rule]
+pub fn signed_square(x: f32) -> f32 {
+    x * x.abs()
+}
+
 /// The sum of two numbers in quadrature.
 #[rule]
 pub fn hypot(a: f32, b: f32) -> f32 {

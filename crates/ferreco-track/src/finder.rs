@@ -21,6 +21,8 @@ pub struct Finder {
     pub(crate) cuts: Cuts,
     /// One for each module.
     pub(crate) slits: Vec<Slit>,
+    /// For each module, whether the seed map leads to it.
+    pub(crate) seeded: Vec<bool>,
     pub(crate) bounds: Vec<Bounds>,
 }
 
@@ -53,7 +55,9 @@ impl Finder {
         let cuts = Cuts::new(&tracker, &config);
         let stacks = tracker.modules.iter().zip(tracker.sensors.as_chunks().0);
         let slits = stacks.map(|(module, [anchor, partner])| Slit::new(module, [anchor, partner], cuts)).collect();
-        Self { tracker, config, cuts, slits, bounds: cms::tables::table() }
+        let mut seeded = vec![false; tracker.modules.len()];
+        tracker.seed_map.values.iter().for_each(|&module| seeded[module as usize] = true);
+        Self { tracker, config, cuts, slits, seeded, bounds: cms::tables::table() }
     }
 
     /// The detector, with its maps.
@@ -88,7 +92,7 @@ impl Finder {
         seeds.select(event, &self.config);
         clock.lap("seeds");
         if self.config.needs_cms_stages() {
-            dispatch!(level, simd => cms.run(simd, self, event, shared, scratch, clock));
+            cms.run(level, self, event, shared, scratch, clock);
         }
         match self.config.selection {
             Selection::Cms | Selection::Fit => cms.add_candidates(shared, &self.config, &mut results.candidates),

@@ -23,6 +23,12 @@ pub struct Run {
 }
 
 impl Run {
+    /// The run of one object.
+    #[inline(always)]
+    pub fn only(place: u32) -> Self {
+        Self { start: place, end: place + 1 }
+    }
+
     /// The places.
     #[inline(always)]
     pub fn range(self) -> Range<usize> {

@@ -1,7 +1,7 @@
 //! The pattern of every stage: each *parent* is tried with some *partners*, and keeps the best pairs that pass.
 //!
 //! A cheap test picks pairs from runs of partners. The full rule then gives each a cost, or rejects it. A parent that
-//! has more pairs than its quota keeps those of least cost, the earlier on a tie. Pairs stay in order throughout.
+//! has more pairs than its [`quota`] keeps those of least cost, the earlier on a tie. Pairs stay in order throughout.
 
 use std::ops::Range;
 
@@ -10,6 +10,7 @@ use fearless_simd::{f32x16, mask32x16, u32x16};
 use ferreco_core::math::min;
 use ferreco_core::prelude::*;
 
+use crate::hits::Run;
 use crate::lanes::{Indices, LANES, lanes};
 
 /// The cost of a pair that fails. All others are zero or more.
@@ -25,10 +26,11 @@ pub fn cost(passes: bool, measure: f32) -> f32 {
     if passes { min(measure, WORST) } else { REJECTED }
 }
 
-/// How many pairs each of `parents` may keep, if they share a `budget`: at least one, and at most `most`.
+/// How many pairs each parent of a group, such as a module, may keep. That is `most`, unless the group would then
+/// have a `total` over its `budget`, which its `parents` must then share equally.
 #[rule]
-pub fn quota(budget: u32, parents: u32, most: u32) -> u32 {
-    (budget / parents.max(1u32)).max(1u32).min(most)
+pub fn quota(total: u32, budget: u32, parents: u32, most: u32) -> u32 {
+    if total <= budget { most } else { (budget / parents.max(1u32)).max(1u32).min(most) }
 }
 
 /// Pairs with their costs, in the order of their parents and then of their partners.
@@ -99,10 +101,11 @@ impl Pairs {
         offsets.clear();
         offsets.resize(parents + 1, 0);
         self.parents().iter().zip(1..).for_each(|(&parent, end)| offsets[parent as usize + 1] = end);
-        offsets.iter_mut().fold(0, |before, offset| {
-            *offset = before.max(*offset);
-            *offset
-        });
+        let mut highest = 0;
+        for offset in offsets {
+            highest = std::hint::select_unpredictable(*offset == 0, highest, *offset);
+            *offset = highest;
+        }
     }
 
     #[inline(always)]
@@ -120,13 +123,38 @@ impl Pairs {
         self.costs.resize(room, 0.0);
     }
 
-    fn append(&mut self, other: &Self, run: Range<usize>) {
-        self.make_room(run.len());
-        let place = self.count..self.count + run.len();
-        self.parents[place.clone()].copy_from_slice(&other.parents[run.clone()]);
-        self.partners[place.clone()].copy_from_slice(&other.partners[run.clone()]);
-        self.costs[place.clone()].copy_from_slice(&other.costs[run]);
+    fn append(&mut self, other: &Self) {
+        self.make_room(other.count);
+        let place = self.count..self.count + other.count;
+        self.parents[place.clone()].copy_from_slice(other.parents());
+        self.partners[place.clone()].copy_from_slice(other.partners());
+        self.costs[place.clone()].copy_from_slice(other.costs());
         self.count = place.end;
+    }
+
+    /// Leaves each parent from pair `start` on only its best, and notes those that lose any.
+    fn keep_best(&mut self, mut start: usize, quota: usize, keys: &mut Vec<u64>, limited: &mut Vec<u32>) {
+        let key = |costs: &[f32], pair: usize| u64::from(costs[pair].abs().to_bits()) << 32 | pair as u64;
+        let mut kept = start;
+        while start < self.count {
+            let parent = self.parents[start];
+            let family = start..start + self.parents()[start..].iter().take_while(|&&other| other == parent).count();
+            let mut worst = u64::MAX;
+            if family.len() > quota {
+                keys.clear();
+                keys.extend(family.clone().map(|pair| key(&self.costs, pair)));
+                worst = *keys.select_nth_unstable(quota - 1).1;
+                limited.push(parent);
+            }
+            start = family.end;
+            for pair in family {
+                let stays = key(&self.costs, pair) <= worst;
+                (self.parents[kept], self.partners[kept], self.costs[kept]) =
+                    (parent, self.partners[pair], self.costs[pair]);
+                kept += usize::from(stays);
+            }
+        }
+        self.count = kept;
     }
 }
 
@@ -139,122 +167,133 @@ fn first_lanes<S: Simd>(simd: S, count: usize) -> mask32x16<S> {
 #[derive(Clone, Debug, Default)]
 pub struct Scratch {
     waiting: Pairs,
-    order: Vec<u32>,
-}
-
-/// How many pairs each parent may keep.
-pub struct Quotas<Of> {
-    /// No parent's quota is lower than this.
-    pub lowest: u32,
-    /// The quota of a parent.
-    pub of: Of,
+    keys: Vec<u64>,
+    limited: Vec<u32>,
 }
 
 /// One stage's search for pairs.
-pub struct Join<'a, S, Rules, Of> {
+pub struct Join<'a, S, Rules> {
     simd: S,
     scratch: &'a mut Scratch,
     kept: &'a mut Pairs,
     rules: Rules,
-    quotas: Quotas<Of>,
-    limited: u32,
+    /// The most pairs of one parent.
+    most: u32,
+    /// The number of pairs that have gone to the full rule, and of those picked before the present group.
+    settled: usize,
+    before_group: usize,
 }
 
-impl<'a, S: Simd, Rules: Fn(&mut Pairs), Of: Fn(u32) -> u32> Join<'a, S, Rules, Of> {
-    /// A search that replaces the pairs in `kept`. `rules` must [`Pairs::sift`] at least once; the last costs count.
+/// Adds to the waiting pairs, for which there is room.
+pub struct Picker<'a, S> {
+    simd: S,
+    parents: &'a mut [u32],
+    partners: &'a mut [u32],
+    count: usize,
+}
+
+impl<S: Simd> Picker<'_, S> {
+    /// Adds a parent's pairs with those of the `first` partners that are not [`NONE`](crate::record::NONE).
     #[inline(always)]
-    pub fn new(simd: S, scratch: &'a mut Scratch, kept: &'a mut Pairs, quotas: Quotas<Of>, rules: Rules) -> Self {
-        (scratch.waiting.count, kept.count) = (0, 0);
-        Self { simd, scratch, kept, rules, quotas, limited: 0 }
+    pub fn pick(&mut self, parent: u32, partners: &Indices, first: usize) {
+        let partners = u32x16::from_slice(self.simd, partners);
+        let picked = partners.simd_lt(u32::MAX) & first_lanes(self.simd, first);
+        partners.compress(picked).store_slice(&mut self.partners[self.count..self.count + LANES]);
+        self.parents[self.count..self.count + LANES].fill(parent);
+        self.count += picked.to_bitmask().count_ones() as usize;
     }
 
-    /// Tries a parent with a run of partners. `near` takes the place of a tile in that run, and gives the index of
-    /// each partner in it that deserves the full rule, and [`NONE`](crate::record::NONE) for the others.
+    /// Tries a parent with a run of partners. `near` takes the place of a tile in that run, and gives what
+    /// [`Self::pick`] takes. It is called even for an empty run, which is faster than a branch.
     #[inline(always)]
     pub fn scan(&mut self, parent: u32, run: Range<usize>, near: impl Fn(usize) -> Indices) {
-        let (simd, waiting) = (self.simd, &mut self.scratch.waiting);
-        waiting.make_room(run.len());
-        let (mut start, mut count) = (run.start, waiting.count);
-        while start < run.end {
-            let partners = u32x16::from_slice(simd, &near(start));
-            let picked = partners.simd_lt(u32::MAX) & first_lanes(simd, run.end - start);
-            partners.compress(picked).store_slice(&mut waiting.partners[count..count + LANES]);
-            waiting.parents[count..count + LANES].fill(parent);
-            count += picked.to_bitmask().count_ones() as usize;
+        let mut start = run.start;
+        loop {
+            self.pick(parent, &near(start), run.end - start);
             start += LANES;
+            if start >= run.end {
+                break;
+            }
         }
-        waiting.count = count;
+    }
+}
+
+impl<'a, S: Simd, Rules: Fn(&mut Pairs)> Join<'a, S, Rules> {
+    /// A search that replaces the pairs in `kept`. `rules` must [`Pairs::sift`] at least once; the last costs count.
+    #[inline(always)]
+    pub fn new(simd: S, scratch: &'a mut Scratch, kept: &'a mut Pairs, most: u32, rules: Rules) -> Self {
+        (scratch.waiting.count, kept.count) = (0, 0);
+        scratch.limited.clear();
+        Self { simd, scratch, kept, rules, most, settled: 0, before_group: 0 }
     }
 
-    /// Tries a parent with every partner in a run.
+    /// Lets `pick` try each of a run of parents with all of its partners, which are at most `partners`.
     #[inline(always)]
-    pub fn take_all(&mut self, parent: u32, run: Range<usize>) {
-        self.scan(
-            parent,
-            run,
-            #[inline(always)]
-            |start| lanes!(|lane| (start + lane) as u32),
-        );
+    pub fn try_each(&mut self, parents: Run, partners: usize, mut pick: impl FnMut(&mut Picker<S>, u32)) {
+        let mut parent = parents.start;
+        while parent < parents.end {
+            let waiting = &mut self.scratch.waiting;
+            waiting.make_room(BATCH + partners);
+            let room = waiting.parents.len();
+            let (own, others) = (&mut waiting.parents[..room], &mut waiting.partners[..room]);
+            let mut picker = Picker { simd: self.simd, parents: own, partners: others, count: waiting.count };
+            while parent < parents.end && picker.count < BATCH {
+                pick(&mut picker, parent);
+                parent += 1;
+            }
+            waiting.count = picker.count;
+            if waiting.count >= BATCH {
+                self.settle();
+            }
+        }
     }
 
-    /// Says that the latest parent has been tried with all of its partners.
+    /// Holds the parents that were tried last, a group, to a budget of pairs.
     #[inline(always)]
-    pub fn end_parent(&mut self) {
-        if self.scratch.waiting.count >= BATCH {
+    pub fn hold_to(&mut self, budget: u32, parents: Run) {
+        let picked = self.settled + self.scratch.waiting.count;
+        if picked - std::mem::replace(&mut self.before_group, picked) > budget as usize {
             self.settle();
+            let own =
+                self.kept.parents().iter().rev().take_while(|parent| (parents.start..parents.end).contains(parent));
+            let (total, Scratch { keys, limited, .. }) = (own.count(), &mut *self.scratch);
+            let quota = quota(total.try_into().unwrap_or(u32::MAX), budget, parents.count(), self.most);
+            if quota < self.most {
+                self.kept.keep_best(self.kept.count - total, quota as usize, keys, limited);
+            }
         }
     }
 
     /// Ends the search, and gives the number of parents that had more pairs than their quota.
     #[inline(always)]
     pub fn finish(mut self) -> u32 {
-        if self.scratch.waiting.count > 0 {
-            self.settle();
-        }
-        self.limited
+        self.settle();
+        self.scratch.limited.sort_unstable();
+        self.scratch.limited.dedup();
+        self.scratch.limited.len() as u32
     }
 
     #[inline(never)]
     fn settle(&mut self) {
-        let Scratch { waiting, order } = self.scratch;
+        let Scratch { waiting, keys, limited } = self.scratch;
+        self.settled += waiting.count;
         let crowded = self.simd.vectorize(
             #[inline(always)]
             || {
                 (self.rules)(waiting);
-                let later = waiting.parents().get(self.quotas.lowest as usize..).unwrap_or_default();
+                let later = waiting.parents().get(self.most as usize..).unwrap_or_default();
                 later.iter().zip(waiting.parents()).fold(false, |any, (later, parent)| any | (later == parent))
             },
         );
         if crowded {
-            self.limited += keep_best(waiting, self.kept, order, &self.quotas.of);
-        } else {
-            self.kept.append(waiting, 0..waiting.count);
+            waiting.keep_best(0, self.most as usize, keys, limited);
         }
+        self.kept.append(waiting);
         waiting.count = 0;
     }
 }
 
-/// Appends each parent's best pairs to `kept`, and gives the number of parents that lost some.
-fn keep_best(pairs: &Pairs, kept: &mut Pairs, order: &mut Vec<u32>, quota_of: &dyn Fn(u32) -> u32) -> u32 {
-    let (mut start, mut copied, mut limited) = (0, 0, 0);
-    for family in pairs.parents().chunk_by(u32::eq) {
-        let (quota, end) = (quota_of(family[0]) as usize, start + family.len());
-        if family.len() > quota {
-            kept.append(pairs, copied..start);
-            order.clear();
-            order.extend(start as u32..end as u32);
-            order.select_nth_unstable_by_key(quota, |&pair| (pairs.costs[pair as usize].abs().to_bits(), pair));
-            order[..quota].sort_unstable();
-            order[..quota].iter().for_each(|&pair| kept.append(pairs, pair as usize..pair as usize + 1));
-            (copied, limited) = (end, limited + 1);
-        }
-        start = end;
-    }
-    kept.append(pairs, copied..start);
-    limited
-}
-
-/// Evaluates a test for each lane, and gives what [`Join::scan`] expects: the index where it holds.
+/// Evaluates a test for each lane, and gives what [`Picker::pick`] takes: the index where it holds.
 macro_rules! picks {
     (|$lane:ident| $index:expr, $test:expr) => {
         $crate::lanes::lanes!(|$lane| if $test { $index } else { $crate::record::NONE })

@@ -5,12 +5,12 @@
 //! so must the closures that it is given.
 
 use std::marker::PhantomData;
-use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{u32x4, u32x8, u32x16};
 
-use crate::record::Record;
+use crate::hits::Run;
+use crate::record::{NONE, Record};
 
 /// The number of records that are worked on at once.
 pub const LANES: usize = 16;
@@ -47,8 +47,8 @@ pub(crate) use {lanes, tile};
 pub fn window<T: Copy + Default>(values: &[T], start: usize) -> [T; LANES] {
     #[cold]
     #[inline(never)]
-    fn padded<T: Copy>(rest: &[T]) -> [T; LANES] {
-        std::array::from_fn(|lane| *rest.get(lane).unwrap_or(&rest[0]))
+    fn padded<T: Copy + Default>(rest: &[T]) -> [T; LANES] {
+        std::array::from_fn(|lane| rest.get(lane).or(rest.first()).copied().unwrap_or_default())
     }
     match values[start..].first_chunk() {
         Some(whole) => *whole,
@@ -60,6 +60,25 @@ pub fn window<T: Copy + Default>(values: &[T], start: usize) -> [T; LANES] {
 #[inline(always)]
 pub fn run_of(start: usize, count: usize) -> Indices {
     lanes!(|lane| (start as u32 + lane as u32).min(count as u32 - 1))
+}
+
+/// One comparison for all lanes is much cheaper than a check at each access.
+#[inline(always)]
+fn check_places<S: Simd>(simd: S, places: &Indices, count: usize) {
+    assert!(u32x16::from_slice(simd, places).simd_lt(count.min(u32::MAX as usize) as u32).all_true());
+}
+
+/// One field of the items at these places.
+#[inline(always)]
+pub fn pluck<S: Simd, R, T: Copy + Default>(
+    simd: S,
+    items: &[R],
+    places: &Indices,
+    field: impl Fn(&R) -> T,
+) -> [T; LANES] {
+    check_places(simd, places, items.len());
+    // SAFETY: every place has just been checked.
+    lanes!(|lane| field(unsafe { items.get_unchecked(places[lane] as usize) }))
 }
 
 /// Sixteen records, field by field.
@@ -79,11 +98,13 @@ impl<R: Record<N>, const N: usize> Tile<R, N> {
     pub fn gather<S: Simd>(simd: S, records: &[R], places: &Indices) -> Self {
         const { assert!(N == 4 || N == 8 || N == 16) };
         let rows = R::rows(records);
+        check_places(simd, places, rows.len());
         let mut vectors = [u32x16::splat(simd, 0); N];
         for (vector, places) in vectors.iter_mut().zip(places.chunks_exact(LANES / N)) {
             macro_rules! row {
                 ($type:ident, $place:literal) => {
-                    $type::from_slice(simd, &rows[places[$place] as usize])
+                    // SAFETY: every place was checked above.
+                    $type::from_slice(simd, unsafe { rows.get_unchecked(places[$place] as usize) })
                 };
             }
             *vector = match N {
@@ -153,6 +174,52 @@ impl<R: Record<N>, const N: usize> Tile<R, N> {
     }
 }
 
+/// A list of indices that runs are added to without a branch on their length, unless that is over sixteen.
+#[derive(Clone, Debug, Default)]
+pub struct Runs {
+    /// There is room for a vector past `count`.
+    indices: Vec<u32>,
+    count: usize,
+}
+
+impl Runs {
+    /// Empties the list, and makes room for `most`.
+    #[inline(always)]
+    pub fn reset(&mut self, most: usize) {
+        self.count = 0;
+        if self.indices.len() < most + LANES {
+            self.indices.resize(most + LANES, 0);
+        }
+    }
+
+    /// Appends the indices of a run.
+    #[inline(always)]
+    pub fn push<S: Simd>(&mut self, simd: S, run: Run) {
+        let (mut next, mut at) = (u32x16::from_slice(simd, &lanes!(|lane| lane as u32)) + run.start, self.count);
+        self.count += run.count() as usize;
+        loop {
+            next.store_slice(&mut self.indices[at..at + LANES]);
+            (next, at) = (next + LANES as u32, at + LANES);
+            if at >= self.count {
+                break;
+            }
+        }
+    }
+
+    /// The indices.
+    #[inline(always)]
+    pub fn all(&self) -> &[u32] {
+        &self.indices[..self.count]
+    }
+
+    /// The indices from `start` on, with [`NONE`] past the end.
+    #[inline(always)]
+    pub fn at(&self, start: usize) -> Indices {
+        let (indices, left) = (&self.indices[start..start + LANES], (self.count - start) as u32);
+        lanes!(|lane| indices[lane] | if (lane as u32) < left { 0 } else { NONE })
+    }
+}
+
 /// Records kept field by field, so that any run of them is a [`Tile`] without turning.
 #[derive(Clone, Debug)]
 pub struct Fields<R, const N: usize> {
@@ -200,19 +267,6 @@ impl<R: Record<N>, const N: usize> Fields<R, N> {
             }
         }
         self.count += count.min(LANES);
-    }
-
-    /// Appends a run of another table's records.
-    #[inline(always)]
-    pub fn extend_from(&mut self, other: &Self, run: Range<usize>) {
-        let mut start = run.start;
-        loop {
-            self.push(&other.tile(start), run.end - start);
-            start += LANES;
-            if start >= run.end {
-                break;
-            }
-        }
     }
 
     /// The records from `start` on. Lanes past the last hold stale values.

@@ -288,12 +288,12 @@ pub fn is_better(winner: u32, a: Entry, a_place: u32, b: Entry, b_place: u32) ->
 
 /// How many of the hits of one entry are among those of another.
 #[rule]
-fn shared_hits(hits: u32, some: &[u32], place: u32, others: &[u32], other_place: u32) -> u32 {
+fn shared_hits(hits: u32, entries: &[u32], place: u32, other_place: u32) -> u32 {
     let mut shared = 0u32;
     for own in 0..hits {
         let mut found = 0u32;
         for other in 0..hits {
-            found |= if hit(some, place, own) == hit(others, other_place, other) { 1u32 } else { 0u32 };
+            found |= if hit(entries, place, own) == hit(entries, other_place, other) { 1u32 } else { 0u32 };
         }
         shared += found;
     }
@@ -308,18 +308,12 @@ fn removes(contest: Contest, entrants: &[u32], own: u32, rivals: &[u32], other: 
     if (contest.winner == ALWAYS) | is_better(contest.winner, rival, other, entrant, own) {
         let (eta, phi) = ((rival.eta - entrant.eta).abs(), wrap_angle(rival.phi - entrant.phi).abs());
         let same_origin = rival.origin == entrant.origin;
-        // It is the hits of the earlier one that are counted.
-        let shared = if own < other {
-            shared_hits(contest.hits, entrants, own, rivals, other)
-        } else {
-            shared_hits(contest.hits, rivals, other, entrants, own)
-        };
-        let shared = shared + if same_origin { contest.origin_counts } else { 0u32 };
-        let alike = (shared >= contest.enough) | (square(eta) + square(phi) < contest.distance_squared);
-        removed = alike
-            & (eta <= contest.eta_window)
-            & (phi <= contest.phi_window)
-            & (same_origin | (contest.same_origin == 0u32));
+        if (eta <= contest.eta_window) & (phi <= contest.phi_window) & (same_origin | (contest.same_origin == 0u32)) {
+            // It is the hits of the earlier one that are counted. Only contests within one list count any.
+            let shared = shared_hits(contest.hits, rivals, own.min(other), own.max(other));
+            let shared = shared + if same_origin { contest.origin_counts } else { 0u32 };
+            removed = (shared >= contest.enough) | (square(eta) + square(phi) < contest.distance_squared);
+        }
     }
     removed
 }

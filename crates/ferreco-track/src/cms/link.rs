@@ -13,7 +13,7 @@ use crate::doublets::{Doublet, in_barrel, on_disk_strips, place};
 use crate::join::cost;
 use crate::record::record;
 use crate::seeds::Seed;
-use crate::segments::{Segment, is_in_z_window};
+use crate::segments::{HIT_ERROR, Segment, is_in_z_window};
 use crate::tracker::{STIFF_PT, seed_bin};
 use crate::triplets::{Triplet, is_in_r_window, scattering_over, spread};
 
@@ -25,6 +25,8 @@ const SEED_ERROR: f32 = 0.03;
 const ERRORS_SQUARED: f32 = 9.0;
 /// CMS divides the sum of squares in the rz plane by five, however many points it has.
 const PER_POINT: f32 = 0.2;
+/// An error that lets any angle pass.
+const UNKNOWN_ANGLE: f32 = 10.0;
 
 record! {
     /// A seed as a stub of track, from its closest approach to the beam (`first`) to its last hit.
@@ -127,7 +129,7 @@ pub fn aim(seed: Seed, stub: Stub, beam_z: f32) -> Aim {
     }
 }
 
-/// The scattering angle at 1 GeV from a seed's last hit out to this radius.
+/// The variance of the scattering angle at 1 GeV from a seed's last hit out to this radius.
 #[rule]
 fn scattering_to(stub: Stub, radius: f32) -> f32 {
     let r = length(last_spot(stub));
@@ -141,17 +143,17 @@ fn points_to(stub: Stub, r: f32, z: f32, pitch: f32, barrel: bool, cuts: Cuts) -
     let (dr, dz, slack) = (r - own_r, z - stub.z, SEED_SLACK + pitch);
     let secant = hypot(1.0f32, stub.rise);
     let curl = square(dr * (cuts.pt_per_diameter / stub.pt)) * (1.0f32 / 6.0f32);
-    let scattered = square(spread(scattering_to(stub, r), cuts) * secant) * (1.0f32 / 3.0f32);
+    let scattered = spread(scattering_to(stub, r), cuts) * (square(secant) * (1.0f32 / 3.0f32));
+    let at_last_hit = ERRORS_SQUARED * square(SEED_ERROR);
     if barrel {
-        let own_errors = ERRORS_SQUARED * (square(dr * stub.eta_error * secant) + square(SEED_ERROR));
-        let error = (own_errors + scattered * square(dr) + square(slack)).sqrt();
-        let margin = error * dr * (1.0f32 / (own_r - length(first_spot(stub)))) + slack;
-        (dz - dr * (1.0f32 + curl) * stub.rise).abs() <= margin
+        let variance =
+            (ERRORS_SQUARED * square(stub.eta_error * secant) + scattered) * square(dr) + at_last_hit + square(slack);
+        let steps = dr * (1.0f32 / (own_r - length(first_spot(stub))));
+        signed_square((dz - dr * (1.0f32 + curl) * stub.rise).abs() - slack) <= variance * signed_square(steps)
     } else {
-        let path = dz.abs() * (secant / square(stub.rise));
-        let error =
-            (ERRORS_SQUARED * (square(stub.eta_error * path) + square(SEED_ERROR)) + scattered * square(path)).sqrt();
-        (dr - (dz * (1.0f32 / stub.rise)).abs() * (1.0f32 - curl)).abs() <= error + pitch
+        let path = dz * (secant / square(stub.rise));
+        let variance = (ERRORS_SQUARED * square(stub.eta_error) + scattered) * square(path) + at_last_hit;
+        signed_square((dr - (dz * (1.0f32 / stub.rise)).abs() * (1.0f32 - curl)).abs() - pitch) <= variance
     }
 }
 
@@ -160,7 +162,8 @@ fn points_to(stub: Stub, r: f32, z: f32, pitch: f32, barrel: bool, cuts: Cuts) -
 pub fn seed_agrees(stub: Stub, c: Doublet, d: Doublet, cd: Segment, cuts: Cuts) -> bool {
     let (start, barrel, slack) = (last_spot(stub), in_barrel(c.code), SEED_SLACK + c.pitch);
     let own_r = length(start);
-    let in_barrel_window = (dot(start, place(c)) >= 0.0f32) & is_in_z_window(own_r, stub.z, c, slack, cuts);
+    let in_barrel_window =
+        (dot(start, place(c)) >= 0.0f32) & is_in_z_window(own_r, stub.z, c.r, c.z, c.stretch, slack, cuts);
     let in_window = if barrel { in_barrel_window } else { is_in_r_window(own_r, stub.z, c, slack, cuts) };
     let (scattering, crossing) = (scattering_to(stub, c.r), crossing_angle(first_spot(stub), place(c)));
     let pointing = in_window
@@ -185,21 +188,52 @@ pub fn seed_agrees(stub: Stub, c: Doublet, d: Doublet, cd: Segment, cuts: Cuts) 
 }
 
 record! {
-    /// What a seed first looks at in a triplet.
+    /// What a seed first looks at in a triplet: its inner segment.
     pub struct Target {
-        /// The curvatures that a soft seed must come near.
-        pub soft_low: f32,
-        pub soft_high: f32,
-        /// The seed's relative tolerance in that.
-        pub soft_tolerance: f32,
-        /// The same for a stiff seed.
-        pub stiff_low: f32,
-        pub stiff_high: f32,
-        pub stiff_tolerance: f32,
-        /// The place of its first mini-doublet.
+        /// Where the segment starts.
         pub r: f32,
         pub z: f32,
+        /// Where it ends.
+        pub end_x: f32,
+        pub end_y: f32,
+        /// The unit vector along it.
+        pub along_x: f32,
+        pub along_y: f32,
+        /// Its length.
+        pub length: f32,
+        /// The error of its direction; very large if it ends on a disk's strips.
+        pub blur: f32,
     }
+}
+
+#[rule]
+pub fn target(c: Doublet, d: Doublet) -> Target {
+    let length = distance(place(c), place(d));
+    Target {
+        r: c.r,
+        z: c.z,
+        end_x: d.x,
+        end_y: d.y,
+        along_x: (d.x - c.x) / length,
+        along_y: (d.y - c.y) / length,
+        length,
+        blur: if on_disk_strips(d.code) { UNKNOWN_ANGLE } else { HIT_ERROR / (d.r - c.r).abs() },
+    }
+}
+
+/// Whether a seed might [agree](seed_agrees) with a segment that starts on a module with this pitch. It is wider than
+/// that rule, and only saves time.
+#[rule]
+pub fn is_on_target(stub: Stub, target: Target, pitch: f32, barrel: bool, cuts: Cuts) -> bool {
+    // The sines of the angles at the chord's two ends differ by less than the angles do.
+    let chord = step(last_spot(stub), xy(target.end_x, target.end_y));
+    let sines = cross(chord, xy(stub.heading_x + target.along_x, stub.heading_y + target.along_y));
+    let curved = square(target.length * (cuts.pt_per_diameter / stub.pt));
+    let blur = max(target.blur, HIT_ERROR / (length(last_spot(stub)) - length(first_spot(stub))).abs());
+    let errors = 2.0f32 * square(blur) + scattered(scattering_to(stub, target.r), stub.pt);
+    // asin(x)^2 < x^2 (1 + x^2) up to the steepest chord, and (a + b)^2 <= 1.5 a^2 + 3 b^2.
+    let widest = 1.5f32 * curved * (1.0f32 + curved) + 3.0f32 * errors;
+    (square(sines) <= widest * dot(chord, chord)) & points_to(stub, target.r, target.z, pitch, barrel, cuts)
 }
 
 /// One of four values, by how many of three points are on disks.
@@ -210,46 +244,35 @@ fn by_disks(disks: u32, none: f32, one: f32, two: f32, three: f32) -> f32 {
 }
 
 #[rule]
-fn on_disk(code: u32) -> u32 {
-    if in_barrel(code) { 0u32 } else { 1u32 }
+fn on_disk(point: Point) -> u32 {
+    if in_barrel(point.code) { 0u32 } else { 1u32 }
 }
 
-/// The target of a triplet that starts at `first` and goes on in layers with these codes. The tolerances are CMS's.
+/// Whether a seed curves like a triplet with this many points on disks. The relative tolerances are CMS's.
 #[rule]
-pub fn target(triplet: Triplet, first: Doublet, middle_code: u32, last_code: u32) -> Target {
-    let (curvature, disks) = (1.0f32 / triplet.radius, on_disk(first.code) + on_disk(middle_code) + on_disk(last_code));
-    let soft = around(curvature, by_disks(disks, 0.15624f32, 0.45972f32, 1.59294f32, 1.7006f32));
-    let stiff = around(curvature, by_disks(disks, 0.6588f32, 0.8557f32, 2.3548f32, 2.436f32));
-    Target {
-        soft_low: soft.low,
-        soft_high: soft.high,
-        soft_tolerance: by_disks(disks, 0.17235f32, 0.19644f32, 0.255181f32, 0.26367f32),
-        stiff_low: stiff.low,
-        stiff_high: stiff.high,
-        stiff_tolerance: by_disks(disks, 0.6375f32, 0.6805f32, 2.2091f32, 2.286f32),
-        r: first.r,
-        z: first.z,
-    }
-}
-
-/// Whether a seed curves like a triplet and points at its start, which is on a module with this pitch.
-#[rule]
-pub fn is_on_target(stub: Stub, target: Target, pitch: f32, barrel: bool, cuts: Cuts) -> bool {
+fn curves_alike(stub: Stub, triplet: Triplet, disks: u32, cuts: Cuts) -> bool {
     let (stiff, pt_per_radius) = (stub.pt > STIFF_PT, 2.0f32 * cuts.pt_per_diameter);
-    let (curvature, tolerance) =
-        (pt_per_radius / stub.pt, if stiff { target.stiff_tolerance } else { target.soft_tolerance });
+    let soft_seed = by_disks(disks, 0.17235f32, 0.19644f32, 0.255181f32, 0.26367f32);
+    let soft_triplet = by_disks(disks, 0.15624f32, 0.45972f32, 1.59294f32, 1.7006f32);
+    let stiff_seed = by_disks(disks, 0.6375f32, 0.6805f32, 2.2091f32, 2.286f32);
+    let stiff_triplet = by_disks(disks, 0.6588f32, 0.8557f32, 2.3548f32, 2.436f32);
+    let (curvature, tolerance) = (pt_per_radius / stub.pt, if stiff { stiff_seed } else { soft_seed });
     let own = Interval {
         low: min((1.0f32 - tolerance) * curvature, pt_per_radius / (stub.pt + stub.pt_error)),
         high: max((1.0f32 + tolerance) * curvature, pt_per_radius / (stub.pt - stub.pt_error)),
     };
-    let low = if stiff { target.stiff_low } else { target.soft_low };
-    overlap(own, Interval { low, high: if stiff { target.stiff_high } else { target.soft_high } })
-        & points_to(stub, target.r, target.z, pitch, barrel, cuts)
+    overlap(own, around(1.0f32 / triplet.radius, if stiff { stiff_triplet } else { soft_triplet }))
+}
+
+/// The cost of a seed and a triplet whose segments agree with it, as the start of something seeded.
+#[rule]
+pub fn match_cost(stub: Stub, a: Point, b: Point, c: Point, triplet: Triplet, cuts: Cuts) -> f32 {
+    cost(curves_alike(stub, triplet, on_disk(a) + on_disk(b) + on_disk(c), cuts), outward_chi2(stub, a, b, c))
 }
 
 /// The chi-squared of three anchor hits about a seed's circle.
 #[rule]
-pub fn outward_chi2(stub: Stub, a: Point, b: Point, c: Point) -> f32 {
+fn outward_chi2(stub: Stub, a: Point, b: Point, c: Point) -> f32 {
     let own = own_circle(stub);
     anchor_chi2(own, a) + anchor_chi2(own, b) + anchor_chi2(own, c)
 }

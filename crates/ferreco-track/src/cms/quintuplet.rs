@@ -7,7 +7,7 @@ use super::helix::{CENTRAL_FIELD, Helix, helix_miss, line_miss};
 use super::point::*;
 use super::tables::{Bounds, is_under};
 use crate::cuts::*;
-use crate::doublets::in_barrel;
+use crate::doublets::{Doublet, in_barrel};
 use crate::join::cost;
 use crate::record::record;
 use crate::tracker::STIFF_PT;
@@ -106,7 +106,7 @@ fn widened(plain: Interval, squares: Interval, wide: bool) -> Interval {
     Interval { low, high: if wide { max(plain.high, squares.high.sqrt()) } else { plain.high } }
 }
 
-/// One of four values, by how many of the last points, `d`, `c` and `b`, are on disks.
+/// One of four values, by whether the fourth point is the last in the barrel, or the third, or the second, or none.
 #[rule]
 fn by_disks(five: Five, one: f32, two: f32, three: f32, four: f32) -> f32 {
     if in_barrel(five.d.code) {
@@ -120,20 +120,33 @@ fn by_disks(five: Five, one: f32, two: f32, three: f32, four: f32) -> f32 {
     }
 }
 
-/// CMS's relative tolerances on the curvatures of the inner and the middle three points.
+/// CMS's relative tolerances on the curvatures of the inner and the middle three points, if the first four are in the
+/// barrel.
+#[rule]
+fn barrel_tolerances(all_five: bool, stiff: bool) -> (f32, f32) {
+    let (soft_inner, soft_middle) =
+        (if all_five { 0.1512f32 } else { 0.1781f32 }, if all_five { 0.1781f32 } else { 0.2167f32 });
+    let (stiff_inner, stiff_middle) =
+        (if all_five { 0.4449f32 } else { 0.475f32 }, if all_five { 0.4033f32 } else { 0.3903f32 });
+    (if stiff { stiff_inner } else { soft_inner }, if stiff { stiff_middle } else { soft_middle })
+}
+
+/// The same for any layers.
 #[rule]
 fn tolerances(five: Five, stiff: bool) -> (f32, f32) {
-    let (all_barrel, from_barrel, from_first) = (in_barrel(five.e.code), in_barrel(five.a.code), five.a.code == 1u32);
+    let (barrel_inner, barrel_middle) = barrel_tolerances(in_barrel(five.e.code), stiff);
+    let (from_barrel, from_first) = (in_barrel(five.a.code), five.a.code == 1u32);
     let (two_inner, two_middle) =
         (if from_first { 0.178f32 } else { 0.2097f32 }, if from_first { 0.507f32 } else { 0.8557f32 });
-    let soft_inner = by_disks(five, if all_barrel { 0.1512f32 } else { 0.1781f32 }, two_inner, 0.6376f32, 1.9382f32);
-    let last = if from_barrel { 3.728f32 } else { 2.2091f32 };
-    let soft_middle = by_disks(five, if all_barrel { 0.1781f32 } else { 0.2167f32 }, two_middle, 2.1381f32, last);
-    let last = if from_barrel { 23.2713f32 } else { 22.5226f32 };
-    let stiff_inner = by_disks(five, if all_barrel { 0.4449f32 } else { 0.475f32 }, two_inner, 12.9173f32, last);
-    let last = if from_barrel { 21.798f32 } else { 21.0966f32 };
-    let stiff_middle = by_disks(five, if all_barrel { 0.4033f32 } else { 0.3903f32 }, two_middle, 5.17f32, last);
-    (if stiff { stiff_inner } else { soft_inner }, if stiff { stiff_middle } else { soft_middle })
+    let (three_inner, three_middle) =
+        (if stiff { 12.9173f32 } else { 0.6376f32 }, if stiff { 5.17f32 } else { 2.1381f32 });
+    let (stiff_inner, stiff_middle) =
+        (if from_barrel { 23.2713f32 } else { 22.5226f32 }, if from_barrel { 21.798f32 } else { 21.0966f32 });
+    let soft_middle = if from_barrel { 3.728f32 } else { 2.2091f32 };
+    (
+        by_disks(five, barrel_inner, two_inner, three_inner, if stiff { stiff_inner } else { 1.9382f32 }),
+        by_disks(five, barrel_middle, two_middle, three_middle, if stiff { stiff_middle } else { soft_middle }),
+    )
 }
 
 /// The transverse momentum of a track of this radius.
@@ -159,6 +172,35 @@ pub fn radii_agree(five: Five, inner: Triplet, cuts: Cuts) -> bool {
         widened(around(1.0f32 / inner.radius, inner_tolerance), inner_squares, !in_barrel(five.b.code)),
         widened(around(middle, middle_tolerance), middle_squares, !in_barrel(five.d.code)),
     )
+}
+
+record! {
+    /// What an inner triplet first looks at in an outer one: its middle mini-doublet, and where it ends.
+    pub struct Onward {
+        pub x: f32,
+        pub y: f32,
+        pub code: u32,
+        pub last_code: u32,
+    }
+}
+
+#[rule]
+pub fn onward(middle: Doublet, last_code: u32) -> Onward {
+    Onward { x: middle.x, y: middle.y, code: middle.code, last_code }
+}
+
+/// Whether the [radii might agree](radii_agree) of a triplet that ends with `b` and `c`, and one that goes on from
+/// there. It is wider than that rule, and only saves time.
+#[rule]
+pub fn might_curve_alike(inner: Triplet, b: Xy, c: Xy, onward: Onward, cuts: Cuts) -> bool {
+    let (inner_tolerance, middle_tolerance) =
+        barrel_tolerances(in_barrel(onward.last_code), pt_of(inner.radius, cuts) > STIFF_PT);
+    let (bc, bd, cd) = (step(b, c), step(b, xy(onward.x, onward.y)), step(c, xy(onward.x, onward.y)));
+    // The squared ratio of the middle curvature to the inner one is the first of these over the second.
+    let (above, below) = (square(2.0f32 * inner.radius * cross(bc, bd)), dot(bc, bc) * dot(bd, bd) * dot(cd, cd));
+    let tight_enough = above * square(1.001f32 + middle_tolerance) >= below * square(1.0f32 - inner_tolerance);
+    let wide_enough = above * square(0.999f32 - middle_tolerance) <= below * square(1.0f32 + inner_tolerance);
+    (tight_enough & wide_enough) | !in_barrel(onward.code)
 }
 
 /// The second point if the condition holds, and otherwise the third.

@@ -35,7 +35,7 @@ pub struct Closure {
     pub start: f32,
     /// The error of the chord's direction from the length of the last strip.
     pub last_strip: f32,
-    /// The scattering angle at 1 GeV, and the momentum.
+    /// The variance of the scattering angle at 1 GeV, and the momentum.
     pub scattering: f32,
     pub pt: f32,
     /// The gains in radius of the two pieces, and the length of the chord.
@@ -44,9 +44,15 @@ pub struct Closure {
     pub chord: f32,
 }
 
+/// The square of the angle that scattering may add, given its variance at 1 GeV.
+#[rule]
+pub fn scattered(scattering: f32, pt: f32) -> f32 {
+    scattering * square(SCATTERING_WIDTH / min(pt, STIFFEST))
+}
+
 #[rule]
 pub fn closes(found: Closure, cuts: Cuts) -> bool {
-    let loose = square(found.start) + square(SCATTERING_WIDTH * found.scattering / min(found.pt, STIFFEST));
+    let loose = square(found.start) + scattered(found.scattering, found.pt);
     let stiff = found.outer.abs() < bend(found.chord, cuts) + HIT_ERROR / found.outer_dr + loose.sqrt();
     let hits = 2.0f32 * square(HIT_ERROR / min(found.outer_dr, found.inner_dr));
     stiff
@@ -69,7 +75,7 @@ pub fn crossing_angle(from: Xy, to: Xy) -> f32 {
 /// The limit on the [`crossing_angle`] of a step that ends at `c`.
 #[rule]
 pub fn crossing_limit(c: Doublet, scattering: f32, cuts: Cuts) -> f32 {
-    c.bend + hypot(spread(scattering, cuts), BEAM_OFFSET / c.r)
+    c.bend + (spread(scattering, cuts) + square(BEAM_OFFSET / c.r)).sqrt()
 }
 
 /// The angle at `d` from the step that comes from `c` to the chord that comes from `a`, with `d` at this `side` of its

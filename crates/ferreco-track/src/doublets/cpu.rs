@@ -1,9 +1,11 @@
+use std::cell::Cell;
+
 use ferreco_core::simd::{Simd, simd};
 
 use super::*;
 use crate::hits::{Hits, Run};
-use crate::join::{Join, Pairs, Quotas, Scratch, picks, quota};
-use crate::lanes::{Indices, LANES, Tile, lanes, tile, window};
+use crate::join::{Join, Pairs, Scratch, picks};
+use crate::lanes::{Indices, LANES, Tile, lanes, pluck, tile, window};
 use crate::{Event, Finder, Points};
 
 /// An event's mini-doublets, in the order of their modules, anchor hits and other hits.
@@ -18,16 +20,16 @@ pub struct Doublets {
     runs: Vec<Run>,
     /// The module of each anchor hit.
     module_of: Vec<u32>,
+    /// The coordinates across the strips of one module's other hits.
+    across: Vec<[f32; LANES]>,
     pairs: Pairs,
 }
 
 #[inline(always)]
-fn hits_at(points: Points, places: &Indices) -> Tile<Hit, 4> {
-    let [x, y, z] = [points.x, &points.y[..points.x.len()], &points.z[..points.x.len()]];
-    tile!(|lane| {
-        let place = places[lane] as usize;
-        Hit { x: x[place], y: y[place], z: z[place], index: places[lane] }
-    })
+fn hits_at<S: Simd>(simd: S, points: Points, places: &Indices) -> Tile<Hit, 4> {
+    let (x, y) = (pluck(simd, points.x, places, |&x| x), pluck(simd, points.y, places, |&y| y));
+    let z = pluck(simd, points.z, places, |&z| z);
+    tile!(|lane| Hit { x: x[lane], y: y[lane], z: z[lane], index: places[lane] })
 }
 
 impl Doublets {
@@ -47,29 +49,23 @@ impl Doublets {
 
     #[inline(always)]
     fn pair_up<S: Simd>(&mut self, simd: S, finder: &Finder, hits: &Hits, points: Points, scratch: &mut Scratch) {
-        let (cuts, limits, mut fullest) = (finder.cuts, finder.config.limits, 0);
+        let (cuts, limits) = (finder.cuts, finder.config.limits);
         self.module_of.resize(self.module_of.len().max(points.x.len()), 0);
-        let module_of = std::cell::Cell::from_mut(&mut self.module_of[..]).as_slice_of_cells();
-        hits.occupied().iter().for_each(|&module| fullest = fullest.max(hits.of(module)[0].count()));
-        let share = |anchors| quota(limits.md_per_module, anchors, limits.per_parent);
-        let of = |anchor: u32| share(hits.of(module_of[anchor as usize].get())[0].count());
+        let module_of = Cell::from_mut(&mut self.module_of[..]).as_slice_of_cells();
         let mut join = Join::new(
             simd,
             scratch,
             &mut self.pairs,
-            Quotas { lowest: share(fullest), of },
+            limits.per_parent,
             #[inline(always)]
             |pairs: &mut Pairs| {
                 pairs.sift(
                     simd,
                     #[inline(always)]
                     |anchors, partners| {
-                        let modules = Tile::gather(
-                            simd,
-                            &finder.tracker.modules,
-                            &lanes!(|lane| module_of[anchors[lane] as usize].get()),
-                        );
-                        let (anchors, partners) = (hits_at(points, anchors), hits_at(points, partners));
+                        let modules =
+                            Tile::gather(simd, &finder.tracker.modules, &pluck(simd, module_of, anchors, Cell::get));
+                        let (anchors, partners) = (hits_at(simd, points, anchors), hits_at(simd, points, partners));
                         lanes!(|lane| doublet_cost(anchors.at(lane), partners.at(lane), modules.at(lane), cuts))
                     },
                 );
@@ -77,20 +73,35 @@ impl Doublets {
         );
         for &module in hits.occupied() {
             let ([anchors, partners], slit) = (hits.of(module), finder.slits[module as usize]);
-            for anchor in anchors.range() {
-                module_of[anchor].set(module);
-                let own = across(slit, points.x[anchor], points.y[anchor]);
-                join.scan(
-                    anchor as u32,
-                    partners.range(),
-                    #[inline(always)]
-                    |start| {
-                        let (x, y) = (window(points.x, start), window(points.y, start));
-                        picks!(|lane| (start + lane) as u32, is_in_slit(slit, own, across(slit, x[lane], y[lane])))
-                    },
-                );
-                join.end_parent();
+            self.across.clear();
+            for start in partners.range().step_by(LANES) {
+                let (x, y, left) = (window(points.x, start), window(points.y, start), partners.end - start as u32);
+                self.across.push(lanes!(|lane| if (lane as u32) < left {
+                    across(slit, x[lane], y[lane])
+                } else {
+                    f32::MAX
+                }));
             }
+            let tiles = &self.across[..];
+            join.try_each(
+                anchors,
+                partners.count() as usize,
+                #[inline(always)]
+                |picker, anchor| {
+                    module_of[anchor as usize].set(module);
+                    let own = across(slit, points.x[anchor as usize], points.y[anchor as usize]);
+                    let mut start = partners.start;
+                    for tile in tiles {
+                        picker.pick(
+                            anchor,
+                            &picks!(|lane| start + lane as u32, is_in_slit(slit, own, tile[lane])),
+                            LANES,
+                        );
+                        start += LANES as u32;
+                    }
+                },
+            );
+            join.hold_to(limits.md_per_module, anchors);
         }
         self.limited = join.finish();
     }
@@ -101,9 +112,9 @@ impl Doublets {
         let cuts = finder.cuts;
         for start in (0..self.pairs.count()).step_by(LANES) {
             let (anchors, partners, left) = self.pairs.at(simd, start);
-            let places = lanes!(|lane| self.module_of[anchors[lane] as usize]);
+            let places = pluck(simd, &self.module_of, &anchors, |&module| module);
             let modules = Tile::gather(simd, &finder.tracker.modules, &places);
-            let (anchors, partners) = (hits_at(points, &anchors), hits_at(points, &partners));
+            let (anchors, partners) = (hits_at(simd, points, &anchors), hits_at(simd, points, &partners));
             tile!(|lane| doublet(anchors.at(lane), partners.at(lane), modules.at(lane), places[lane], cuts)).append_to(
                 simd,
                 &mut self.all,

@@ -3,8 +3,8 @@ use ferreco_core::simd::{Simd, simd};
 use super::*;
 use crate::Finder;
 use crate::doublets::Doublets;
-use crate::join::{Join, Pairs, Quotas, Scratch, picks, quota};
-use crate::lanes::{Fields, LANES, Tile, lanes, run_of, tile};
+use crate::join::{Join, Pairs, Scratch, picks};
+use crate::lanes::{Indices, LANES, Runs, Tile, lanes, pluck, run_of, tile};
 
 /// An event's line segments, in the order of their inner and then their outer mini-doublets.
 #[derive(Clone, Debug, Default)]
@@ -15,9 +15,11 @@ pub struct Segments {
     pub offsets: Vec<u32>,
     /// The number of mini-doublets that had too many.
     pub limited: u32,
-    wedges: Fields<Wedge, 5>,
-    /// The wedges of all the modules that one module is connected to.
-    targets: Fields<Wedge, 5>,
+    /// One for each mini-doublet.
+    targets: Vec<Target>,
+    /// The mini-doublets of all the modules that one module is connected to, and their targets.
+    connected: Runs,
+    tiles: Vec<(Tile<Target, 8>, Indices)>,
     pairs: Pairs,
 }
 
@@ -26,12 +28,10 @@ impl Segments {
     #[simd]
     pub fn find<S: Simd>(&mut self, simd: S, finder: &Finder, doublets: &Doublets, scratch: &mut Scratch) {
         let (all, cuts) = (&doublets.all[..], finder.cuts);
-        self.wedges.reset(all.len());
-        self.targets.reset(all.len());
+        self.targets.clear();
         for start in (0..all.len()).step_by(LANES) {
-            let places = run_of(start, all.len());
-            let outer = Tile::gather(simd, all, &places);
-            self.wedges.push(&tile!(|lane| wedge(outer.at(lane), places[lane], cuts)), all.len() - start);
+            let outer = Tile::gather(simd, all, &run_of(start, all.len()));
+            tile!(|lane| target(outer.at(lane), cuts)).append_to(simd, &mut self.targets, all.len() - start);
         }
         self.pair_up(simd, finder, doublets, scratch);
         self.pairs.offsets(all.len(), &mut self.offsets);
@@ -50,14 +50,11 @@ impl Segments {
     #[inline(always)]
     fn pair_up<S: Simd>(&mut self, simd: S, finder: &Finder, doublets: &Doublets, scratch: &mut Scratch) {
         let (all, cuts, limits) = (&doublets.all[..], finder.cuts, finder.config.limits);
-        let share = |module| quota(limits.ls_per_module, doublets.of(module).count(), limits.per_parent);
-        let fullest = doublets.modules.iter().copied().max_by_key(|&module| doublets.of(module).count());
-        let quotas = Quotas { lowest: fullest.map_or(1, share), of: |inner: u32| share(all[inner as usize].module) };
         let mut join = Join::new(
             simd,
             scratch,
             &mut self.pairs,
-            quotas,
+            limits.per_parent,
             #[inline(always)]
             |pairs: &mut Pairs| {
                 pairs.sift(
@@ -65,34 +62,42 @@ impl Segments {
                     #[inline(always)]
                     |inner, outer| {
                         let (inner, outer) = (Tile::gather(simd, all, inner), Tile::gather(simd, all, outer));
-                        let modules =
-                            Tile::gather(simd, &finder.tracker.modules, &lanes!(|lane| inner.at(lane).module));
-                        lanes!(|lane| {
-                            let module = modules.at(lane);
-                            segment_cost(inner.at(lane), outer.at(lane), module.gap, module.scattering, cuts)
-                        })
+                        let (modules, own) = (&finder.tracker.modules, lanes!(|lane| inner.at(lane).module));
+                        let gaps = pluck(simd, modules, &own, |module| module.gap);
+                        let scattering = pluck(simd, modules, &own, |module| module.scattering);
+                        lanes!(|lane| segment_cost(inner.at(lane), outer.at(lane), gaps[lane], scattering[lane], cuts))
                     },
                 );
             },
         );
         for &module in &doublets.modules {
-            self.targets.clear();
-            for &target in &finder.tracker.connections[module as usize] {
-                self.targets.extend_from(&self.wedges, doublets.of(target).range());
+            self.connected.reset(all.len());
+            for &other in &finder.tracker.connections[module as usize] {
+                self.connected.push(simd, doublets.of(other));
             }
-            for place in doublets.of(module).range() {
-                let inner = all[place];
-                join.scan(
-                    place as u32,
-                    0..self.targets.count(),
-                    #[inline(always)]
-                    |start| {
-                        let wedges = self.targets.tile(start);
-                        picks!(|lane| wedges.at(lane).index, is_in_wedge(inner, wedges.at(lane)))
-                    },
-                );
-                join.end_parent();
+            self.tiles.clear();
+            for start in (0..self.connected.all().len()).step_by(LANES) {
+                let places = self.connected.at(start);
+                let valid = lanes!(|lane| places[lane].min(all.len() as u32 - 1));
+                self.tiles.push((Tile::gather(simd, &self.targets, &valid), places));
             }
+            let tiles = &self.tiles[..];
+            join.try_each(
+                doublets.of(module),
+                LANES * tiles.len(),
+                #[inline(always)]
+                |picker, place| {
+                    let inner = all[place as usize];
+                    for (targets, places) in tiles {
+                        picker.pick(
+                            place,
+                            &picks!(|lane| places[lane], can_reach(inner, targets.at(lane), cuts)),
+                            LANES,
+                        );
+                    }
+                },
+            );
+            join.hold_to(limits.ls_per_module, doublets.of(module));
         }
         self.limited = join.finish();
     }

@@ -1,3 +1,5 @@
+use std::f32::consts::TAU;
+
 use ferreco_core::math::{atan2, max, wrap_angle};
 use ferreco_core::prelude::*;
 
@@ -39,46 +41,26 @@ record! {
 }
 
 record! {
-    /// The azimuths from which a segment can reach a mini-doublet. It is wider than the cuts, and only saves time.
-    pub struct Wedge {
-        /// The mini-doublet's azimuth.
+    /// What the first cuts of a segment need to know about its outer mini-doublet.
+    pub struct Target {
+        /// Its radius.
+        pub r: f32,
+        /// Its z.
+        pub z: f32,
+        /// Its azimuth.
         pub phi: f32,
-        /// Half of the wedge's opening at the origin.
+        /// Its [`Doublet::stretch`].
+        pub stretch: f32,
+        /// Its [`Doublet::code`].
+        pub code: u32,
+        /// The slack that it is given along its strip.
+        pub slack: f32,
+        /// Half of the opening, at the origin, of the wedge of azimuths from which it can be reached. The wedge is
+        /// wider than the cuts, and only saves time.
         pub opening: f32,
-        /// How fast that narrows with the radius of the segment's start.
-        pub per_r: f32,
-        /// How fast it narrows with the start's |z|.
-        pub per_z: f32,
-        /// The mini-doublet.
-        pub index: u32,
+        /// How fast the wedge narrows with the radius in the barrel, or with |z| on a disk.
+        pub narrowing: f32,
     }
-}
-
-/// The wedge of the mini-doublet at `index`.
-#[rule]
-pub fn wedge(outer: Doublet, index: u32, cuts: Cuts) -> Wedge {
-    let barrel = in_barrel(outer.code);
-    let opening = if barrel { outer.bend + cuts.widest_scattering + BEAM_OFFSET / outer.r } else { outer.bend };
-    // In the barrel the azimuth is alpha - asin(r1 / r2 * sin alpha), and asin x > x, and sin x > x - x^3 / 6.
-    let per_r = if barrel { opening * (1.0f32 - square(opening) * (1.0f32 / 6.0f32)) / outer.r } else { 0.0f32 };
-    Wedge { phi: outer.phi, opening, per_r, per_z: if barrel { 0.0f32 } else { opening / outer.z.abs() }, index }
-}
-
-/// Whether a mini-doublet is in the wedge of an outer one.
-#[rule]
-pub fn is_in_wedge(inner: Doublet, outer: Wedge) -> bool {
-    let half = (outer.opening - inner.r * outer.per_r - inner.z.abs() * outer.per_z).abs() + ROUNDING;
-    let apart = (outer.phi - inner.phi).abs();
-    (apart <= half) | (apart >= std::f32::consts::TAU - half)
-}
-
-/// Whether a track from the luminous region through (`r`, `z`) can have the z of `outer`, within `slack`.
-#[rule]
-pub fn is_in_z_window(r: f32, z: f32, outer: Doublet, slack: f32, cuts: Cuts) -> bool {
-    let gain = outer.r / r - 1.0f32;
-    let low = z + (z - cuts.luminous) * gain * if z > 0.0f32 { 1.0f32 } else { outer.stretch } - slack;
-    let high = z + (z + cuts.luminous) * gain * if z < 0.0f32 { 1.0f32 } else { outer.stretch } + slack;
-    (low <= outer.z) & (outer.z <= high)
 }
 
 #[rule]
@@ -87,13 +69,51 @@ fn radial_slack(doublet: Doublet, cuts: Cuts) -> f32 {
     if cuts.is_cms == 1u32 { by_radius } else { doublet.pitch }
 }
 
+/// A mini-doublet as the end of a segment.
+#[rule]
+pub fn target(outer: Doublet, cuts: Cuts) -> Target {
+    let barrel = in_barrel(outer.code);
+    let opening = if barrel { outer.bend + cuts.widest_scattering + BEAM_OFFSET / outer.r } else { outer.bend };
+    // In the barrel the azimuth is alpha - asin(r1 / r2 * sin alpha), and asin x > x, and sin x > x - x^3 / 6.
+    let sine = opening * (1.0f32 - square(opening) * (1.0f32 / 6.0f32));
+    Target {
+        r: outer.r,
+        z: outer.z,
+        phi: outer.phi,
+        stretch: outer.stretch,
+        code: outer.code,
+        slack: if barrel { outer.pitch } else { radial_slack(outer, cuts) },
+        opening,
+        narrowing: if barrel { sine / outer.r } else { opening / outer.z.abs() },
+    }
+}
+
+/// Whether a track from the luminous region through (`r`, `z`) can have `outer_z` at `outer_r`, within `slack`.
+#[rule]
+pub fn is_in_z_window(r: f32, z: f32, outer_r: f32, outer_z: f32, stretch: f32, slack: f32, cuts: Cuts) -> bool {
+    let gain = (outer_r - r) * (1.0f32 / r);
+    let low = z + (z - cuts.luminous) * gain * if z > 0.0f32 { 1.0f32 } else { stretch } - slack;
+    let high = z + (z + cuts.luminous) * gain * if z < 0.0f32 { 1.0f32 } else { stretch } + slack;
+    (low <= outer_z) & (outer_z <= high)
+}
+
 /// Whether a track from the luminous region through `inner` can have the radius of `outer`, which is on a disk.
 #[rule]
-fn reaches_disk(inner: Doublet, outer: Doublet, cuts: Cuts) -> bool {
-    let (slack, edge) = (radial_slack(inner, cuts) + radial_slack(outer, cuts), cuts.luminous * sign(inner.z));
-    let low = inner.r * (1.0f32 + (outer.z - inner.z) / ((inner.z + edge) * outer.stretch)) - slack;
-    let high = inner.r * (outer.z - edge) / (inner.z - edge) + slack;
-    (inner.z * outer.z >= 0.0f32) & (max(low, inner.r - 0.5f32 * slack) <= outer.r) & (outer.r <= high)
+fn reaches_disk(inner: Doublet, outer: Target, cuts: Cuts) -> bool {
+    let (slack, edge) = (radial_slack(inner, cuts) + outer.slack, cuts.luminous * sign(inner.z));
+    let (dr, dz) = (outer.r - inner.r, outer.z - inner.z);
+    let far_enough = (dz * (inner.r / (inner.z + edge)) <= (dr + slack) * outer.stretch) & (-0.5f32 * slack <= dr);
+    (inner.z * outer.z >= 0.0f32) & far_enough & (dr <= dz * (inner.r / (inner.z - edge)) + slack)
+}
+
+/// Whether a track from the luminous region can pass through a mini-doublet and then a target.
+#[rule]
+pub fn can_reach(inner: Doublet, outer: Target, cuts: Cuts) -> bool {
+    let (barrel, slack) = (in_barrel(outer.code), 2.0f32 * max(inner.pitch, outer.slack));
+    let along_z = is_in_z_window(inner.r, inner.z, outer.r, outer.z, outer.stretch, slack, cuts);
+    let half = (outer.opening - outer.narrowing * if barrel { inner.r } else { inner.z.abs() }).abs() + ROUNDING;
+    let apart = (outer.phi - inner.phi).abs();
+    ((apart <= half) | (apart >= TAU - half)) & ((barrel & along_z) | (!barrel & reaches_disk(inner, outer, cuts)))
 }
 
 /// On the way to a disk the radius is poorly measured, so a segment's direction is its azimuth times this.
@@ -113,35 +133,34 @@ fn slant(doublet: Doublet) -> f32 {
     if in_barrel(doublet.code) { 1.0f32 } else { doublet.z.abs() / doublet.r }
 }
 
+/// Whether an angle is less than `curved` and an error of this `variance`.
+#[rule]
+fn is_within(angle: f32, curved: f32, variance: f32) -> bool {
+    signed_square(angle.abs() - curved) < variance
+}
+
 /// Whether a mini-doublet's direction is within `curved` and its errors of the segment's, `alpha`.
 #[rule]
 fn points_along(doublet: Doublet, alpha: f32, curved: f32, variance: f32) -> bool {
     let blur = if in_barrel(doublet.code) { doublet.blur * curved } else { doublet.blur };
-    (doublet.alpha - alpha).abs() < curved + (variance + square(blur)).sqrt()
+    is_within(doublet.alpha - alpha, curved, variance + square(blur))
 }
 
-/// The cost of two mini-doublets as a segment: the straighter and the better aligned, the lower. `gap` and
-/// `scattering` are those of the inner one's module.
+/// The cost as a segment of two mini-doublets that [can reach](can_reach) each other: the straighter and the better
+/// aligned, the lower. `gap` and `scattering` are those of the inner one's module.
 #[rule]
 pub fn segment_cost(inner: Doublet, outer: Doublet, gap: f32, scattering: f32, cuts: Cuts) -> f32 {
-    let barrel = in_barrel(outer.code);
-    let along_z = is_in_z_window(inner.r, inner.z, outer, 2.0f32 * max(inner.pitch, outer.pitch), cuts);
-    let from_beam = if barrel { along_z } else { reaches_disk(inner, outer, cuts) };
-
     let delta = wrap_angle(outer.phi - inner.phi);
     let alpha = direction(inner, outer, delta);
-    let limit = if barrel { outer.bend + hypot(scattering, BEAM_OFFSET / outer.r) } else { outer.bend };
-    let stiff = (delta.abs() <= limit) & (alpha.abs() <= limit);
+    let errors = if in_barrel(outer.code) { square(scattering) + square(BEAM_OFFSET / outer.r) } else { 0.0f32 };
+    let stiff = is_within(max(delta.abs(), alpha.abs()), outer.bend, errors);
 
     let curved = bend(distance(place(inner), place(outer)), cuts);
     let variance = square(HIT_ERROR * (slant(inner) + slant(outer)) / gap) + square(scattering);
     let aligned = points_along(inner, alpha, curved, variance)
         & points_along(outer, alpha, curved, variance)
-        & ((inner.alpha - outer.alpha).abs() < curved + variance.sqrt());
-    cost(
-        from_beam & stiff & aligned,
-        alpha.abs() + 0.25f32 * ((inner.alpha - alpha).abs() + (outer.alpha - alpha).abs()),
-    )
+        & is_within(inner.alpha - outer.alpha, curved, variance);
+    cost(stiff & aligned, alpha.abs() + 0.25f32 * ((inner.alpha - alpha).abs() + (outer.alpha - alpha).abs()))
 }
 
 /// The azimuth from `inner` to the end of the strip of `outer` on this `side`, or `plain` if it has none.

@@ -4,9 +4,9 @@ use super::*;
 use crate::Finder;
 use crate::doublets::{Doublets, place};
 use crate::hits::Run;
-use crate::join::{Join, Pairs, Quotas, Scratch, picks, quota};
-use crate::lanes::{Fields, LANES, Tile, lanes, run_of, tile};
-use crate::segments::Segments;
+use crate::join::{Join, Pairs, Scratch, picks};
+use crate::lanes::{Fields, LANES, Tile, lanes, pluck, run_of, tile};
+use crate::segments::{Segment, Segments};
 
 /// An event's triplets, in the order of their inner and then their outer segments.
 #[derive(Clone, Debug, Default)]
@@ -17,7 +17,8 @@ pub struct Triplets {
     pub offsets: Vec<u32>,
     /// The number of segments that had too many.
     pub limited: u32,
-    /// Where each segment ends.
+    /// Where each mini-doublet is, and where each segment ends.
+    starts: Vec<Rz>,
     ends: Fields<Rz, 4>,
     pairs: Pairs,
 }
@@ -40,18 +41,19 @@ impl Triplets {
         scratch: &mut Scratch,
     ) {
         let (points, all) = (&doublets.all[..], &segments.all[..]);
+        self.starts.clear();
+        self.starts.extend(points.iter().map(|&doublet| rz(doublet)));
         self.ends.reset(all.len());
         for start in (0..all.len()).step_by(LANES) {
-            let places = run_of(start, all.len());
-            let ends = Tile::gather(simd, points, &lanes!(|lane| all[places[lane] as usize].outer));
-            self.ends.push(&tile!(|lane| rz(ends.at(lane))), all.len() - start);
+            let ends = pluck(simd, all, &run_of(start, all.len()), |segment| segment.outer);
+            self.ends.push(&Tile::gather(simd, &self.starts, &ends), all.len() - start);
         }
         self.pair_up(simd, finder, doublets, segments, scratch);
         self.pairs.offsets(all.len(), &mut self.offsets);
         self.all.clear();
         for start in (0..self.pairs.count()).step_by(LANES) {
             let (first, second, left) = self.pairs.at(simd, start);
-            let (inner, last) = (Tile::gather(simd, all, &first), lanes!(|lane| all[second[lane] as usize].outer));
+            let (inner, last) = (Tile::gather(simd, all, &first), pluck(simd, all, &second, |segment| segment.outer));
             let a = Tile::gather(simd, points, &lanes!(|lane| inner.at(lane).inner));
             let b = Tile::gather(simd, points, &lanes!(|lane| inner.at(lane).outer));
             let c = Tile::gather(simd, points, &last);
@@ -73,17 +75,11 @@ impl Triplets {
         scratch: &mut Scratch,
     ) {
         let (points, all, cuts, limits) = (&doublets.all[..], &segments.all[..], finder.cuts, finder.config.limits);
-        let parents = |module| doublets.of(module).children(&segments.offsets).count();
-        let share = |parents| quota(limits.t3_per_module, parents, limits.per_parent);
-        let quotas = Quotas {
-            lowest: share(doublets.modules.iter().copied().map(parents).max().unwrap_or(0)),
-            of: |inner: u32| share(parents(points[all[inner as usize].inner as usize].module)),
-        };
         let mut join = Join::new(
             simd,
             scratch,
             &mut self.pairs,
-            quotas,
+            limits.per_parent,
             #[inline(always)]
             |pairs: &mut Pairs| {
                 pairs.sift(
@@ -93,25 +89,34 @@ impl Triplets {
                         let inner = Tile::gather(simd, all, inner);
                         let a = Tile::gather(simd, points, &lanes!(|lane| inner.at(lane).inner));
                         let b = Tile::gather(simd, points, &lanes!(|lane| inner.at(lane).outer));
-                        let c = Tile::gather(simd, points, &lanes!(|lane| all[outer[lane] as usize].outer));
+                        let c = Tile::gather(simd, points, &pluck(simd, all, outer, |segment| segment.outer));
                         lanes!(|lane| triplet_cost(a.at(lane), b.at(lane), c.at(lane), inner.at(lane), cuts))
                     },
                 );
             },
         );
-        for (place, inner) in all.iter().enumerate() {
-            let (a, b) = (rz(points[inner.inner as usize]), rz(points[inner.outer as usize]));
-            let onwards = Run { start: inner.outer, end: inner.outer + 1 }.children(&segments.offsets);
-            join.scan(
-                place as u32,
-                onwards.range(),
+        let (starts, ends, offsets) = (&self.starts[..], &self.ends, &segments.offsets[..]);
+        for &module in &doublets.modules {
+            let parents = doublets.of(module).children(offsets);
+            join.try_each(
+                parents,
+                all.len().min(limits.per_parent as usize),
                 #[inline(always)]
-                |start| {
-                    let ends = self.ends.tile(start);
-                    picks!(|lane| (start + lane) as u32, is_straight(a, b, ends.at(lane), cuts))
+                |picker, place| {
+                    let Segment { inner, outer, .. } = all[place as usize];
+                    let (a, b) = (starts[inner as usize], starts[outer as usize]);
+                    picker.scan(
+                        place,
+                        Run::only(outer).children(offsets).range(),
+                        #[inline(always)]
+                        |start| {
+                            let ends = ends.tile(start);
+                            picks!(|lane| (start + lane) as u32, is_straight(a, b, ends.at(lane), cuts))
+                        },
+                    );
                 },
             );
-            join.end_parent();
+            join.hold_to(limits.t3_per_module, parents);
         }
         self.limited = join.finish();
     }

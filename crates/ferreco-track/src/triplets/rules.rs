@@ -105,22 +105,22 @@ pub fn is_straight(a: Rz, b: Rz, c: Rz, cuts: Cuts) -> bool {
     off_line < limit
 }
 
-/// The scattering angle at 1 GeV over a gain in radius of `dr`, on a path `slant` times as long.
+/// The variance of the scattering angle at 1 GeV over a gain in radius of `dr`, on a path `slant` times as long.
 #[rule]
 pub fn scattering_over(dr: f32, slant: f32) -> f32 {
-    SCATTERING_GEV * ((MATERIAL_BEFORE + MATERIAL_PER_CM * dr) * slant).sqrt()
+    square(SCATTERING_GEV) * slant * (MATERIAL_BEFORE + MATERIAL_PER_CM * dr)
 }
 
-/// The scattering angle at 1 GeV between two mini-doublets.
+/// The variance of the scattering angle at 1 GeV between two mini-doublets.
 #[rule]
 pub fn scattering_between(a: Doublet, c: Doublet) -> f32 {
     scattering_over(c.r - a.r, if in_barrel(a.code) { hypot(a.r, a.z) / a.r } else { 1.0f32 })
 }
 
-/// The angle that pointing cuts allow, given the scattering angle at 1 GeV.
+/// The square of the angle that pointing cuts allow, given the variance of the scattering angle at 1 GeV.
 #[rule]
 pub fn spread(scattering: f32, cuts: Cuts) -> f32 {
-    scattering * (SCATTERING_WIDTH / cuts.pt_min)
+    scattering * square(SCATTERING_WIDTH / cuts.pt_min)
 }
 
 /// Whether a track from the luminous region through (`r`, `z`), give or take `slack` along z, can have the radius of
@@ -143,13 +143,13 @@ pub fn points_at(a: Doublet, b: Doublet, c: Doublet, precise: bool, cuts: Cuts) 
     let (radial_steps, axial_steps) = (dr / (b.r - a.r), dz / (b.z - a.z));
     let secant = (hypot(b.r, b.z) - hypot(a.r, a.z)) / (b.r - a.r);
     let path = if barrel { dr } else { dz.abs() * secant / (square(secant) - 1.0f32) };
-    let scattered = square(spread(scattering_between(a, c), cuts) * path * secant) * (1.0f32 / 3.0f32);
+    let scattered = spread(scattering_between(a, c), cuts) * square(path * secant) * (1.0f32 / 3.0f32);
     let error = (2.0f32 * square(if barrel { slack } else { a.pitch * axial_steps }) + scattered).sqrt();
 
     let (rise, margin) = (radial_steps * (b.z - a.z), error * radial_steps + slack);
     let low = a.z + rise * if a.z > 0.0f32 { 1.0f32 } else { c.stretch } - margin;
     let high = a.z + rise * if a.z < 0.0f32 { 1.0f32 } else { c.stretch } + margin;
-    let within_barrel = is_in_z_window(a.r, a.z, c, slack, cuts) & (low <= c.z) & (c.z <= high);
+    let within_barrel = is_in_z_window(a.r, a.z, c.r, c.z, c.stretch, slack, cuts) & (low <= c.z) & (c.z <= high);
 
     let onwards = axial_steps >= 0.0f32;
     let to_disk = onwards & is_in_r_window(a.r, a.z, c, slack, cuts);

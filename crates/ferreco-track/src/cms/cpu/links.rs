@@ -8,11 +8,22 @@ use crate::cms::tables::pattern_of_three;
 use crate::cuts::xy;
 use crate::doublets::in_barrel;
 use crate::hits::Run;
-use crate::join::{Join, Pairs, Quotas, Scratch, cost, picks, quota};
-use crate::lanes::{Indices, LANES, Tile, lanes, run_of, tile};
+use crate::join::{Join, Pairs, Scratch, cost, picks};
+use crate::lanes::{Indices, LANES, Tile, lanes, pluck, run_of, tile, window};
 use crate::record::words;
 use crate::tracker::SEED_BINS;
 use crate::{Event, Finder, Shared};
+
+/// Up to sixteen triplets that start in one module.
+#[derive(Clone, Debug)]
+pub(super) struct Targets {
+    tile: Tile<Target, 8>,
+    /// From the first of them to the module's last.
+    triplets: Run,
+    module: u32,
+    pitch: f32,
+    barrel: bool,
+}
 
 /// Whether each seed agrees with the segment in its lane.
 #[simd]
@@ -69,40 +80,55 @@ impl Stages {
         }
     }
 
+    /// Lays out, module by module, the triplets that start where seeds look.
+    #[simd]
+    pub(super) fn set_targets<S: Simd>(&mut self, simd: S, finder: &Finder, shared: &Shared) {
+        let Shared { doublets, segments, triplets, .. } = shared;
+        self.targets_of.resize(finder.tracker.modules.len().max(self.targets_of.len()), Run::default());
+        self.targets.drain(..).for_each(|targets| self.targets_of[targets.module as usize] = Run::default());
+        for &module in doublets.modules.iter().filter(|&&module| finder.seeded[module as usize]) {
+            let (run, first) = (triplets.starting_at(doublets.of(module), segments), self.targets.len() as u32);
+            for start in run.range().step_by(LANES) {
+                let own = Tile::gather(simd, &triplets.all, &run_of(start, run.end as usize));
+                let c = Tile::gather(simd, &doublets.all, &lanes!(|lane| own.at(lane).first));
+                let d = Tile::gather(simd, &doublets.all, &lanes!(|lane| own.at(lane).middle));
+                let (tile, triplets) =
+                    (tile!(|lane| target(c.at(lane), d.at(lane))), Run { start: start as u32, ..run });
+                self.targets.push(Targets {
+                    tile,
+                    triplets,
+                    module,
+                    pitch: c.at(0).pitch,
+                    barrel: in_barrel(c.at(0).code),
+                });
+            }
+            self.targets_of[module as usize] = Run { start: first, end: self.targets.len() as u32 };
+        }
+    }
+
     /// Finds the triplets that agree with each seed.
     #[simd]
     pub(super) fn match_seeds<S: Simd>(&mut self, simd: S, finder: &Finder, shared: &Shared, scratch: &mut Scratch) {
-        let Shared { doublets, segments, triplets, .. } = shared;
-        let (all, stubs, points, cuts) = (&triplets.all[..], &self.stubs[..], &self.points[..], finder.cuts);
-        self.targets.reset(all.len());
-        for start in (0..all.len()).step_by(LANES) {
-            let own = Tile::gather(simd, all, &run_of(start, all.len()));
-            let first = Tile::gather(simd, &doublets.all, &lanes!(|lane| own.at(lane).first));
-            let middle = lanes!(|lane| doublets.all[own.at(lane).middle as usize].code);
-            let last = lanes!(|lane| doublets.all[own.at(lane).last as usize].code);
-            self.targets
-                .push(&tile!(|lane| target(own.at(lane), first.at(lane), middle[lane], last[lane])), all.len() - start);
-        }
-        let most = finder.config.limits.per_parent;
+        let (all, stubs, points, cuts) = (&shared.triplets.all[..], &self.stubs[..], &self.points[..], finder.cuts);
         let mut join = Join::new(
             simd,
             scratch,
             &mut self.matches,
-            Quotas { lowest: most, of: |_| most },
+            finder.config.limits.per_parent,
             #[inline(always)]
             |pairs: &mut Pairs| {
                 pairs.sift(
                     simd,
                     #[inline(always)]
                     |seeds, outer| {
-                        agreement(simd, finder, shared, stubs, seeds, &lanes!(|lane| all[outer[lane] as usize].inner))
+                        agreement(simd, finder, shared, stubs, seeds, &pluck(simd, all, outer, |triplet| triplet.outer))
                     },
                 );
                 pairs.sift(
                     simd,
                     #[inline(always)]
                     |seeds, outer| {
-                        agreement(simd, finder, shared, stubs, seeds, &lanes!(|lane| all[outer[lane] as usize].outer))
+                        agreement(simd, finder, shared, stubs, seeds, &pluck(simd, all, outer, |triplet| triplet.inner))
                     },
                 );
                 pairs.sift(
@@ -111,43 +137,41 @@ impl Stages {
                     |seeds, outer| {
                         let (stubs, five) =
                             (Tile::gather(simd, stubs, seeds), FiveTiles::gather(simd, points, all, outer, outer));
-                        lanes!(|lane| cost(
-                            true,
-                            outward_chi2(stubs.at(lane), five.at(lane).a, five.at(lane).b, five.at(lane).c)
-                        ))
+                        lanes!(|lane| {
+                            let points = five.at(lane);
+                            match_cost(stubs.at(lane), points.a, points.b, points.c, five.inner.at(lane), cuts)
+                        })
                     },
                 );
             },
         );
-        for (place, entry) in self.seeds.entries.iter().enumerate() {
-            if self.seeds.flags[place] & (BEATEN | CROWDED_OUT) != 0 || entry.link >= SEED_BINS {
-                continue;
+        for (place, entry) in self.seeds.those(|flags| flags & (BEATEN | CROWDED_OUT) == 0) {
+            self.tiles.reset(self.targets.len());
+            for &module in if entry.link < SEED_BINS { &finder.tracker.seed_map[entry.link as usize] } else { &[] } {
+                self.tiles.push(simd, self.targets_of[module as usize]);
             }
-            let stub = stubs[place];
-            for &module in &finder.tracker.seed_map[entry.link as usize] {
-                let (run, module) =
-                    (triplets.starting_at(doublets.of(module), segments), &finder.tracker.modules[module as usize]);
-                join.scan(
-                    place as u32,
-                    run.range(),
-                    #[inline(always)]
-                    |start| {
-                        let targets = self.targets.tile(start);
-                        if in_barrel(module.code) {
-                            picks!(
-                                |lane| (start + lane) as u32,
-                                is_on_target(stub, targets.at(lane), module.pitch, true, cuts)
-                            )
-                        } else {
-                            picks!(
-                                |lane| (start + lane) as u32,
-                                is_on_target(stub, targets.at(lane), module.pitch, false, cuts)
-                            )
-                        }
-                    },
-                );
-            }
-            join.end_parent();
+            let (stub, tiles) = (stubs[place], self.tiles.all());
+            join.try_each(
+                Run::only(place as u32),
+                LANES * tiles.len(),
+                #[inline(always)]
+                |picker, seed| {
+                    for &tile in tiles {
+                        let &Targets { ref tile, triplets, pitch, barrel, .. } = &self.targets[tile as usize];
+                        let picks = match barrel {
+                            true => picks!(
+                                |lane| triplets.start + lane as u32,
+                                is_on_target(stub, tile.at(lane), pitch, true, cuts)
+                            ),
+                            false => picks!(
+                                |lane| triplets.start + lane as u32,
+                                is_on_target(stub, tile.at(lane), pitch, false, cuts)
+                            ),
+                        };
+                        picker.pick(seed, &picks, triplets.count() as usize);
+                    }
+                },
+            );
         }
         self.limited += join.finish();
     }
@@ -163,23 +187,18 @@ impl Stages {
     ) {
         let (seeds, inner, limits, cuts) =
             (self.matches.parents(), self.matches.partners(), finder.config.limits, finder.cuts);
-        let matches_of =
-            |seed| seeds.partition_point(|&other| other <= seed) - seeds.partition_point(|&other| other < seed);
-        let share = |matches| quota(limits.pt5_per_seed, matches, limits.per_parent);
-        let quotas =
-            Quotas { lowest: share(limits.per_parent), of: |at: u32| share(matches_of(seeds[at as usize]) as u32) };
         let mut join = Join::new(
             simd,
             scratch,
             &mut self.pairs,
-            quotas,
+            limits.per_parent,
             #[inline(always)]
             |pairs: &mut Pairs| {
                 pairs.sift(
                     simd,
                     #[inline(always)]
                     |matches, outer| {
-                        let stubs = Tile::gather(simd, &self.stubs, &lanes!(|lane| seeds[matches[lane] as usize]));
+                        let stubs = Tile::gather(simd, &self.stubs, &pluck(simd, seeds, matches, |&seed| seed));
                         let own = Tile::gather(simd, &self.quintuplets, outer);
                         let (first, second) = (lanes!(|lane| own.at(lane).inner), lanes!(|lane| own.at(lane).outer));
                         let five = FiveTiles::gather(simd, &self.points, &shared.triplets.all, &first, &second);
@@ -195,18 +214,27 @@ impl Stages {
                 );
             },
         );
-        for (&triplet, at) in inner.iter().zip(0..) {
-            let run = Run { start: triplet, end: triplet + 1 }.children(&self.quintuplet_offsets);
-            join.scan(
-                at,
-                run.range(),
+        let mut matches = Run::default();
+        for own in seeds.chunk_by(u32::eq) {
+            matches = Run { start: matches.end, end: matches.end + own.len() as u32 };
+            join.try_each(
+                matches,
+                self.quintuplets.len().min(limits.per_parent as usize),
                 #[inline(always)]
-                |start| {
-                    let flags = crate::lanes::window(&self.bare.flags, start);
-                    picks!(|lane| (start + lane) as u32, flags[lane] & BEATEN == 0)
+                |picker, at| {
+                    let run = Run::only(inner[at as usize]).children(&self.quintuplet_offsets);
+                    picker.scan(
+                        at,
+                        run.range(),
+                        #[inline(always)]
+                        |start| {
+                            let flags = window(&self.bare.flags, start);
+                            picks!(|lane| (start + lane) as u32, flags[lane] & BEATEN == 0)
+                        },
+                    );
                 },
             );
-            join.end_parent();
+            join.hold_to(limits.pt5_per_seed, matches);
         }
         self.limited += join.finish();
 

@@ -6,17 +6,18 @@ mod quintuplets;
 
 use contests::{Arena, List};
 use ferreco_core::StageClock;
-use ferreco_core::simd::{Simd, simd};
+use ferreco_core::simd::{Level, Simd, dispatch};
+use links::Targets;
 
 use super::cleaning::*;
 use super::entries::{is_bare_quintuplet, is_bare_seed, is_seeded_candidate};
-use super::link::{Stub, Target};
+use super::link::Stub;
 use super::point::{Five, Point};
-use super::quintuplet::Quintuplet;
+use super::quintuplet::{Onward, Quintuplet};
 use super::tables::row_or;
 use crate::hits::Run;
 use crate::join::{Pairs, Scratch};
-use crate::lanes::{Fields, Indices, Tile, lanes};
+use crate::lanes::{Fields, Indices, Runs, Tile, lanes};
 use crate::triplets::Triplet;
 use crate::{Candidates, Config, Event, Finder, Kind, Shared};
 
@@ -36,7 +37,11 @@ pub struct Stages {
     quintuplet_offsets: Vec<u32>,
     stubs: Vec<Stub>,
     seeds: List,
-    targets: Fields<Target, 8>,
+    onwards: Fields<Onward, 4>,
+    targets: Vec<Targets>,
+    /// The targets of each module, and those of one seed.
+    targets_of: Vec<Run>,
+    tiles: Runs,
     /// Seeds with the triplets that agree with them.
     matches: Pairs,
     used_triplets: Vec<bool>,
@@ -47,10 +52,9 @@ pub struct Stages {
 
 impl Stages {
     /// Makes and cleans all the objects.
-    #[simd]
-    pub fn run<S: Simd>(
+    pub fn run(
         &mut self,
-        simd: S,
+        level: Level,
         finder: &Finder,
         event: &Event,
         shared: &Shared,
@@ -58,11 +62,11 @@ impl Stages {
         clock: &mut StageClock,
     ) {
         (self.limited, self.arena.crowd) = (0, finder.config.limits.rivals);
-        self.measure_points(simd, finder, event, shared);
-        self.pair_triplets(simd, finder, shared, scratch);
-        self.build_quintuplets(simd, finder, shared);
+        dispatch!(level, simd => self.measure_points(simd, finder, event, shared));
+        dispatch!(level, simd => self.pair_triplets(simd, finder, shared, scratch));
+        dispatch!(level, simd => self.build_quintuplets(simd, finder, shared));
         clock.lap("quintuplets");
-        self.prepare_seeds(simd, finder, event, shared);
+        dispatch!(level, simd => self.prepare_seeds(simd, finder, event, shared));
         clock.lap("seeds");
         self.arena.among(QUINTUPLET_COPIES, &mut self.bare);
         if finder.config.clean_seeds {
@@ -70,15 +74,16 @@ impl Stages {
         }
         clock.lap("first cleaning");
         self.thin_seeds(finder.config.limits.per_parent);
-        self.match_seeds(simd, finder, shared, scratch);
-        self.seed_quintuplets(simd, finder, shared, scratch);
-        self.seed_triplets(simd, finder, shared);
-        clock.lap("joining seeds");
+        dispatch!(level, simd => self.set_targets(simd, finder, shared));
+        dispatch!(level, simd => self.match_seeds(simd, finder, shared, scratch));
+        clock.lap("matching seeds");
+        dispatch!(level, simd => self.seed_quintuplets(simd, finder, shared, scratch));
+        dispatch!(level, simd => self.seed_triplets(simd, finder, shared));
+        clock.lap("seeded tracks");
         self.clean_candidates(&finder.config);
         clock.lap("last cleaning");
     }
 
-    #[inline(always)]
     fn clean_candidates(&mut self, config: &Config) {
         let Self { arena, seeds, bare, seeded_quintuplets, seeded_triplets, .. } = self;
         arena.among(SEEDED_QUINTUPLETS, seeded_quintuplets);

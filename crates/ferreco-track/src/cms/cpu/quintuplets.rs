@@ -7,9 +7,10 @@ use crate::cms::quintuplet::*;
 use crate::cms::tables::pattern_of_five;
 use crate::cms::tracklet::segments_agree;
 use crate::cuts::xy;
+use crate::doublets::place;
 use crate::hits::Run;
-use crate::join::{Join, Pairs, Quotas, Scratch, cost, quota};
-use crate::lanes::{Indices, LANES, Tile, lanes, run_of, tile, window};
+use crate::join::{Join, Pairs, Scratch, cost, picks};
+use crate::lanes::{Indices, LANES, Tile, lanes, pluck, run_of, tile, window};
 use crate::record::words;
 use crate::{Event, Finder, Shared};
 
@@ -17,7 +18,7 @@ use crate::{Event, Finder, Shared};
 #[simd]
 fn agreement<S: Simd>(simd: S, finder: &Finder, shared: &Shared, inner: &Indices, second: &Indices) -> [f32; LANES] {
     let (doublets, segments, cuts) = (&shared.doublets.all[..], &shared.segments.all[..], finder.cuts);
-    let ab = Tile::gather(simd, segments, &lanes!(|lane| shared.triplets.all[inner[lane] as usize].inner));
+    let ab = Tile::gather(simd, segments, &pluck(simd, &shared.triplets.all, inner, |triplet| triplet.inner));
     let cd = Tile::gather(simd, segments, second);
     let a = Tile::gather(simd, doublets, &lanes!(|lane| ab.at(lane).inner));
     let b = Tile::gather(simd, doublets, &lanes!(|lane| ab.at(lane).outer));
@@ -36,8 +37,8 @@ impl Stages {
         for start in (0..all.len()).step_by(LANES) {
             let doublets = Tile::gather(simd, all, &run_of(start, all.len()));
             let modules = Tile::gather(simd, &finder.tracker.modules, &lanes!(|lane| doublets.at(lane).module));
-            let x = lanes!(|lane| event.hits.x[doublets.at(lane).partner as usize]);
-            let y = lanes!(|lane| event.hits.y[doublets.at(lane).partner as usize]);
+            let partners = lanes!(|lane| doublets.at(lane).partner);
+            let (x, y) = (pluck(simd, event.hits.x, &partners, |&x| x), pluck(simd, event.hits.y, &partners, |&y| y));
             tile!(|lane| point(doublets.at(lane), xy(x[lane], y[lane]), modules.at(lane))).append_to(
                 simd,
                 &mut self.points,
@@ -50,33 +51,32 @@ impl Stages {
     pub(super) fn pair_triplets<S: Simd>(&mut self, simd: S, finder: &Finder, shared: &Shared, scratch: &mut Scratch) {
         let Shared { doublets, segments, triplets, .. } = shared;
         let (all, points, cuts, limits) = (&triplets.all[..], &self.points[..], finder.cuts, finder.config.limits);
-        let parents = |module| triplets.starting_at(doublets.of(module), segments);
-        let share = |parents: u32| quota(limits.t5_per_module, parents, limits.per_parent);
-        let starts =
-            doublets.modules.iter().filter(|&&module| starts_quintuplets(finder.tracker.modules[module as usize].code));
-        let quotas = Quotas {
-            lowest: share(starts.clone().map(|&module| parents(module).count()).max().unwrap_or(0)),
-            of: |inner: u32| share(parents(doublets.all[all[inner as usize].first as usize].module).count()),
-        };
+        self.onwards.reset(all.len());
+        for start in (0..all.len()).step_by(LANES) {
+            let own = Tile::gather(simd, all, &run_of(start, all.len()));
+            let middle = Tile::gather(simd, &doublets.all, &lanes!(|lane| own.at(lane).middle));
+            let last = pluck(simd, &doublets.all, &lanes!(|lane| own.at(lane).last), |doublet| doublet.code);
+            self.onwards.push(&tile!(|lane| onward(middle.at(lane), last[lane])), all.len() - start);
+        }
         let mut join = Join::new(
             simd,
             scratch,
             &mut self.pairs,
-            quotas,
+            limits.per_parent,
             #[inline(always)]
             |pairs: &mut Pairs| {
                 pairs.sift(
                     simd,
                     #[inline(always)]
                     |inner, outer| {
-                        agreement(simd, finder, shared, inner, &lanes!(|lane| all[outer[lane] as usize].outer))
+                        agreement(simd, finder, shared, inner, &pluck(simd, all, outer, |triplet| triplet.outer))
                     },
                 );
                 pairs.sift(
                     simd,
                     #[inline(always)]
                     |inner, outer| {
-                        agreement(simd, finder, shared, inner, &lanes!(|lane| all[outer[lane] as usize].inner))
+                        agreement(simd, finder, shared, inner, &pluck(simd, all, outer, |triplet| triplet.inner))
                     },
                 );
                 pairs.sift(
@@ -97,12 +97,30 @@ impl Stages {
                 );
             },
         );
-        for &module in starts {
-            for place in parents(module).range().filter(|&place| is_stiff_enough(all[place], cuts)) {
-                let last = all[place].last;
-                join.take_all(place as u32, triplets.starting_at(Run { start: last, end: last + 1 }, segments).range());
-                join.end_parent();
-            }
+        let code = |module: u32| doublets.all[doublets.of(module).start as usize].code;
+        for &module in doublets.modules.iter().filter(|&&module| starts_quintuplets(code(module))) {
+            let parents = triplets.starting_at(doublets.of(module), segments);
+            let most = all.len().min((limits.per_parent as usize).pow(2));
+            join.try_each(
+                parents,
+                most,
+                #[inline(always)]
+                |picker, parent| {
+                    let inner = all[parent as usize];
+                    let (b, c) = (place(doublets.all[inner.middle as usize]), place(doublets.all[inner.last as usize]));
+                    let run = if is_stiff_enough(inner, cuts) { Run::only(inner.last) } else { Run::default() };
+                    picker.scan(
+                        parent,
+                        triplets.starting_at(run, segments).range(),
+                        #[inline(always)]
+                        |start| {
+                            let onwards = self.onwards.tile(start);
+                            picks!(|lane| (start + lane) as u32, might_curve_alike(inner, b, c, onwards.at(lane), cuts))
+                        },
+                    );
+                },
+            );
+            join.hold_to(limits.t5_per_module, parents);
         }
         self.limited += join.finish();
         self.pairs.offsets(all.len(), &mut self.quintuplet_offsets);
