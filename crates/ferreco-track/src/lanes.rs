@@ -68,6 +68,13 @@ fn check_places<S: Simd>(simd: S, places: &Indices, count: usize) {
     assert!(u32x16::from_slice(simd, places).simd_lt(count.min(u32::MAX as usize) as u32).all_true());
 }
 
+/// Makes the compiler load an index, which is faster than taking it out of a vector register.
+#[inline(always)]
+fn from_memory(place: &u32) -> usize {
+    // SAFETY: a reference is valid to read.
+    unsafe { std::ptr::read_volatile(place) as usize }
+}
+
 /// One field of the items at these places.
 #[inline(always)]
 pub fn pluck<S: Simd, R, T: Copy + Default>(
@@ -78,7 +85,7 @@ pub fn pluck<S: Simd, R, T: Copy + Default>(
 ) -> [T; LANES] {
     check_places(simd, places, items.len());
     // SAFETY: every place has just been checked.
-    lanes!(|lane| field(unsafe { items.get_unchecked(places[lane] as usize) }))
+    lanes!(|lane| field(unsafe { items.get_unchecked(from_memory(&places[lane])) }))
 }
 
 /// Sixteen records, field by field.
@@ -104,7 +111,7 @@ impl<R: Record<N>, const N: usize> Tile<R, N> {
             macro_rules! row {
                 ($type:ident, $place:literal) => {
                     // SAFETY: every place was checked above.
-                    $type::from_slice(simd, unsafe { rows.get_unchecked(places[$place] as usize) })
+                    $type::from_slice(simd, unsafe { rows.get_unchecked(from_memory(&places[$place])) })
                 };
             }
             *vector = match N {

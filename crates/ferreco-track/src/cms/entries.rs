@@ -2,13 +2,14 @@
 
 use ferreco_core::prelude::*;
 
-use super::cleaning::{BEATEN, Entry, GOOD, LOST, USED};
+use super::cleaning::{BEATEN, CROWDED_OUT, Entry, GOOD, LOST, USED};
 use super::link::Aim;
 use super::point::Point;
 use super::quintuplet::Quintuplet;
 use crate::cuts::LAST_PIXEL_CODE;
 use crate::doublets::{Doublet, on_disk_strips};
 use crate::record::{NONE, record};
+use crate::tracker::SEED_BINS;
 use crate::triplets::Triplet;
 use crate::{Event, SeedColumns};
 
@@ -64,6 +65,12 @@ pub fn seed_entry(hits: SeedHits, count: u32, aim: Aim) -> Entry {
 #[rule]
 pub fn seed_flags(entry: Entry) -> u32 {
     if entry.tier == 0u32 { GOOD } else { 0u32 }
+}
+
+/// Whether a seed is to be joined to triplets.
+#[rule]
+pub fn may_join(entry: Entry, flags: u32) -> bool {
+    ((flags & (BEATEN | CROWDED_OUT)) == 0u32) & (entry.link < SEED_BINS)
 }
 
 /// The entry of a triplet. Its direction is that of its second point if it starts in the first layer or disk.

@@ -1,5 +1,6 @@
 use ferreco_core::simd::{Simd, simd};
 
+use super::contests::List;
 use super::{FiveTiles, Stages, bounds_rows};
 use crate::cms::cleaning::*;
 use crate::cms::entries::*;
@@ -11,8 +12,10 @@ use crate::hits::Run;
 use crate::join::{Join, Pairs, Scratch, cost, picks};
 use crate::lanes::{Indices, LANES, Tile, lanes, pluck, run_of, tile, window};
 use crate::record::words;
-use crate::tracker::SEED_BINS;
 use crate::{Event, Finder, Shared};
+
+/// Seeds are first counted in this many classes of rows, and sorted only if a class has too many.
+const CLASSES: u32 = 256;
 
 /// Up to sixteen triplets that start in one module.
 #[derive(Clone, Debug)]
@@ -59,25 +62,30 @@ impl Stages {
         self.seeds.flags.extend(self.seeds.entries.iter().map(|&entry| seed_flags(entry)));
     }
 
-    /// Lets only the best seeds of each row of the seed map go on.
+    /// Lists the seeds that are joined to triplets: of those that cleaning left, the best in each row of the seed map.
     pub(super) fn thin_seeds(&mut self, most: u32) {
-        let (entries, most) = (&self.seeds.entries, most as usize);
-        self.order.clear();
-        if entries.len() > most {
-            let joining = self.seeds.those(|flags| flags & BEATEN == 0).filter(|(_, entry)| entry.link < SEED_BINS);
-            self.order.extend(joining.map(|(place, entry)| (entry.link, place as u32)));
+        let (List { entries, flags }, most) = (&mut self.seeds, most as usize);
+        self.joining.resize(entries.len(), (0, 0));
+        let (mut count, mut in_class) = (0, [0; CLASSES as usize]);
+        for ((entry, &flags), place) in entries.iter().zip(&*flags).zip(0..) {
+            let joins = usize::from(may_join(*entry, flags));
+            self.joining[count] = (entry.link, place);
+            in_class[bucket(entry.link, CLASSES) as usize] += joins;
+            count += joins;
         }
-        // Sorting is needed only if some class of rows, at least, has too many.
-        let mut counts = [0; 256];
-        self.order.iter().for_each(|&(bin, _)| counts[bucket(bin, 256) as usize] += 1);
-        self.order.retain(|&(bin, _)| counts[bucket(bin, 256) as usize] > most);
-        self.order.sort_unstable_by_key(|&(bin, place)| {
+        self.joining.truncate(count);
+        if in_class.iter().all(|&seeds| seeds <= most) {
+            return;
+        }
+        self.joining.sort_unstable_by_key(|&(bin, place)| {
             let entry = &entries[place as usize];
             (bin, entry.tier, entry.score.to_bits(), !place)
         });
-        for &(_, place) in self.order.chunk_by(|a, b| a.0 == b.0).flat_map(|row| row.iter().skip(most)) {
-            self.seeds.flags[place as usize] |= CROWDED_OUT;
+        for &(_, place) in self.joining.chunk_by(|a, b| a.0 == b.0).flat_map(|row| row.iter().skip(most)) {
+            flags[place as usize] |= CROWDED_OUT;
         }
+        self.joining.retain(|&(_, place)| flags[place as usize] & CROWDED_OUT == 0);
+        self.joining.sort_unstable_by_key(|&(_, place)| place);
     }
 
     /// Lays out, module by module, the triplets that start where seeds look.
@@ -145,14 +153,19 @@ impl Stages {
                 );
             },
         );
-        for (place, entry) in self.seeds.those(|flags| flags & (BEATEN | CROWDED_OUT) == 0) {
+        // The map is too large for the cache, and a loop of its own can wait for several rows at once.
+        self.modules.clear();
+        for &(bin, _) in &self.joining {
+            self.modules.push(finder.tracker.seed_map[bin as usize].iter().copied());
+        }
+        for (&(_, place), modules) in self.joining.iter().zip(self.modules.rows()) {
             self.tiles.reset(self.targets.len());
-            for &module in if entry.link < SEED_BINS { &finder.tracker.seed_map[entry.link as usize] } else { &[] } {
+            for &module in modules {
                 self.tiles.push(simd, self.targets_of[module as usize]);
             }
-            let (stub, tiles) = (stubs[place], self.tiles.all());
+            let (stub, tiles) = (stubs[place as usize], self.tiles.all());
             join.try_each(
-                Run::only(place as u32),
+                Run::only(place),
                 LANES * tiles.len(),
                 #[inline(always)]
                 |picker, seed| {

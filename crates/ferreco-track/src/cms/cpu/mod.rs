@@ -5,8 +5,8 @@ mod links;
 mod quintuplets;
 
 use contests::{Arena, List};
-use ferreco_core::StageClock;
 use ferreco_core::simd::{Level, Simd, dispatch};
+use ferreco_core::{Jagged, StageClock};
 use links::Targets;
 
 use super::cleaning::*;
@@ -46,7 +46,9 @@ pub struct Stages {
     matches: Pairs,
     used_triplets: Vec<bool>,
     pairs: Pairs,
-    order: Vec<(u32, u32)>,
+    /// The seeds that are joined to triplets, each after its row of the seed map, and the modules of those rows.
+    joining: Vec<(u32, u32)>,
+    modules: Jagged<u32>,
     arena: Arena,
 }
 
