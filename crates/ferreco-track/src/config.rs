@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::FitConfig;
+
 /// The transverse momentum of a unit charge on a circle of 1 cm in a field of 1 T.
 const GEV_PER_TESLA_CM: f64 = 0.002_997_924_58;
 
@@ -88,6 +90,8 @@ pub struct Config {
     pub three_hit_candidates: bool,
     /// Bounds on the work in dense regions.
     pub limits: Limits,
+    /// The fit, and the selection by it.
+    pub fit: FitConfig,
 }
 
 /// Bounds on the work in dense regions. Where a module or a seed would start more objects than it may, that number is
@@ -114,7 +118,7 @@ pub struct Limits {
 impl Default for Config {
     fn default() -> Self {
         Self {
-            selection: Selection::Cms,
+            selection: Selection::Fit,
             pt_min: 0.8,
             keep: Vec::new(),
             field_tesla: 3.8,
@@ -125,6 +129,7 @@ impl Default for Config {
             clean_seeds: true,
             three_hit_candidates: false,
             limits: Limits::default(),
+            fit: FitConfig::default(),
         }
     }
 }
@@ -144,6 +149,12 @@ impl Default for Limits {
 }
 
 impl Config {
+    /// Whether segments and triplets are made of all mini-doublets, for the selection or to be written. The `fit`
+    /// selection needs only those that the seeded tracks leave free.
+    pub fn needs_all_links(&self) -> bool {
+        self.needs_cms_stages() || self.keep.iter().any(|kind| matches!(kind, Keep::Ls | Keep::T3))
+    }
+
     /// Whether quintuplets and their joins to seeds are made, for the selection or to be written.
     pub fn needs_cms_stages(&self) -> bool {
         self.selection == Selection::Cms
@@ -166,6 +177,7 @@ impl Config {
         within("luminous_half_length", self.luminous_half_length, 0.0, 1000.0)?;
         self.beam_spot.iter().try_for_each(|&value| within("beam_spot", value, -100.0, 100.0))?;
         self.beam_size.iter().try_for_each(|&value| within("beam_size", value, 1e-6, 100.0))?;
+        self.fit.ranges().into_iter().try_for_each(|(key, value, low, high)| within(key, value, low, high))?;
         let limits = [
             ("limits.md_per_module", self.limits.md_per_module),
             ("limits.ls_per_module", self.limits.ls_per_module),

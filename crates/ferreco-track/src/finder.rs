@@ -11,7 +11,7 @@ use crate::join::Scratch;
 use crate::seeds::Seeds;
 use crate::segments::Segments;
 use crate::triplets::Triplets;
-use crate::{Config, Event, Results, Selection, Tracker, cms};
+use crate::{Config, Event, Results, Selection, Tracker, cms, fit};
 
 /// A tracker and a configuration, prepared for any number of events and threads.
 #[derive(Clone, Debug)]
@@ -24,6 +24,7 @@ pub struct Finder {
     /// For each module, whether the seed map leads to it.
     pub(crate) seeded: Vec<bool>,
     pub(crate) bounds: Vec<Bounds>,
+    pub(crate) layout: fit::Layout,
 }
 
 /// The objects of one event that both selections start from.
@@ -46,6 +47,7 @@ pub struct Shared {
 pub struct Workspace {
     pub(crate) shared: Shared,
     pub(crate) cms: cms::Stages,
+    pub(crate) fit: fit::Stages,
     scratch: Scratch,
 }
 
@@ -57,7 +59,8 @@ impl Finder {
         let slits = stacks.map(|(module, [anchor, partner])| Slit::new(module, [anchor, partner], cuts)).collect();
         let mut seeded = vec![false; tracker.modules.len()];
         tracker.seed_map.values.iter().for_each(|&module| seeded[module as usize] = true);
-        Self { tracker, config, cuts, slits, seeded, bounds: cms::tables::table() }
+        let layout = fit::Layout::new(&tracker, &config);
+        Self { tracker, config, cuts, slits, seeded, bounds: cms::tables::table(), layout }
     }
 
     /// The detector, with its maps.
@@ -79,26 +82,44 @@ impl Finder {
         results: &mut Results,
         clock: &mut StageClock,
     ) -> Result<(), Invalid> {
-        let Workspace { shared, cms, scratch } = work;
-        let Shared { hits, doublets, segments, triplets, seeds } = shared;
+        let Shared { hits, doublets, seeds, .. } = &mut work.shared;
         dispatch!(level, simd => hits.group(simd, &self.tracker, event))?;
         clock.lap("input");
-        dispatch!(level, simd => doublets.find(simd, self, event, hits, scratch));
+        dispatch!(level, simd => doublets.find(simd, self, event, hits, &mut work.scratch));
         clock.lap("mini-doublets");
-        dispatch!(level, simd => segments.find(simd, self, doublets, scratch));
-        clock.lap("segments");
-        dispatch!(level, simd => triplets.find(simd, self, doublets, segments, scratch));
-        clock.lap("triplets");
         seeds.select(event, &self.config);
         clock.lap("seeds");
+
+        let (Workspace { shared, cms, fit, scratch }, candidates) = (&mut *work, &mut results.candidates);
+        if self.config.selection == Selection::Fit {
+            dispatch!(level, simd => fit.find_seeded(simd, fit::Input::new(self, event, shared), clock));
+            self.link(level, shared, fit.taken_hits(), scratch, clock);
+            let input = fit::Input::new(self, event, shared);
+            dispatch!(level, simd => fit.find_seedless(simd, input, &shared.triplets.all, clock));
+            dispatch!(level, simd => fit.finish(simd, input, candidates, clock));
+        }
+        if self.config.needs_all_links() {
+            self.link(level, shared, &[], scratch, clock);
+        }
         if self.config.needs_cms_stages() {
             cms.run(level, self, event, shared, scratch, clock);
         }
-        match self.config.selection {
-            Selection::Cms | Selection::Fit => cms.add_candidates(shared, &self.config, &mut results.candidates),
+        if self.config.selection == Selection::Cms {
+            cms.add_candidates(shared, &self.config, candidates);
+            dispatch!(level, simd => fit.fit_candidates(simd, self, event, &shared.seeds.all, candidates));
+            clock.lap("fit");
         }
         results.end_event(self, work);
         clock.lap("output");
         Ok(())
+    }
+
+    /// Makes the segments and the triplets, without the mini-doublets whose anchor hits are `taken`.
+    fn link(&self, level: Level, shared: &mut Shared, taken: &[bool], scratch: &mut Scratch, clock: &mut StageClock) {
+        let Shared { doublets, segments, triplets, .. } = shared;
+        dispatch!(level, simd => segments.find(simd, self, doublets, taken, scratch));
+        clock.lap("segments");
+        dispatch!(level, simd => triplets.find(simd, self, doublets, segments, scratch));
+        clock.lap("triplets");
     }
 }

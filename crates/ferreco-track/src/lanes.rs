@@ -161,6 +161,15 @@ impl<R: Record<N>, const N: usize> Tile<R, N> {
         }
     }
 
+    /// Replaces the records in the `chosen` lanes by those of `other`.
+    #[inline(always)]
+    pub fn take<S: Simd>(&mut self, simd: S, other: &Self, chosen: [bool; LANES]) {
+        let chosen = u32x16::from_slice(simd, &lanes!(|lane| u32::from(chosen[lane]))).simd_eq(1);
+        for (own, other) in self.0.iter_mut().zip(&other.0) {
+            *own = *chosen.select(u32x16::from_slice(simd, other), u32x16::from_slice(simd, own));
+        }
+    }
+
     /// The record in one lane.
     #[inline(always)]
     pub fn at(&self, lane: usize) -> R {

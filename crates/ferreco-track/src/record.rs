@@ -122,4 +122,32 @@ macro_rules! record {
     };
 }
 
-pub(crate) use record;
+/// Makes a [`Record`] of each of these `repr(C)` structs, whose fields are `f32` or other such structs.
+macro_rules! nested_record {
+    ($($name:ident),*) => {$(
+        const _: () = {
+            const WORDS: usize = size_of::<$name>() / 4;
+
+            impl $crate::record::Record<WORDS> for $name {
+                #[inline(always)]
+                fn rows(records: &[Self]) -> &[[u32; WORDS]] {
+                    // SAFETY: the struct is nothing but `WORDS` times an `f32`, for which any bits are valid.
+                    unsafe { std::slice::from_raw_parts(records.as_ptr().cast(), records.len()) }
+                }
+
+                #[inline(always)]
+                fn from_words(words: [u32; WORDS]) -> Self {
+                    // SAFETY: as above.
+                    unsafe { std::mem::transmute(words) }
+                }
+
+                #[inline(always)]
+                fn to_words(self) -> [u32; WORDS] {
+                    Self::rows(&[self])[0]
+                }
+            }
+        };
+    )*};
+}
+
+pub(crate) use {nested_record, record};

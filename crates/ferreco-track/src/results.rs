@@ -3,7 +3,7 @@
 use ferreco_core::Jagged;
 
 use crate::hits::Run;
-use crate::{Finder, Keep, Workspace};
+use crate::{Finder, Fitted, Keep, Workspace};
 
 /// What a candidate is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,6 +37,8 @@ pub struct Candidates {
     pub seeds: Vec<i32>,
     /// The places of each one's outer hits in its event's input: in pairs, anchor first, from the inside out.
     pub hits: Jagged<i32>,
+    /// The fit of each.
+    pub fitted: Vec<Fitted>,
 }
 
 impl Candidates {
@@ -100,7 +102,11 @@ impl Results {
             pt3: cms.seeded_triplets.entries.len() as u32,
             pt5: cms.seeded_quintuplets.entries.len() as u32,
             failed_seeds: shared.seeds.failed,
-            limited: shared.doublets.limited + shared.segments.limited + shared.triplets.limited + cms.limited,
+            limited: shared.doublets.limited
+                + shared.segments.limited
+                + shared.triplets.limited
+                + cms.limited
+                + work.fit.limited,
         });
         let first = self.by_layer.len();
         self.by_layer.resize(first + finder.tracker.layers.len(), [0; 4]);

@@ -6,6 +6,9 @@ use crate::doublets::Doublets;
 use crate::join::{Join, Pairs, Scratch, picks};
 use crate::lanes::{Indices, LANES, Runs, Tile, lanes, pluck, run_of, tile};
 
+/// The azimuth of a target that is left out: it is within no wedge.
+const LEFT_OUT: f32 = f32::NAN;
+
 /// An event's line segments, in the order of their inner and then their outer mini-doublets.
 #[derive(Clone, Debug, Default)]
 pub struct Segments {
@@ -24,14 +27,24 @@ pub struct Segments {
 }
 
 impl Segments {
-    /// Finds the segments among these mini-doublets.
+    /// Finds the segments among these mini-doublets, without those whose anchor hits are `taken`.
     #[simd]
-    pub fn find<S: Simd>(&mut self, simd: S, finder: &Finder, doublets: &Doublets, scratch: &mut Scratch) {
+    pub fn find<S: Simd>(
+        &mut self,
+        simd: S,
+        finder: &Finder,
+        doublets: &Doublets,
+        taken: &[bool],
+        scratch: &mut Scratch,
+    ) {
         let (all, cuts) = (&doublets.all[..], finder.cuts);
         self.targets.clear();
         for start in (0..all.len()).step_by(LANES) {
             let outer = Tile::gather(simd, all, &run_of(start, all.len()));
             tile!(|lane| target(outer.at(lane), cuts)).append_to(simd, &mut self.targets, all.len() - start);
+        }
+        for (target, doublet) in self.targets.iter_mut().zip(all).filter(|_| !taken.is_empty()) {
+            target.phi = std::hint::select_unpredictable(taken[doublet.anchor as usize], LEFT_OUT, target.phi);
         }
         self.pair_up(simd, finder, doublets, scratch);
         self.pairs.offsets(all.len(), &mut self.offsets);
@@ -70,7 +83,11 @@ impl Segments {
                 );
             },
         );
+        let is_left_out = |target: &Target| target.phi.is_nan();
         for &module in &doublets.modules {
+            if self.targets[doublets.of(module).range()].iter().all(is_left_out) {
+                continue;
+            }
             self.connected.reset(all.len());
             for &other in &finder.tracker.connections[module as usize] {
                 self.connected.push(simd, doublets.of(other));
@@ -88,6 +105,7 @@ impl Segments {
                 #[inline(always)]
                 |picker, place| {
                     let inner = all[place as usize];
+                    let tiles = if is_left_out(&self.targets[place as usize]) { &[] } else { tiles };
                     for (targets, places) in tiles {
                         picker.pick(
                             place,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{BooleanArray, StringArray};
-use ferreco_track::{Counts, Finder, Keep, Kind, Objects, Results};
+use ferreco_track::{Counts, Finder, Fitted, Keep, Kind, Objects, Results};
 
 use crate::{Nesting, Output, numbers};
 
@@ -24,6 +24,7 @@ pub fn columns(finder: &Finder, results: Results) -> Output {
     output.add("type", events.wrap(Arc::new(names)));
     output.add("seed", events.of(candidates.seeds));
     output.add("hits", events.nest(candidates.hits.offsets).of(candidates.hits.values));
+    add_fit(&mut output, &events, &candidates.fitted);
 
     output.add("n_tc", numbers(candidates.kinds.rows().map(|kinds| kinds.len() as i32).collect()));
     for kind in Kind::ALL {
@@ -37,6 +38,16 @@ pub fn columns(finder: &Finder, results: Results) -> Output {
         add_objects(&mut output, kind, objects);
     }
     output
+}
+
+fn add_fit(output: &mut Output, events: &Nesting, tracks: &[Fitted]) {
+    macro_rules! add {
+        ($type:ty: $($field:ident),*) => {
+            $(output.add(stringify!($field), events.of(tracks.iter().map(|track| track.$field as $type).collect()));)*
+        };
+    }
+    add!(f32: pt, eta, phi, dxy, dz, pt_error, eta_error, phi_error, dxy_error, dz_error, chi2);
+    add!(i32: charge, ndof);
 }
 
 fn add_counts_by_layer(output: &mut Output, finder: &Finder, by_layer: &[[u32; 4]]) {

@@ -29,14 +29,14 @@ impl Tracker {
 
 /// A point of the rz plane.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
+pub(crate) struct Place {
     pub r: f32,
     pub z: f32,
 }
 
 impl Sensor {
     /// The two ends of its middle strip.
-    pub(super) fn ends(&self) -> [Place; 2] {
+    pub(crate) fn ends(&self) -> [Place; 2] {
         [-self.half_v, self.half_v].map(|along| {
             let [x, y, z] = std::array::from_fn(|axis| self.centre[axis] + along * self.v[axis]);
             Place { r: (x * x + y * y).sqrt(), z }

@@ -1,0 +1,83 @@
+//! Runs the filter along the points of sixteen tracks.
+
+use ferreco_core::simd::{Simd, simd};
+
+use super::trails::Trails;
+use crate::fit::filter::{Filter, first_filter};
+use crate::fit::model::Model;
+use crate::fit::point::Point;
+use crate::lanes::{Indices, LANES, Tile, lanes, tile};
+
+pub type Filters = Tile<Filter, { size_of::<Filter>() / 4 }>;
+pub type Points = Tile<Point, 16>;
+
+/// The points of sixteen tracks, from the inside out, as runs of `ids`.
+pub struct Routes<'a> {
+    pub ids: &'a [u32],
+    pub starts: Indices,
+    pub lengths: Indices,
+    /// The seed's curvature for a route that has only a seed's points, and otherwise 0.
+    pub curvatures: [f32; LANES],
+}
+
+impl<'a> Routes<'a> {
+    #[inline(always)]
+    pub fn of(trails: &'a Trails, places: &Indices) -> Self {
+        let trail = |lane: usize| &trails.all[places[lane] as usize];
+        Self {
+            ids: &trails.ids,
+            starts: lanes!(|lane| places[lane] * trails.stride as u32),
+            lengths: lanes!(|lane| trail(lane).length),
+            curvatures: lanes!(|lane| trail(lane).known_curvature()),
+        }
+    }
+
+    /// The point that each route reaches in so many steps, or its last.
+    #[inline(always)]
+    fn points<S: Simd>(&self, simd: S, points: &[Point], steps: Indices, backwards: bool) -> Points {
+        let ids = lanes!(|lane| {
+            let (last, step) = (self.lengths[lane] - 1, steps[lane]);
+            let place = if backwards { last.saturating_sub(step) } else { last.min(step) };
+            self.ids[(self.starts[lane] + place) as usize]
+        });
+        Points::gather(simd, points, &ids)
+    }
+}
+
+/// Filters that have taken in all of their points, with the sums over those.
+pub struct Fits {
+    pub filters: Filters,
+    pub chi2: [f32; LANES],
+    pub evidence: [f32; LANES],
+}
+
+#[simd]
+pub fn run<S: Simd>(simd: S, points: &[Point], routes: &Routes, backwards: bool, model: Model) -> Fits {
+    let (sense, lengths) = (if backwards { -1.0 } else { 1.0 }, routes.lengths);
+    let first = routes.points(simd, points, [0; LANES], backwards);
+    let middle = routes.points(simd, points, lanes!(|lane| lengths[lane] / 2), backwards);
+    let last = routes.points(simd, points, lengths, backwards);
+    let mut filters = tile!(|lane| {
+        let (middle, last) = (middle.at(lane).position, last.at(lane).position);
+        first_filter(first.at(lane), middle, last, routes.curvatures[lane], sense, model)
+    });
+    let mut chi2 = lanes!(|lane| filters.at(lane).chi2);
+    let mut evidence = lanes!(|lane| filters.at(lane).evidence);
+    for step in 1..lengths.into_iter().fold(0, u32::max) {
+        let (added, going) = (
+            add(simd, &filters, &routes.points(simd, points, [step; LANES], backwards), model),
+            lanes!(|lane| step < lengths[lane]),
+        );
+        chi2 = lanes!(|lane| if going[lane] { chi2[lane] + added.at(lane).chi2 } else { chi2[lane] });
+        evidence = lanes!(|lane| if going[lane] { evidence[lane] + added.at(lane).evidence } else { evidence[lane] });
+        filters.take(simd, &added, going);
+    }
+    Fits { filters, chi2, evidence }
+}
+
+/// The one place where the filter's step is compiled: it is long.
+#[simd]
+#[inline(never)]
+pub fn add<S: Simd>(_simd: S, filters: &Filters, points: &Points, model: Model) -> Filters {
+    tile!(|lane| filters.at(lane).add(points.at(lane), model))
+}

@@ -1,0 +1,125 @@
+//! Follows sixteen tracks outwards, a layer at a time.
+
+use ferreco_core::simd::{Simd, simd};
+
+use super::filter::{Filters, Points, add};
+use super::grid::{Cells, Grid, Near};
+use crate::fit::Layout;
+use crate::fit::filter::leads_on;
+use crate::fit::point::Point;
+use crate::fit::trail::{MOST_TRIES, Trail, is_better};
+use crate::fit::window::{UNREACHED, Window, bin};
+use crate::lanes::{Indices, LANES, Tile, lanes, tile};
+use crate::record::NONE;
+
+type Windows = Tile<Window, { size_of::<Window>() / 4 }>;
+
+pub struct Follower<'a> {
+    pub layout: &'a Layout,
+    pub points: &'a [Point],
+    pub grid: &'a Grid,
+    pub near: &'a mut Near,
+    /// The number of windows that held more mini-doublets than are tried.
+    pub limited: u32,
+}
+
+/// The mini-doublets that each track is to try.
+struct Tries {
+    doublets: [[u32; MOST_TRIES]; LANES],
+    counts: Indices,
+}
+
+impl Follower<'_> {
+    /// Extends up to sixteen `trails` and their rows of `ids`. `latest` is the surface of each one's last point.
+    #[simd]
+    pub fn follow<S: Simd>(
+        &mut self,
+        simd: S,
+        mut filters: Filters,
+        mut latest: Indices,
+        trails: &mut [Trail],
+        ids: &mut [u32],
+    ) {
+        let (model, stride) = (self.layout.model, ids.len() / trails.len());
+        // The arc from each filter to the last surface that was searched.
+        let mut passed = lanes!(|lane| if lane < trails.len() { 0.0 } else { UNREACHED });
+        for _ in 0..self.layout.depth {
+            let (arcs, numbers) = self.next_surfaces(&filters, &passed, &latest);
+            if arcs.iter().fold(true, |all, &arc| all & (arc == UNREACHED)) {
+                break;
+            }
+            let surfaces = Tile::gather(simd, &self.layout.surfaces, &numbers);
+            let windows = tile!(|lane| Window::new(filters.at(lane), surfaces.at(lane), arcs[lane], model));
+            let tries = self.search(simd, &windows, &arcs, &numbers);
+            let (chosen, evidence) = self.choose(simd, &mut filters, &tries);
+            for (lane, trail) in trails.iter_mut().enumerate() {
+                passed[lane] = arcs[lane];
+                if chosen[lane] != NONE {
+                    ids[lane * stride + trail.found as usize] = chosen[lane];
+                    trail.hit(evidence[lane]);
+                    (passed[lane], latest[lane]) = (0.0, numbers[lane]);
+                } else if (arcs[lane] != UNREACHED) & (windows.at(lane).expected > 0.0) {
+                    trail.miss(model);
+                    passed[lane] = if trail.holes > model.most_holes { UNREACHED } else { arcs[lane] };
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn next_surfaces(&self, filters: &Filters, passed: &[f32; LANES], latest: &Indices) -> ([f32; LANES], Indices) {
+        let (mut least, mut nearest) = ([UNREACHED; LANES], [0; LANES]);
+        for (number, &surface) in (0..).zip(&self.layout.surfaces) {
+            let arcs = match surface.is_disk() {
+                true => lanes!(|lane| surface.arc_to_disk(filters.at(lane).helix, passed[lane])),
+                false => lanes!(|lane| surface.arc_to_barrel(filters.at(lane).helix, passed[lane])),
+            };
+            for lane in 0..LANES {
+                let nearer = (arcs[lane] < least[lane]) & (number != latest[lane]);
+                least[lane] = if nearer { arcs[lane] } else { least[lane] };
+                nearest[lane] = if nearer { number } else { nearest[lane] };
+            }
+        }
+        (least, nearest)
+    }
+
+    #[inline(always)]
+    fn search<S: Simd>(&mut self, simd: S, windows: &Windows, arcs: &[f32; LANES], numbers: &Indices) -> Tries {
+        let (mesh, mut tries) = (self.grid.mesh, Tries { doublets: [[0; MOST_TRIES]; LANES], counts: [0; LANES] });
+        for lane in 0..LANES {
+            if arcs[lane] == UNREACHED {
+                continue;
+            }
+            let (window, lowest) = (windows.at(lane), numbers[lane] * mesh.rows);
+            let (first_row, last_row) = (lowest + bin(window.bottom, mesh.rows), lowest + bin(window.top, mesh.rows));
+            let (first_column, columns) = mesh.columns_of(window);
+            self.grid.search(simd, window, Cells { first_row, last_row, first_column, columns }, self.near);
+            let inside = self.near.nearest(&mut tries.doublets[lane]);
+            tries.counts[lane] = inside.min(MOST_TRIES) as u32;
+            self.limited += u32::from(inside > MOST_TRIES);
+        }
+        tries
+    }
+
+    /// Adds to each filter the best of its tries, if any has evidence for it, and gives that and its evidence.
+    #[inline(always)]
+    fn choose<S: Simd>(&self, simd: S, filters: &mut Filters, tries: &Tries) -> (Indices, [f32; LANES]) {
+        let (model, before) = (self.layout.model, *filters);
+        let (mut chosen, mut most) = ([NONE; LANES], [0.0; LANES]);
+        for turn in 0..tries.counts.into_iter().fold(0, u32::max) {
+            let doublets =
+                lanes!(|lane| if turn < tries.counts[lane] { tries.doublets[lane][turn as usize] } else { 0 });
+            let added = add(simd, &before, &Points::gather(simd, self.points, &doublets), model);
+            let better = lanes!(|lane| {
+                let valid = (turn < tries.counts[lane]) & leads_on(before.at(lane), added.at(lane));
+                valid & is_better(added.at(lane).evidence, doublets[lane], most[lane], chosen[lane])
+            });
+            chosen = lanes!(|lane| if better[lane] { doublets[lane] } else { chosen[lane] });
+            most = lanes!(|lane| if better[lane] { added.at(lane).evidence } else { most[lane] });
+            filters.take(simd, &added, better);
+        }
+        let reweighed = tile!(|lane| filters.at(lane).reweighed(model));
+        filters.take(simd, &reweighed, lanes!(|lane| chosen[lane] != NONE));
+        (chosen, most)
+    }
+}

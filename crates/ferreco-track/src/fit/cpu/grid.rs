@@ -1,0 +1,136 @@
+//! An event's mini-doublets by surface, height and azimuth.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, u32x16};
+use ferreco_core::Jagged;
+use ferreco_core::simd::simd;
+
+use super::filter::Points;
+use crate::doublets::Doublet;
+use crate::fit::Layout;
+use crate::fit::point::Point;
+use crate::fit::trail::MOST_TRIES;
+use crate::fit::window::{Mesh, Target, Window, target};
+use crate::lanes::{Fields, LANES, Tile, lanes, run_of, tile, window};
+
+#[derive(Clone, Debug, Default)]
+pub struct Grid {
+    pub mesh: Mesh,
+    cell_of: Vec<u32>,
+    cells: Jagged<u32>,
+    /// In the order of the cells.
+    targets: Fields<Target, 6>,
+}
+
+/// The cells under a window: some rows, and in each a run of columns that may go on from the last to the first.
+#[derive(Clone, Copy, Default)]
+pub struct Cells {
+    pub first_row: u32,
+    pub last_row: u32,
+    pub first_column: u32,
+    pub columns: u32,
+}
+
+/// The mini-doublets inside a window.
+#[derive(Clone, Debug, Default)]
+pub struct Near {
+    doublets: Vec<u32>,
+    distances: Vec<f32>,
+    ranked: Vec<(u32, u32)>,
+    count: usize,
+}
+
+impl Grid {
+    /// The first of `points` are those of the mini-doublets.
+    #[simd]
+    pub fn fill<S: Simd>(&mut self, simd: S, layout: &Layout, doublets: &[Doublet], points: &[Point]) {
+        let mesh = Mesh::new(doublets.len() as u32);
+        self.mesh = mesh;
+        self.cell_of.clear();
+        for start in (0..doublets.len()).step_by(LANES) {
+            let own = Tile::gather(simd, doublets, &run_of(start, doublets.len()));
+            let numbers = lanes!(|lane| layout.surface_of[own.at(lane).module as usize]);
+            let surfaces = Tile::gather(simd, &layout.surfaces, &numbers);
+            self.cell_of.extend_from_slice(&lanes!(|lane| {
+                let doublet = own.at(lane);
+                mesh.cell(numbers[lane], surfaces.at(lane), doublet.r, doublet.phi, doublet.z)
+            }));
+        }
+        let cells = layout.surfaces.len() * (mesh.rows * mesh.columns) as usize;
+        self.cells.group(cells, self.cell_of[..doublets.len()].iter().copied().zip(0..));
+        self.targets.reset(doublets.len());
+        for start in (0..doublets.len()).step_by(LANES) {
+            let places = window(&self.cells.values, start);
+            let own = Points::gather(simd, points, &places);
+            self.targets.push(&tile!(|lane| target(own.at(lane), places[lane])), doublets.len() - start);
+        }
+    }
+
+    /// Lists the mini-doublets inside a window. Rows count on from one surface to the next.
+    #[inline(always)]
+    pub fn search<S: Simd>(&self, simd: S, window: Window, cells: Cells, near: &mut Near) {
+        near.count = 0;
+        let (columns, offsets) = (self.mesh.columns, &self.cells.offsets);
+        let end = cells.first_column + cells.columns;
+        for row in cells.first_row..cells.last_row + 1 {
+            let at = |column: u32| offsets[(row * columns + column) as usize] as usize;
+            self.scan(simd, window, at(cells.first_column), at(end.min(columns)), near);
+            if end > columns {
+                self.scan(simd, window, at(0), at(end - columns), near);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn scan<S: Simd>(&self, simd: S, window: Window, mut start: usize, end: usize, near: &mut Near) {
+        while start < end {
+            let targets = self.targets.tile(start);
+            let distances = f32x16::from_slice(simd, &lanes!(|lane| window.distance(targets.at(lane))));
+            let places = u32x16::from_slice(simd, &lanes!(|lane| lane as u32));
+            let inside = distances.simd_lt(1.0) & places.simd_lt((end - start) as u32);
+            let room = near.room();
+            distances.compress(inside).store_slice(&mut near.distances[room.clone()]);
+            let doublets = u32x16::from_slice(simd, &lanes!(|lane| targets.at(lane).doublet));
+            doublets.compress(inside).store_slice(&mut near.doublets[room]);
+            near.count += inside.to_bitmask().count_ones() as usize;
+            start += LANES;
+        }
+    }
+}
+
+impl Near {
+    #[inline(always)]
+    fn room(&mut self) -> std::ops::Range<usize> {
+        if self.count + LANES > self.doublets.len() {
+            self.grow();
+        }
+        self.count..self.count + LANES
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.doublets.resize(2 * (self.count + LANES), 0);
+        self.distances.resize(self.doublets.len(), 0.0);
+    }
+
+    /// Copies those that are to be tried, and gives the number that were inside the window.
+    #[inline(always)]
+    pub fn nearest(&mut self, tries: &mut [u32; MOST_TRIES]) -> usize {
+        if self.count > MOST_TRIES {
+            self.put_nearest_first();
+        }
+        if let Some(first) = self.doublets.first_chunk() {
+            *tries = *first;
+        }
+        self.count
+    }
+
+    #[cold]
+    fn put_nearest_first(&mut self) {
+        self.ranked.clear();
+        let found = self.distances.iter().zip(&self.doublets).take(self.count);
+        self.ranked.extend(found.map(|(distance, &doublet)| (distance.to_bits(), doublet)));
+        self.ranked.select_nth_unstable(MOST_TRIES);
+        self.doublets.iter_mut().zip(&self.ranked).for_each(|(place, &(_, doublet))| *place = doublet);
+    }
+}

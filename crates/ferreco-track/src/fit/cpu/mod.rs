@@ -1,0 +1,116 @@
+//! The stages of the fit on the CPU. Tracks go through the rules sixteen at a time.
+
+mod claims;
+mod filter;
+mod follow;
+mod grid;
+mod points;
+mod select;
+mod trails;
+mod twins;
+
+use claims::Claims;
+use ferreco_core::simd::{Simd, simd};
+use filter::Routes;
+use grid::{Grid, Near};
+use points::{EventPoints, vector};
+pub use select::Input;
+use trails::Trails;
+use twins::Twins;
+
+use super::filter::Filter;
+use super::parameters::{Fitted, at_beam, freedom};
+use super::point::{Point, seed_curvature};
+use super::trail::{SEED_POINTS, Trail};
+use super::vector::Vector;
+use super::window::Window;
+use crate::lanes::{LANES, lanes, tile, window};
+use crate::record::{NONE, nested_record};
+use crate::seeds::Seed;
+use crate::{Candidates, Event, Finder};
+
+nested_record!(Filter, Point, Vector, Window);
+
+/// The memory of the fit and of the selection by it.
+#[derive(Clone, Debug, Default)]
+pub struct Stages {
+    /// The number of windows and of bands of pseudorapidity that held more than the limits allow.
+    pub limited: u32,
+    points: EventPoints,
+    grid: Grid,
+    near: Near,
+    trails: Trails,
+    /// The seeds that are followed only if the first round leaves their hits free.
+    waiting: Vec<u32>,
+    /// The mini-doublets of each triplet.
+    starters: Vec<[u32; 3]>,
+    /// Trails, each with its rank in the upper half.
+    ranking: Vec<u64>,
+    claims: Claims,
+    /// The trails that became tracks, from the best down, and the fit of each.
+    accepted: Vec<u32>,
+    fitted: Vec<Fitted>,
+    twins: Twins,
+}
+
+impl Stages {
+    /// Fits the candidates that another selection has appended for this event.
+    #[simd]
+    pub fn fit_candidates<S: Simd>(
+        &mut self,
+        simd: S,
+        finder: &Finder,
+        event: &Event,
+        seeds: &[Seed],
+        candidates: &mut Candidates,
+    ) {
+        let (layout, own) = (&finder.layout, candidates.fitted.len()..candidates.seeds.len());
+        self.points.all.clear();
+        self.points.add_seeds(simd, layout, event, seeds);
+        self.trails.reset(SEED_POINTS + own.clone().map(|place| candidates.hits[place].len() / 2).max().unwrap_or(0));
+        for candidate in own {
+            let seed = seeds.binary_search_by_key(&candidates.seeds[candidate], |seed| seed.input as i32);
+            self.trails.push(|ids| {
+                let mut trail = match seed {
+                    Ok(place) => seed_trail(finder, event, &self.points, place as u32, &seeds[place], ids),
+                    Err(_) => Trail::new(NONE, 0, 0.0, 0),
+                };
+                for &hits in candidates.hits[candidate].as_chunks::<2>().0 {
+                    let sensor = finder.tracker.find_sensor(event.sensor_ids[hits[0] as usize]);
+                    let module = layout.modules[sensor.expect("the first stage knew it") as usize / 2];
+                    ids[trail.length as usize] = self.points.add_pair(module, event, hits);
+                    trail.length += 1;
+                }
+                trail
+            });
+        }
+        self.accepted.clear();
+        self.accepted.extend(0..self.trails.all.len() as u32);
+        self.fit_accepted(simd, finder, event);
+        candidates.fitted.extend_from_slice(&self.fitted);
+    }
+
+    #[simd]
+    fn fit_accepted<S: Simd>(&mut self, simd: S, finder: &Finder, event: &Event) {
+        let (model, beam, trails) = (finder.layout.model, vector(event.beam_spot()), &self.trails);
+        self.fitted.clear();
+        for start in (0..self.accepted.len()).step_by(LANES) {
+            let places = window(&self.accepted, start);
+            let routes = Routes::of(trails, &places);
+            let fits = filter::run(simd, &self.points.all, &routes, true, model);
+            let ndof = lanes!(|lane| {
+                let trail = trails.all[places[lane] as usize];
+                freedom(trail.inner, trail.pairs(), self.points.is_stand_in(trails.ids[routes.starts[lane] as usize]))
+            });
+            let fitted = tile!(|lane| at_beam(fits.filters.at(lane), beam, fits.chi2[lane], ndof[lane], model));
+            self.fitted.extend((0..LANES.min(self.accepted.len() - start)).map(|lane| fitted.at(lane)));
+        }
+    }
+}
+
+/// The trail of the seed at this place among the kept ones.
+#[inline(always)]
+fn seed_trail(finder: &Finder, event: &Event, points: &EventPoints, place: u32, seed: &Seed, ids: &mut [u32]) -> Trail {
+    let inner = points.of_seed(event, place, seed, ids);
+    Trail::new(place, inner, seed_curvature(*seed, finder.layout.model), inner)
+}
