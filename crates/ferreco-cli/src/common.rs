@@ -115,7 +115,7 @@ pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     Ok((left.trim().to_owned(), right.trim().to_owned()))
 }
 
-fn range(text: &str) -> Result<Range<u64>, String> {
+pub fn range(text: &str) -> Result<Range<u64>, String> {
     let (start, end) = text.split_once("..").ok_or("expected a range such as 10..20, 10.. or ..20")?;
     let bound = |text: &str, open| if text.is_empty() { Ok(open) } else { text.parse().map_err(|e| format!("{e}")) };
     let range = bound(start, 0)?..bound(end, u64::MAX)?;

@@ -2,6 +2,7 @@
 
 mod bench;
 mod common;
+mod compare;
 mod pf;
 mod progress;
 mod run;
@@ -37,6 +38,8 @@ enum Command {
     Bench(bench::Command),
     /// Simulate events in the built-in detector, and write them with their geometry
     Simulate(simulate::Arguments),
+    /// Compare two results cluster by cluster or track by track; the exit status is 0 if they agree
+    Compare(compare::Arguments),
     /// Score tracks against simulated truth: efficiency, fakes, duplicates and resolutions
     Score(score::Arguments),
 }
@@ -49,6 +52,7 @@ impl Command {
             Self::Tracks(arguments) => arguments.run(cluster),
             Self::Bench(command) => command.run(),
             Self::Simulate(arguments) => arguments.run(),
+            Self::Compare(arguments) => arguments.run(),
             Self::Score(arguments) => arguments.run(),
         }
     }

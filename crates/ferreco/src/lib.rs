@@ -5,6 +5,7 @@
 
 mod algorithm;
 mod bench;
+pub mod compare;
 mod device;
 mod error;
 mod events;
@@ -13,9 +14,11 @@ mod geometry;
 mod job;
 mod output;
 pub mod pf;
+mod result;
 pub mod score;
 mod settings;
 pub mod table;
+mod text;
 pub mod topo;
 pub mod tracks;
 

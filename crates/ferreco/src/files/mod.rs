@@ -151,6 +151,11 @@ pub fn recorded_events(path: &Path) -> Result<Option<Range<u64>>> {
     Ok(Some(first..first.saturating_add(rows)))
 }
 
+/// The events that a result holds: those that it records, or else one for each row from 0.
+pub(crate) fn held_events(path: &Path) -> Result<Range<u64>> {
+    recorded_events(path)?.map_or_else(|| Ok(0..open(path)?.rows()), Ok)
+}
+
 fn projected(schema: &Schema, columns: &[usize]) -> SchemaRef {
     Arc::new(schema.project(columns).expect("the places come from this schema"))
 }

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::{Axis, Figures, PARAMETERS, Rate, Score, Spread, TrackType};
+use crate::text::aligned;
 
 impl Rate {
     fn to_json(self) -> Value {
@@ -100,14 +101,4 @@ impl Score {
 /// A fake has no particle, and so no place on the particles' axes.
 fn applies(figure: &str, axis: Axis) -> bool {
     figure != "fake_rate" || matches!(axis, Axis::Pt | Axis::Eta)
-}
-
-/// Lines of cells, the first flush left and the others flush right.
-pub(crate) fn aligned(lines: &[Vec<String>]) -> String {
-    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
-    let cell = |(column, cell): (usize, &String)| match column {
-        0 => format!("{cell:<0$}", width(0)),
-        _ => format!("{cell:>0$}", width(column) + 2),
-    };
-    lines.iter().map(|line| line.iter().enumerate().map(cell).collect::<String>() + "\n").collect()
 }

@@ -111,6 +111,11 @@ impl<T: Number> NestedLists<T> {
         Ok(Self { outer, inner: Lists::new(name, &items)? })
     }
 
+    /// Whether a row is not null as a whole.
+    pub fn is_stored(&self, row: usize) -> bool {
+        self.outer.nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row))
+    }
+
     /// One row, unless it holds a null or a value that does not fit `T`.
     #[inline]
     pub fn row(&self, row: usize) -> Result<JaggedRef<'_, T>, Invalid> {

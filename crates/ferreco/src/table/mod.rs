@@ -1,5 +1,6 @@
 //! Typed access to the columns of an Arrow table, whatever widths and list types it was saved with.
 
+mod any;
 pub mod foreign;
 mod lists;
 mod names;
@@ -10,6 +11,7 @@ mod words;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use any::{AnyColumn, Entry, Item};
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_buffer::ScalarBuffer;
 use ferreco_core::Invalid;
