@@ -7,6 +7,7 @@ mod pf;
 mod progress;
 mod run;
 mod score;
+mod show;
 mod simulate;
 mod topo;
 mod tracks;
@@ -40,6 +41,8 @@ enum Command {
     Simulate(simulate::Arguments),
     /// Compare two results cluster by cluster or track by track; the exit status is 0 if they agree
     Compare(compare::Arguments),
+    /// Draw one event and its clusters or tracks as a self-contained web page
+    Show(show::Arguments),
     /// Score tracks against simulated truth: efficiency, fakes, duplicates and resolutions
     Score(score::Arguments),
 }
@@ -53,6 +56,7 @@ impl Command {
             Self::Bench(command) => command.run(),
             Self::Simulate(arguments) => arguments.run(),
             Self::Compare(arguments) => arguments.run(),
+            Self::Show(arguments) => arguments.run(),
             Self::Score(arguments) => arguments.run(),
         }
     }

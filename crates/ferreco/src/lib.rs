@@ -17,6 +17,7 @@ pub mod pf;
 mod result;
 pub mod score;
 mod settings;
+pub mod show;
 pub mod table;
 mod text;
 pub mod topo;

@@ -1,0 +1,45 @@
+//! `ferreco show`.
+
+use std::path::PathBuf;
+
+use ferreco::files::Target;
+use ferreco::show::page_from_files;
+use ferreco::{Geometry, Job, Result};
+
+use crate::common::pair;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A result of any of the algorithms
+    result: PathBuf,
+    /// The events that it was made from
+    #[arg(long, required = true, num_args = 1.., value_name = "EVENTS")]
+    input: Vec<PathBuf>,
+    /// The detector; it may be left out where the hits carry their positions
+    #[arg(short, long, value_name = "PATH")]
+    geometry: Option<PathBuf>,
+    /// The page to write
+    #[arg(short, long, value_name = "PAGE.html")]
+    output: PathBuf,
+    /// The event, counted from 0 across the inputs [default: the result's first]
+    #[arg(long, value_name = "N")]
+    event: Option<u64>,
+    /// Read one of our columns from a column with another name
+    #[arg(long, value_name = "OURS=THEIRS", value_parser = pair)]
+    column: Vec<(String, String)>,
+    /// Replace the page if it exists
+    #[arg(long)]
+    force: bool,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<()> {
+        let job = Job { renames: self.column.into_iter().collect(), ..Job::new(&self.input) };
+        let geometry = self.geometry.clone().map(|path| Geometry::Path(path, job.renames.clone()));
+        let page = page_from_files(&job, &self.result, self.event, geometry.as_ref())?;
+        let read = self.input.iter().chain(&self.geometry).chain([&self.result]).map(PathBuf::as_path);
+        Target::new(&self.output, self.force, read)?.write_text(&page)?;
+        eprintln!("open {} in a browser", self.output.display());
+        Ok(())
+    }
+}

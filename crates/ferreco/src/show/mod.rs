@@ -1,0 +1,121 @@
+//! One event as a web page that needs nothing but a browser.
+
+mod calorimeter;
+mod tracker;
+
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::files::{self, Batches, Columns};
+use crate::result::Role;
+use crate::table::{AnyColumn, ENERGY_UNIT_KEY, Entry, Item};
+use crate::{Error, Events, Geometry, Invalid, Job, Kind, Result, Table};
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Scene {
+    Calorimeter(calorimeter::Scene),
+    Tracker(tracker::Scene),
+}
+
+/// What the page's scripts know as `EVENT`.
+#[derive(Serialize)]
+struct Contents<'a> {
+    title: &'a str,
+    algorithm: &'static str,
+    /// Of energies; empty if the result does not record it.
+    unit: &'a str,
+    /// Each column's name, and its value for each cluster or track.
+    numbers: Vec<(&'a str, Vec<String>)>,
+    #[serde(flatten)]
+    scene: Scene,
+}
+
+/// The event columns that a page draws on, if they are there.
+pub fn inputs() -> Vec<&'static str> {
+    [calorimeter::INPUTS, tracker::INPUTS].concat()
+}
+
+/// The page for one `row` of a `result` and of the `events` that it was made from. Hits that carry their positions
+/// need no geometry.
+pub fn page(title: &str, result: &Table, events: &Table, row: usize, geometry: Option<&Geometry>) -> Result<String> {
+    if row >= result.rows().min(events.rows()) {
+        return Err(Error::usage(format_args!("there is no event {row}")));
+    }
+    let kind = Kind::of_result(result)?;
+    let members = result.nested_lists::<u32>(kind.members())?;
+    let members = members.row(row).map_err(|fault| result.blame_event(row, fault))?;
+    let (scene, script) = match kind {
+        Kind::Tracks => {
+            (Scene::Tracker(tracker::Scene::new(result, events, row, geometry)?), include_str!("page/tracker.js"))
+        }
+        _ => {
+            let scene = calorimeter::Scene::new(kind, result, members, events, row, geometry)?;
+            (Scene::Calorimeter(scene), include_str!("page/calorimeter.js"))
+        }
+    };
+    let unit = result.batch.schema_ref().metadata().get(ENERGY_UNIT_KEY).map_or("", String::as_str);
+    let numbers = numbers(kind, result, row, members.len());
+    let contents = Contents { title, algorithm: kind.name(), unit, numbers, scene };
+    // Without a `<`, no text in the data can end its element.
+    let data = serde_json::to_string(&contents).expect("it is all numbers and text").replace('<', r"\u003c");
+    let scripts = [include_str!("page/view.js"), include_str!("page/panel.js"), script].concat();
+    Ok(format!(include_str!("page/page.html"), style = include_str!("page/page.css"), data = data, scripts = scripts))
+}
+
+/// The page for one event of a `result` file, by default its first. `job` names the events that it was made from.
+pub fn page_from_files(job: &Job, result: &Path, event: Option<u64>, geometry: Option<&Geometry>) -> Result<String> {
+    let held = files::held_events(result)?;
+    let event = event.unwrap_or(held.start);
+    if !held.contains(&event) {
+        return Err(Error::usage(format_args!("there is no event {event}: {} holds {held:?}", result.display())));
+    }
+    let row = event - held.start;
+    let found = Batches::open(result, Columns::All, &Job::default(), row..row + 1)?.next()?;
+    let (found, name) = (found.load()?, result.file_name().unwrap_or_default().to_string_lossy());
+    let draw = |events: &mut Events| page(&format!("{name}, event {event}"), &found, &events.table, 0, geometry);
+    let (job, mut html) = (Job { events: Some(event..event + 1), ..job.clone() }, String::new());
+    let keep = |page| {
+        html = page;
+        Ok(())
+    };
+    job.for_each_batch(&inputs(), draw, keep, &|_, _| ControlFlow::Continue(()))?;
+    Ok(html)
+}
+
+/// Every column that has a value, or a list of them, for each of the `count` clusters or tracks.
+fn numbers(kind: Kind, result: &Table, row: usize, count: usize) -> Vec<(&str, Vec<String>)> {
+    let word = |entry: Entry| if let Entry::Word(word) = entry { word.to_owned() } else { entry.to_string() };
+    let text = |item: Item| Vec::from_iter(item.entries().map(word)).join(" ");
+    let names = result.batch.schema_ref().fields().iter().map(|field| field.name().as_str());
+    let is_shown = |name| Role::of(name) == Role::Objects && name != kind.members() && Some(name) != kind.shares();
+    let shown = names.zip(result.batch.columns()).filter(|&(name, _)| is_shown(name)).filter_map(|(name, column)| {
+        let column = AnyColumn::new(column)?;
+        let list = column.row(row).filter(|list| list.is_list() && list.items().len() == count)?;
+        Some((name, list.items().map(text).collect()))
+    });
+    shown.collect()
+}
+
+/// Few digits keep the page small.
+fn rounded(value: f32, steps_per_unit: f32) -> f32 {
+    (value * steps_per_unit).round() / steps_per_unit
+}
+
+/// One event's finite values in three columns of equal length.
+fn vectors(events: &Table, names: [&str; 3], row: usize) -> Result<Vec<[f32; 3]>> {
+    let [x, y, z] = names.map(|name| finite(events, name, row));
+    let (x, y, z) = (x?, y?, z?);
+    for (name, values) in [(names[1], &y), (names[2], &z)] {
+        Invalid::check_length(name, values.len(), names[0], x.len()).map_err(|fault| events.blame_event(row, fault))?;
+    }
+    Ok((0..x.len()).map(|place| [x[place], y[place], z[place]]).collect())
+}
+
+fn finite(events: &Table, name: &str, row: usize) -> Result<Vec<f32>> {
+    let column = events.lists(name)?;
+    let values = column.row(row).and_then(|values| Invalid::check_finite(name, values).map(|()| values.to_vec()));
+    values.map_err(|fault| events.blame_event(row, fault))
+}
