@@ -3,6 +3,7 @@
 mod bench;
 mod common;
 mod compare;
+mod demo;
 mod pf;
 mod progress;
 mod run;
@@ -28,6 +29,8 @@ struct Call {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Simulate events in the built-in detector, run all three algorithms on them, and draw the results
+    Demo(demo::Arguments),
     /// Grow and split topological clusters of calorimeter cells, and compute their moments
     Topo(run::Arguments<topo::Options>),
     /// Find particle-flow clusters, which share the energy of calorimeter hits
@@ -50,6 +53,7 @@ enum Command {
 impl Command {
     fn run(self, cluster: Option<Cluster>) -> Result<()> {
         match self {
+            Self::Demo(arguments) => arguments.run(),
             Self::Topo(arguments) => arguments.run(cluster),
             Self::Pf(arguments) => arguments.run(cluster),
             Self::Tracks(arguments) => arguments.run(cluster),

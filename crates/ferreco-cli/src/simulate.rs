@@ -42,8 +42,15 @@ pub fn geometry_name(kind: Kind) -> &'static str {
     if kind == Kind::Tracks { "sensors" } else { "cells" }
 }
 
+/// The command that makes a result from a simulation's events and geometry.
+pub fn command(kind: Kind, simulation: &Simulation, paths: [&Path; 3]) -> String {
+    let preset = simulation.preset().map(|preset| format!(" --preset {preset}")).unwrap_or_default();
+    let [events, geometry, result] = paths.map(quoted);
+    format!("ferreco {} {events} -g {geometry}{preset} -o {result}", kind.name())
+}
+
 /// A path as one word of a shell command.
-pub fn quoted(path: &Path) -> String {
+fn quoted(path: &Path) -> String {
     let text = path.display().to_string();
     let is_plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-".contains(letter));
     if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
@@ -62,9 +69,7 @@ impl Arguments {
             geometry.write_table([simulation.geometry()])
         })?;
         eprintln!("simulated events: {count}, at pile-up {pileup}. To reconstruct them:");
-        let preset = simulation.preset().map(|preset| format!(" --preset {preset}")).unwrap_or_default();
-        let [events, geometry, result] = [events, geometry, path(kind.name())].map(|path| quoted(&path));
-        println!("ferreco {} {events} -g {geometry}{preset} -o {result}", kind.name());
+        println!("{}", command(kind, &simulation, [&events, &geometry, &path(kind.name())]));
         Ok(())
     }
 }

@@ -110,8 +110,8 @@ impl Batch<'_> {
             let Object { seed, members } = &objects[side][place];
             let seed = seed.map(|seed| format!("seed {seed}"));
             let size = sizes[side].get(place).map(|size| format!("{} {size}", kind.size()));
-            let facts =
-                Vec::from_iter([format!("{} {}", members.len(), kind.members())].into_iter().chain(seed).chain(size));
+            let unit = if members.len() == 1 { kind.members().trim_end_matches('s') } else { kind.members() };
+            let facts = Vec::from_iter([format!("{} {unit}", members.len())].into_iter().chain(seed).chain(size));
             format!("{noun} {place} of the {} ({})", SIDES[side], facts.join(", "))
         };
         let severity = |severity| if part.is_some() { Severity::Part } else { severity };

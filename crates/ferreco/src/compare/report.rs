@@ -64,11 +64,20 @@ impl Comparison {
             text += "\nworst first:\n";
             text.extend(self.worst.iter().map(|worst| format!("  event {}: {}\n", worst.event, worst.text)));
         }
-        let verdict = match (self.agrees(), self.tallies.iter().any(|tally| tally.differing > 0)) {
-            (true, false) => "agree",
-            (true, true) => "agree, but for no more than the share allowed",
-            (false, _) => "differ",
-        };
-        text + &format!("\nThe results {verdict}.\n")
+        text + &self.verdict()
+    }
+
+    fn verdict(&self) -> String {
+        let share = self.tallies.iter().map(Tally::share_differing).fold(0.0, f64::max);
+        let (percent, allowed) = ((1e4 * share).ceil() / 100.0, self.options.allow);
+        match (self.agrees(), share > 0.0) {
+            (true, false) => "\nThe results agree.\n".to_owned(),
+            (true, true) => {
+                format!("\nThe results agree but for up to {percent}% of the cases, with --allow {allowed}.\n")
+            }
+            (false, _) => {
+                format!("\nThe results differ, in up to {percent}% of the cases; --allow SHARE lets a share differ.\n")
+            }
+        }
     }
 }

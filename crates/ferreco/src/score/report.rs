@@ -10,7 +10,8 @@ impl Rate {
         json!({"value": self.value().map(|value| (value * 1e5).round_ties_even() / 1e5), "n": self.n, "of": self.of})
     }
 
-    fn percent(self) -> String {
+    /// Such as "12.34%", or "-" if nothing was counted.
+    pub fn percent(self) -> String {
         self.value().map_or("-".to_owned(), |value| format!("{:.2}%", 100.0 * value))
     }
 }

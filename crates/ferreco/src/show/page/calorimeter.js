@@ -7,8 +7,8 @@ const DECADES = 3;
 const MOST_LISTED_CELLS = 200;
 
 const transverse = Float32Array.from(HITS.energy, (energy, hit) => energy / Math.cosh(HITS.eta[hit]));
-const top10 = Math.log10(Math.max(extent(transverse)[1], 1e-30));
-const level = transverse.map((energy) => (energy > 0 ? Math.max(1 + (Math.log10(energy) - top10) / DECADES, 0) : 0));
+const topDecade = Math.log10(Math.max(extent(transverse)[1], 1e-30));
+const level = transverse.map((energy) => (energy > 0 ? Math.max(1 + (Math.log10(energy) - topDecade) / DECADES, 0) : 0));
 
 // Each hit's leading cluster, or -1.
 const owner = new Int32Array(transverse.length).fill(-1);
@@ -28,7 +28,7 @@ const centres = CLUSTERS.map(({ hits, shares }, cluster) => {
 });
 const hardest = extent(centres.map((centre) => centre.transverse || 0))[1];
 
-const state = { layer: "all", colouring: "energy", cells: "all", drawn: [], colours: new Uint32Array(transverse.length) };
+const state = { layer: "all", colouring: "energy", cells: "all", drawn: [], colours: [] };
 // Later cells cover earlier ones.
 const coldestFirst = Uint32Array.from(transverse.keys()).sort((a, b) => (owner[a] >= 0) - (owner[b] >= 0) || transverse[a] - transverse[b]);
 
@@ -38,20 +38,31 @@ function blend(stops, place) {
   return from.map((part, i) => part + (to[i] - part) * (scaled % 1));
 }
 
-function colourOf(hit, isDimmed) {
-  let colour = blend(owner[hit] < 0 ? UNCLUSTERED : HEAT, level[hit]);
-  if (owner[hit] >= 0 && state.colouring === "cluster") {
-    // Steps of the golden angle keep successive clusters far apart in hue.
-    colour = [0, 2.1, 4.2].map((phase) => (165 + 90 * Math.cos(2.4 * owner[hit] + phase)) * (0.4 + 0.6 * level[hit]));
+// Each hit's colour, as it is and as it is dimmed.
+const palettes = {};
+function palette(colouring) {
+  const [bright, dim] = [new Uint32Array(level.length), new Uint32Array(level.length)];
+  for (let hit = 0; hit < level.length; hit++) {
+    let colour = blend(owner[hit] < 0 ? UNCLUSTERED : HEAT, level[hit]);
+    if (owner[hit] >= 0 && colouring === "cluster") {
+      // Steps of the golden angle keep successive clusters far apart in hue.
+      colour = [0, 2.1, 4.2].map((phase) => (165 + 90 * Math.cos(2.4 * owner[hit] + phase)) * (0.4 + 0.6 * level[hit]));
+    }
+    [bright[hit], dim[hit]] = [packed(colour), packed(blend([UNCLUSTERED[0], colour], 0.3))];
   }
-  return packed(isDimmed ? blend([UNCLUSTERED[0], colour], 0.3) : colour);
+  return { bright, dim };
 }
 
 function update() {
-  const picked = new Set(CLUSTERS[panel.selected]?.hits);
-  const visible = coldestFirst.filter((hit) => (state.layer === "all" || HITS.layer[hit] === state.layer) && (state.cells === "all" || owner[hit] >= 0));
-  state.drawn = Uint32Array.from([...visible.filter((hit) => !picked.has(hit)), ...visible.filter((hit) => picked.has(hit))]);
-  for (const hit of state.drawn) state.colours[hit] = colourOf(hit, picked.size > 0 && !picked.has(hit));
+  const { bright, dim } = (palettes[state.colouring] ??= palette(state.colouring));
+  const isVisible = (hit) => (state.layer === "all" || HITS.layer[hit] === state.layer) && (state.cells === "all" || owner[hit] >= 0);
+  const picked = (CLUSTERS[panel.selected]?.hits ?? []).filter(isVisible).sort((a, b) => transverse[a] - transverse[b]);
+  const visible = coldestFirst.filter(isVisible);
+  state.drawn = new Uint32Array(visible.length + picked.length);
+  state.drawn.set(visible);
+  state.drawn.set(picked, visible.length);
+  state.colours = (panel.selected === null ? bright : dim).slice();
+  for (const hit of picked) state.colours[hit] = bright[hit];
   view.redraw();
 }
 
@@ -78,16 +89,11 @@ function projection(labels, keepsShape, place, size) {
     boundsOf: (cluster) => boundsOf(CLUSTERS[cluster].hits),
     paint: (view) => paintBoxes(view, boxes),
     overlay(view) {
-      const circles = (clusters) => (context) => {
-        for (const [x, y, radius] of clusters.map((cluster) => ring(view, cluster))) {
-          context.moveTo(x + radius, y);
-          context.arc(x, y, radius, 0, 2 * Math.PI);
-        }
-      };
-      view.stroke("#9fe8ff", panel.selected === null ? 0.55 : 0.2, 1, circles([...CLUSTERS.keys()]));
-      if (panel.selected !== null) view.stroke("#ffffff", 1, 2, circles([panel.selected]));
-      drawLegend(view);
+      const circle = (cluster) => (context) => context.arc(...ring(view, cluster), 0, 2 * Math.PI);
+      for (const cluster of CLUSTERS.keys()) view.stroke("#9fe8ff", panel.selected === null ? 0.55 : 0.2, 1, circle(cluster));
+      if (panel.selected !== null) view.stroke("#ffffff", 1, 2, circle(panel.selected));
     },
+    legend: drawLegend,
     pick(view, x, y) {
       const isCentred = ([centreX, centreY]) => Math.hypot(centreX - x, centreY - y) < CLICK_SLACK * view.ratio;
       const cluster = panel.order.find((cluster) => isCentred(ring(view, cluster))) ?? owner[hitAt(view, x, y)];
@@ -111,11 +117,13 @@ function paintBoxes({ pixels, width, height, originX, originY, scaleX, scaleY, r
     const halfWidth = Math.max(boxes[4 * hit + 2] * scaleX || 4 * ratio, 1) / 2;
     const halfHeight = Math.max(boxes[4 * hit + 3] * scaleY || 4 * ratio, 1) / 2;
     // A dark seam shows each cell once there is room for one.
-    const left = Math.max(Math.round(x - halfWidth) + (halfWidth > 6 ? 1 : 0), 0);
-    const right = Math.min(Math.round(x + halfWidth), width);
-    const bottom = Math.min(Math.round(y + halfHeight), height);
-    for (let row = Math.max(Math.round(y - halfHeight) + (halfHeight > 6 ? 1 : 0), 0); row < bottom && left < right; row++) {
-      for (let pixel = row * width + left; pixel < row * width + right; pixel++) pixels[pixel] = colours[hit];
+    const left = Math.max(x - halfWidth + (halfWidth > 6 ? 1 : 0), 0) | 0;
+    const right = Math.min(x + halfWidth, width) | 0;
+    const top = Math.max(y - halfHeight + (halfHeight > 6 ? 1 : 0), 0) | 0;
+    const bottom = Math.min(y + halfHeight, height) | 0;
+    if (left >= right) continue;
+    for (let row = top * width, colour = colours[hit]; row < bottom * width; row += width) {
+      for (let pixel = row + left; pixel < row + right; pixel++) pixels[pixel] = colour;
     }
   }
 }
@@ -128,8 +136,8 @@ function drawLegend(view) {
   HEAT.forEach((colour, i) => context.fillStyle.addColorStop(i / (HEAT.length - 1), `rgb(${colour})`));
   context.fillRect(left, 12 * ratio, width, 8 * ratio);
   const bound = (power) => Number((10 ** power).toPrecision(2));
-  view.label(`transverse energy of a clustered cell: ${bound(top10 - DECADES)}`, left - 6 * ratio, 20 * ratio, "right");
-  view.label(`${bound(top10)} ${EVENT.unit}`, left + width + 6 * ratio, 20 * ratio, "left");
+  view.label(`transverse energy of a clustered cell: ${bound(topDecade - DECADES)}`, left - 6 * ratio, 20 * ratio, "right");
+  view.label(`${bound(topDecade)} ${EVENT.unit}`, left + width + 6 * ratio, 20 * ratio, "left");
 }
 
 function membersOf(cluster) {

@@ -3,8 +3,7 @@
 const NUMBERS = new Map(EVENT.numbers);
 
 function shown(value) {
-  const isFraction = value !== "" && Number.isFinite(Number(value)) && !Number.isInteger(Number(value));
-  return isFraction ? String(Number(Number(value).toPrecision(4))) : String(value);
+  return Number.isFinite(value) && !Number.isInteger(value) ? String(Number(value.toPrecision(4))) : String(value);
 }
 
 function counted(count, noun) {
@@ -47,7 +46,8 @@ const panel = {
     for (const [object, line] of this.rows) line.onclick = () => this.select(object);
     document.getElementById("list").append(list);
     addEventListener("keydown", (event) => this.onKey(event));
-    this.select(this.rows.has(parseInt(location.hash.slice(1))) ? parseInt(location.hash.slice(1)) : null);
+    const linked = parseInt(location.hash.slice(1));
+    this.select(this.rows.has(linked) ? linked : null);
   },
 
   onKey(event) {
@@ -72,7 +72,8 @@ const panel = {
   details(object) {
     const zoom = () => this.views.forEach((view) => view.frame(view.scene.boundsOf(object), 8));
     const buttons = [element("button", { onclick: zoom }, "Zoom"), element("button", { onclick: () => this.select(null) }, "Clear")];
-    const numbers = EVENT.numbers.map(([name, values]) => [name, values[object].split(" ").map(shown).join(" ")]);
+    const shortened = (word) => (word.includes(".") && Number(word) ? shown(Number(word)) : word);
+    const numbers = EVENT.numbers.map(([name, values]) => [name, values[object].split(" ").map(shortened).join(" ")]);
     const sections = this.members(object).flatMap(([title, heads, rows]) => [element("h2", {}, title), table(heads, rows)]);
     return [element("h2", {}, element("span", {}, `${this.noun} ${object}`), buttons), table([], numbers), ...sections];
   },

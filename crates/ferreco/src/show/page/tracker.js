@@ -3,8 +3,7 @@
 const { hits: HITS, tracks: TRACKS, outlines: OUTLINES } = EVENT.tracker;
 const COLOURS = { pT5: "#ffb454", pT3: "#ff6f91", T5: "#5ee6a8", pLS: "#6cb6ff" };
 // Each hit on a pixel adds to its colour, up to a limit, so that dense places stand out.
-const GLOW = packed([20, 26, 36]) - packed([0, 0, 0]);
-const BRIGHTEST = packed([0, 0, 150]);
+const GLOW = packed([21, 27, 38]) - packed([0, 0, 0]);
 const HIT_COUNT = HITS.length / 3;
 const PICK_DISTANCE = 10;
 
@@ -45,14 +44,16 @@ function distanceToPath(view, path, x, y) {
 
 function paintHits({ pixels, width, height, originX, originY, scaleX, scaleY, ratio, zoom }, xs, ys) {
   const isCrowded = HIT_COUNT > 30000 * zoom;
-  const [size, glow] = [Math.round((isCrowded ? 1 : zoom > 8 ? 3 : 2) * ratio), isCrowded ? GLOW : 3 * GLOW];
+  const size = Math.round((isCrowded ? 1 : zoom > 8 ? 3 : 2) * ratio);
+  const glow = isCrowded ? GLOW : 3 * GLOW;
+  const brightest = BACKGROUND + 2 * glow;
   for (let hit = 0; hit < HIT_COUNT; hit++) {
-    const left = Math.round(originX + xs[hit] * scaleX - size / 2);
-    const top = Math.round(originY - ys[hit] * scaleY - size / 2);
+    const left = Math.floor(originX + xs[hit] * scaleX - (size - 1) / 2);
+    const top = Math.floor(originY - ys[hit] * scaleY - (size - 1) / 2);
     if (left < 0 || top < 0 || left + size > width || top + size > height) continue;
     for (let row = top; row < top + size; row++) {
       for (let pixel = row * width + left; pixel < row * width + left + size; pixel++) {
-        if (pixels[pixel] < BRIGHTEST - 2 * GLOW || (isCrowded && pixels[pixel] < BRIGHTEST)) pixels[pixel] += glow;
+        if (pixels[pixel] < brightest) pixels[pixel] += glow;
       }
     }
   }
@@ -80,7 +81,7 @@ function projection(labels, keepsShape, project, outlines) {
     boundsOf: (track) => boundsOf(paths[track]),
     paint: (view) => paintHits(view, xs, ys),
     overlay(view) {
-      // One short path at a time, no wider than a pixel, is what browsers stroke fastest.
+      // Browsers have a fast way for lines of one pixel.
       const hairline = 1 / view.ratio;
       for (const sensor of sensors) view.stroke("#5a6c8c", 0.35, hairline, trace(view, [sensor]));
       const visible = [...TRACKS.keys()].filter(isVisible);

@@ -3,9 +3,12 @@
 
 const EVENT = JSON.parse(document.getElementById("event").textContent);
 const BACKGROUND = packed([9, 12, 18]);
+const BACKDROP = "rgb(9, 12, 18)";
 const FAINT = "#8b98ad";
 const MOST_ZOOM = 5000;
 const CLICK_SLACK = 4;
+const FRAME_MS = 16;
+const REST_MS = 120;
 
 function packed([red, green, blue]) {
   return (0xff000000 | (blue << 16) | (green << 8) | red) >>> 0;
@@ -34,7 +37,7 @@ function ticks(low, high, most) {
 class View {
   // The scene has `labels`, `bounds` and `keepsShape`, and can `paint`, `overlay`, `pick` and `describe`.
   constructor(scene) {
-    this.canvas = element("canvas");
+    [this.canvas, this.copy] = [element("canvas"), element("canvas")];
     this.context = this.canvas.getContext("2d", { alpha: false });
     const button = (textContent, title, onclick) => element("button", { textContent, title, onclick });
     const zoom = (factor) => () => this.zoomAt(this.width / 2, this.height / 2, factor);
@@ -65,7 +68,7 @@ class View {
     this.measure();
     const after = this.toWorld(x, y);
     this.centre = this.centre.map((place, axis) => place + before[axis] - after[axis]);
-    this.redraw();
+    this.follow();
   }
 
   listen() {
@@ -82,7 +85,7 @@ class View {
       drag.moved ||= Math.hypot(dx, dy) > CLICK_SLACK * this.ratio;
       if (!drag.moved) return;
       this.centre = [drag.centre[0] - dx / this.scaleX, drag.centre[1] + dy / this.scaleY];
-      this.redraw();
+      this.follow();
     });
     addEventListener("pointerup", (event) => {
       if (drag && !drag.moved) panel.select(this.scene.pick(this, ...at(event)));
@@ -126,27 +129,50 @@ class View {
 
   redraw() {
     this.measure();
-    this.pending ||= requestAnimationFrame(() => this.draw());
+    this.inNextFrame(() => this.draw());
+  }
+
+  // Keeps up with the hand: a picture that takes over a frame to draw is only moved and stretched until the hand rests.
+  follow() {
+    if (!(this.drawn?.ms > FRAME_MS)) return this.redraw();
+    this.measure();
+    this.inNextFrame(() => this.stretch());
+    this.resting = setTimeout(() => this.redraw(), REST_MS);
+  }
+
+  inNextFrame(action) {
+    clearTimeout(this.resting);
+    cancelAnimationFrame(this.pending);
+    this.pending = requestAnimationFrame(action);
+  }
+
+  stretch() {
+    const { context, width, height, drawn } = this;
+    const [left, top] = [this.toX(drawn.corner[0]), this.toY(drawn.corner[1])];
+    Object.assign(context, { fillStyle: BACKDROP, imageSmoothingEnabled: false }).fillRect(0, 0, width, height);
+    context.drawImage(this.copy, left, top, (width * this.zoom) / drawn.zoom, (height * this.zoom) / drawn.zoom);
+    this.drawAxes();
   }
 
   draw() {
-    this.pending = 0;
+    const start = performance.now();
     this.measure();
     const { width, height, context } = this;
     if (this.image?.width !== width || this.image?.height !== height) {
-      Object.assign(this.canvas, { width, height });
+      for (const canvas of [this.canvas, this.copy]) Object.assign(canvas, { width, height });
       this.image = context.createImageData(width, height);
       this.pixels = new Uint32Array(this.image.data.buffer);
     }
     this.pixels.fill(BACKGROUND);
     this.scene.paint(this);
     context.putImageData(this.image, 0, 0);
-    context.font = `${11 * this.ratio}px system-ui, sans-serif`;
-    this.scene.overlay(this, context);
+    this.scene.overlay(this);
+    this.copy.getContext("2d").drawImage(this.canvas, 0, 0);
     this.drawAxes();
+    this.drawn = { corner: this.toWorld(0, 0), zoom: this.zoom, ms: performance.now() - start };
   }
 
-  // Strokes the path that `trace` makes.
+  // Strokes the path that `trace` makes. Many short paths are much faster than one that holds them all.
   stroke(colour, alpha, width, trace) {
     Object.assign(this.context, { strokeStyle: colour, globalAlpha: alpha, lineWidth: width * this.ratio }).beginPath();
     trace(this.context);
@@ -155,13 +181,15 @@ class View {
   }
 
   label(text, x, y, textAlign, fillStyle = FAINT) {
-    Object.assign(this.context, { textAlign, fillStyle, strokeStyle: "#090c12", lineWidth: 3 * this.ratio, lineJoin: "round" });
+    Object.assign(this.context, { textAlign, fillStyle, strokeStyle: BACKDROP, lineWidth: 3 * this.ratio, lineJoin: "round" });
     this.context.strokeText(text, x, y);
     this.context.fillText(text, x, y);
   }
 
   drawAxes() {
     const { width, height, ratio } = this;
+    this.context.font = `${11 * ratio}px system-ui, sans-serif`;
+    this.scene.legend?.(this);
     const [[left, top], [right, bottom]] = [this.toWorld(40 * ratio, 30 * ratio), this.toWorld(width - 60 * ratio, height - 24 * ratio)];
     for (const x of ticks(left, right, width / ratio / 70)) this.label(x, this.toX(x), height - 8 * ratio, "center");
     for (const y of ticks(bottom, top, height / ratio / 60)) this.label(y, 6 * ratio, this.toY(y) + 4 * ratio, "left");

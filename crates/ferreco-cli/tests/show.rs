@@ -1,0 +1,59 @@
+//! `ferreco show`: what a page holds. `scripts/test-pages` tries it in a browser.
+
+use std::path::Path;
+
+use assert_cmd::cargo::cargo_bin_cmd;
+use ferreco::show::page;
+use ferreco::{Nesting, Output, Table};
+use serde_json::{Value, json};
+
+fn contents(page: &str) -> Value {
+    let data = page.split_once(r#"type="application/json">"#).unwrap().1.split_once("</script>").unwrap().0;
+    serde_json::from_str(data).unwrap()
+}
+
+fn ferreco(folder: &Path, arguments: &str) -> assert_cmd::assert::Assert {
+    cargo_bin_cmd!("ferreco").current_dir(folder).args(arguments.split(' ')).assert()
+}
+
+#[test]
+fn text_stays_text_and_hits_can_bring_their_positions() {
+    const TEXT: &str = "</script><!--<script>{data}";
+    let (mut hits, mut clusters) = (Output::default(), Output::default());
+    for (name, values) in [("energy", [5.0f32, 7.0]), ("x", [3.0, 0.0]), ("y", [4.0, 2.0]), ("z", [0.0, 1.5])] {
+        hits.add(name, Nesting::new(vec![0, 2]).of(values.to_vec()));
+    }
+    clusters.add("cells", Nesting::new(vec![0, 1]).nest(vec![0, 1]).of(vec![1u32]));
+    clusters.add(TEXT, Nesting::new(vec![0, 1]).of(vec![0.1f32]));
+    let [hits, clusters] = [hits, clusters].map(|output| Table::from(output.into_batch()));
+    let page = page(TEXT, &clusters, &hits, 0, None).unwrap();
+    assert_eq!((page.matches("</script>").count(), page.contains("http:"), page.contains("https:")), (2, false, false));
+    let contents = contents(&page);
+    assert_eq!((&contents["title"], &contents["numbers"]), (&json!(TEXT), &json!([[TEXT, ["0.1"]]])));
+    assert_eq!(contents["calorimeter"]["radius"], json!([5.0, 2.0]));
+    assert_eq!(contents["calorimeter"]["eta"].to_string(), "[0.0,0.6931]");
+    assert_eq!(contents["calorimeter"]["clusters"], json!([{"hits": [1], "shares": [1.0]}]));
+}
+
+#[test]
+fn a_result_of_some_events_is_shown_with_the_right_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |arguments: &str| ferreco(folder.path(), arguments);
+    run("simulate pf -o . --count 4 --pileup 0").success();
+    run("simulate pf -o other --count 4 --pileup 0 --seed 2").success();
+    run("pf events.parquet -g cells.parquet --preset generic -o some.parquet --events 2..4").success();
+    let show = |options: &str| run(&format!("show some.parquet -g cells.parquet -o page.html {options}"));
+    show("--input events.parquet --event 1").code(2);
+    show("--input other/events.parquet").code(1);
+    show("--input events.parquet --event 3").success();
+    show("--input events.parquet").code(1);
+
+    let contents = contents(&std::fs::read_to_string(folder.path().join("page.html")).unwrap());
+    let (scene, numbers) = (&contents["calorimeter"], contents["numbers"].as_array().unwrap());
+    let [hits, shares] = ["hits", "shares"].map(|key| scene["clusters"][0][key].as_array().unwrap());
+    let energy_of = |hit: &Value| scene["energy"][hit.as_u64().unwrap() as usize].as_f64().unwrap();
+    let sum: f64 = hits.iter().zip(shares).map(|(hit, share)| energy_of(hit) * share.as_f64().unwrap()).sum();
+    let stated = numbers.iter().find(|column| column[0] == "energy").unwrap()[1][0].as_str().unwrap();
+    assert!((sum / stated.parse::<f64>().unwrap() - 1.0).abs() < 1e-4, "{sum} is not {stated}");
+    assert_eq!(contents["title"], "some.parquet, event 3");
+}

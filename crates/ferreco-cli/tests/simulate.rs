@@ -1,0 +1,98 @@
+//! `ferreco simulate`, and whether the algorithms find what it simulated.
+
+use std::path::Path;
+
+use assert_cmd::cargo::cargo_bin_cmd;
+use ferreco::files::{Columns, read_table};
+use ferreco::score::{Cuts, score};
+use ferreco::{Events, Geometry, Kind, Table, reconstruct};
+use ferreco_sim::{Conditions, Simulation};
+
+fn read(path: &Path) -> Table {
+    read_table(path, Columns::All, &Default::default()).unwrap()
+}
+
+/// The events and their result.
+fn reconstructed(kind: Kind, pileup: f64, count: u64) -> (Table, Table) {
+    let simulation = Simulation::new(kind, Conditions { pileup, ..Conditions::default() }).unwrap();
+    let algorithm = kind.build(&Geometry::Table(simulation.geometry().into()), &simulation.settings()).unwrap();
+    let mut events = Events::new(simulation.events(0..count).unwrap());
+    let result = reconstruct(&*algorithm, &mut events).unwrap().batch;
+    (events.table, result.into())
+}
+
+fn row(table: &Table, name: &str, row: usize) -> Vec<f32> {
+    table.lists(name).unwrap().row(row).unwrap().to_vec()
+}
+
+#[test]
+fn the_printed_command_reconstructs_the_events() {
+    for (kind, format) in [("topo", "parquet"), ("pf", "arrow"), ("tracks", "parquet")] {
+        let folder = tempfile::tempdir().unwrap();
+        let call = ["simulate", kind, "-o", "new/sample", "--count", "2", "--pileup", "0", "--format", format];
+        let outcome = cargo_bin_cmd!("ferreco").current_dir(&folder).args(call).assert().success();
+        let command = String::from_utf8_lossy(&outcome.get_output().stdout).into_owned();
+        cargo_bin_cmd!("ferreco").current_dir(&folder).args(command.split_whitespace().skip(1)).assert().success();
+        assert_eq!(read(&folder.path().join(format!("new/sample/{kind}.{format}"))).rows(), 2);
+        cargo_bin_cmd!("ferreco").current_dir(&folder).args(call).assert().code(1);
+    }
+}
+
+#[test]
+fn an_event_depends_on_its_seed_and_number_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let call = ["simulate", "tracks", "--count", "4", "--pileup", "3", "--seed", "7", "-o"];
+    cargo_bin_cmd!("ferreco").env("RAYON_NUM_THREADS", "3").args(call).arg(folder.path()).assert().success();
+    let events = |seed| Simulation::new(Kind::Tracks, Conditions { pileup: 3.0, seed, material: 1.0 })?.events(2..4);
+    let written = read(&folder.path().join("events.parquet")).batch.slice(2, 2);
+    assert_eq!(written.columns(), events(7).unwrap().columns());
+    assert_ne!(written.columns(), events(8).unwrap().columns());
+}
+
+#[test]
+fn senseless_conditions_are_a_wrong_call() {
+    let folder = tempfile::tempdir().unwrap();
+    for option in ["--pileup=-1", "--pileup=nan", "--pileup=1e9", "--material=11"] {
+        cargo_bin_cmd!("ferreco").args(["simulate", "pf", option, "-o"]).arg(folder.path()).assert().code(2);
+    }
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn the_noise_column_describes_the_pile_up() {
+    let simulation = Simulation::new(Kind::Topo, Conditions { pileup: 200.0, ..Conditions::default() }).unwrap();
+    let noise = Table::from(simulation.geometry()).values::<f32>("noise").unwrap();
+    let energy = row(&simulation.events(0..1).unwrap().into(), "energy", 0);
+    let squares = energy.iter().zip(&noise).map(|(energy, noise)| (energy / noise).clamp(-8.0, 8.0).powi(2));
+    let width = (squares.sum::<f32>() / noise.len() as f32).sqrt();
+    assert!((0.8..1.25).contains(&width), "{width}");
+}
+
+#[test]
+fn clusters_hold_the_energy_of_the_hard_photon() {
+    // Each event's third particle.
+    const PHOTON: usize = 2;
+    for (kind, energy) in [(Kind::Topo, "e"), (Kind::Pf, "energy")] {
+        let (events, clusters) = reconstructed(kind, 0.0, 10);
+        let is_measured = |&event: &usize| {
+            let [pt, true_eta, true_phi] =
+                ["sim_pt", "sim_eta", "sim_phi"].map(|name| row(&events, name, event)[PHOTON]);
+            let [energy, eta, phi] = [energy, "eta", "phi"].map(|name| row(&clusters, name, event));
+            let near =
+                (0..energy.len()).filter(|&i| (eta[i] - true_eta).abs() < 0.15 && (phi[i] - true_phi).cos() > 0.995);
+            (0.9..1.1).contains(&(near.map(|i| energy[i]).sum::<f32>() / (pt * true_eta.cosh())))
+        };
+        // Now and then a jet lies on top of it.
+        assert!((0..10).filter(is_measured).count() >= 8, "{kind:?}");
+    }
+}
+
+#[test]
+fn tracks_follow_the_simulated_particles() {
+    let (events, tracks) = reconstructed(Kind::Tracks, 20.0, 6);
+    let (score, _) = score(&events, &tracks, 0, &Cuts::default()).unwrap();
+    let report = score.to_text(&[]);
+    assert!(score.all.efficiency.value() > Some(0.9), "{report}");
+    assert!(score.linked_efficiency_with_pileup.value() > Some(0.85), "{report}");
+    assert!(score.all.fake_rate.value() < Some(0.05) && score.all.duplicate_rate.value() < Some(0.05), "{report}");
+}
