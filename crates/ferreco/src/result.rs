@@ -24,7 +24,7 @@ impl Role {
             Some((part, "cells" | "hits")) if PARTS.contains(&part) => Self::Parts,
             Some((part, "barrel" | "endcap" | "full_modules")) if PARTS.contains(&part) => Self::Event,
             Some((part, _)) if PARTS.contains(&part) => Self::Links,
-            Some(("first", "cell") | ("leading", "cluster")) => Self::Links,
+            _ if column == "first_cell" || column.starts_with("leading") => Self::Links,
             _ => Self::Objects,
         }
     }

@@ -45,7 +45,7 @@ function distanceToPath(view, path, x, y) {
 function paintHits({ pixels, width, height, originX, originY, scaleX, scaleY, ratio, zoom }, xs, ys) {
   const isCrowded = HIT_COUNT > 30000 * zoom;
   const size = Math.round((isCrowded ? 1 : zoom > 8 ? 3 : 2) * ratio);
-  const glow = isCrowded ? GLOW : 3 * GLOW;
+  const glow = isCrowded ? GLOW : 2 * GLOW;
   const brightest = BACKGROUND + 2 * glow;
   for (let hit = 0; hit < HIT_COUNT; hit++) {
     const left = Math.floor(originX + xs[hit] * scaleX - (size - 1) / 2);
@@ -85,10 +85,10 @@ function projection(labels, keepsShape, project, outlines) {
       const hairline = 1 / view.ratio;
       for (const sensor of sensors) view.stroke("#5a6c8c", 0.35, hairline, trace(view, [sensor]));
       const visible = [...TRACKS.keys()].filter(isVisible);
-      const crowding = Math.min(Math.sqrt((150 * view.zoom * view.ratio) / visible.length), 0.9);
+      const crowding = Math.min(Math.sqrt((200 * view.zoom * view.ratio) / visible.length), 0.9);
       for (const track of visible) {
-        const alpha = Math.min(crowding * Math.sqrt(Number.isFinite(pt(track)) ? pt(track) / 2 : 1), 1);
-        view.stroke(COLOURS[TRACKS[track].kind], alpha * (panel.selected === null ? 1 : 0.4), hairline, trace(view, [paths[track]]));
+        const alpha = Math.min(crowding * Math.sqrt(Number.isFinite(pt(track)) ? pt(track) / 1.5 : 1), 1);
+        view.stroke(COLOURS[TRACKS[track].kind], alpha * (panel.selected === null ? 1 : 0.6), hairline, trace(view, [paths[track]]));
       }
       if (panel.selected === null) return;
       view.stroke("#ffffff", 1, 2, trace(view, [paths[panel.selected]]));
