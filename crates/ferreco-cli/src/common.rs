@@ -101,6 +101,16 @@ impl<O: AlgorithmOptions> Inputs<O> {
     }
 }
 
+/// Writes to the standard output. A reader that has stopped, such as `head`, is no fault.
+pub fn print(text: &str) -> Result<()> {
+    match std::io::Write::write_all(&mut std::io::stdout(), text.as_bytes()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(ferreco::Error::io(Path::new("stdout"), error))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Reads one of these `choices` by its `name`.
 pub fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
     choices: [T; N],

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use ferreco::compare::{Options, Tolerance, compare_files};
 use ferreco::{Error, Result};
 
-use crate::common::{pair, range};
+use crate::common::{pair, print, range};
 use crate::progress::with_progress;
 
 #[derive(clap::Args)]
@@ -52,11 +52,7 @@ impl Arguments {
         let Self { first, second, exact, ignore, allow, worst, .. } = self;
         let options = Options { exact, tolerances: self.tolerance.into_iter().collect(), ignore, allow, worst };
         let comparison = with_progress(|progress| compare_files([&first, &second], self.events, &options, progress))?;
-        if self.json {
-            println!("{:#}", comparison.to_json());
-        } else {
-            print!("{}", comparison.to_text(self.all));
-        }
+        print(&if self.json { format!("{:#}\n", comparison.to_json()) } else { comparison.to_text(self.all) })?;
         if comparison.agrees() {
             Ok(())
         } else {

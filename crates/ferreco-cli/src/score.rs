@@ -6,7 +6,7 @@ use ferreco::files::Target;
 use ferreco::score::{Axis, Cuts, score_files};
 use ferreco::{Job, Result};
 
-use crate::common::{one_of, pair};
+use crate::common::{one_of, pair, print};
 use crate::progress::with_progress;
 
 #[derive(clap::Args)]
@@ -58,11 +58,6 @@ impl Arguments {
             let matches = self.matches.map(|path| Target::new(&path, self.force, read)).transpose()?;
             score_files(&job, &self.tracks, &cuts, matches, progress)
         })?;
-        if self.json {
-            println!("{:#}", score.to_json());
-        } else {
-            print!("{}", score.to_text(&self.by));
-        }
-        Ok(())
+        print(&if self.json { format!("{:#}\n", score.to_json()) } else { score.to_text(&self.by) })
     }
 }

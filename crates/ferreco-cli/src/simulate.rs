@@ -6,7 +6,7 @@ use ferreco::files::Target;
 use ferreco::{Error, Kind, Result};
 use ferreco_sim::{Conditions, Simulation};
 
-use crate::common::one_of;
+use crate::common::{one_of, print};
 use crate::progress::with_progress;
 
 #[derive(clap::Args)]
@@ -69,7 +69,6 @@ impl Arguments {
             geometry.write_table([simulation.geometry()])
         })?;
         eprintln!("simulated events: {count}, at pile-up {pileup}. To reconstruct them:");
-        println!("{}", command(kind, &simulation, [&events, &geometry, &path(kind.name())]));
-        Ok(())
+        print(&(command(kind, &simulation, [&events, &geometry, &path(kind.name())]) + "\n"))
     }
 }

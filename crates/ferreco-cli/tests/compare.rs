@@ -1,9 +1,11 @@
 //! `ferreco compare`, on small results that differ in known ways.
 
+mod common;
+
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, StringArray};
-use assert_cmd::cargo::cargo_bin_cmd;
+use common::ferreco;
 use ferreco::files::Target;
 use ferreco::table::Number;
 use ferreco::{Nesting, numbers};
@@ -26,11 +28,11 @@ fn result(columns: Vec<(&str, ArrayRef)>, events: usize) -> Vec<RecordBatch> {
 /// The exit status, and the output or else the error.
 fn compare(results: [&[RecordBatch]; 2], options: &[&str]) -> (i32, String) {
     let folder = tempfile::tempdir().unwrap();
-    let paths = ["first.parquet", "second.arrow"].map(|name| folder.path().join(name));
-    for (path, batches) in paths.iter().zip(results) {
-        Target::new(path, false, []).unwrap().write_table(batches.to_vec()).unwrap();
+    let names = ["first.parquet", "second.arrow"];
+    for (name, batches) in names.iter().zip(results) {
+        Target::new(&folder.path().join(name), false, []).unwrap().write_table(batches.to_vec()).unwrap();
     }
-    let output = cargo_bin_cmd!("ferreco").arg("compare").args(paths).args(options).output().unwrap();
+    let output = ferreco(&folder, [&["compare"], &names[..], options].concat()).0;
     let text = if output.stdout.is_empty() { output.stderr } else { output.stdout };
     (output.status.code().unwrap(), String::from_utf8(text).unwrap())
 }

@@ -2,7 +2,7 @@
 
 mod common;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, StringArray};
@@ -29,12 +29,10 @@ fn lists(rows: impl IntoIterator<Item = Vec<i32>>) -> ArrayRef {
 }
 
 /// A later column replaces an earlier one of the same name.
-fn save(folder: &Path, name: &str, columns: Named) -> PathBuf {
+fn save(path: &Path, columns: Named) {
     let mut output = Output::default();
     std::collections::BTreeMap::from_iter(columns).into_iter().for_each(|(name, column)| output.add(name, column));
-    let path = folder.join(name);
-    Target::new(&path, true, []).unwrap().write_table([output.into_batch()]).unwrap();
-    path
+    Target::new(path, true, []).unwrap().write_table([output.into_batch()]).unwrap();
 }
 
 /// Hits 0 to 5 are particle 0's. Of 6 to 13, particle 1 made exactly three quarters. Hits 14 to 19 are particle 2's.
@@ -86,8 +84,9 @@ fn tracks() -> Named {
 
 fn score(event: Named, tracks: Named, options: &[&str]) -> (tempfile::TempDir, Outcome) {
     let folder = tempfile::tempdir().unwrap();
-    let files = [save(folder.path(), "events.parquet", event), save(folder.path(), "tracks.arrow", tracks)];
-    let outcome = ferreco(&folder, [&["score"], &files[..], options].concat());
+    save(&folder.path().join("events.parquet"), event);
+    save(&folder.path().join("tracks.arrow"), tracks);
+    let outcome = ferreco(&folder, [&["score", "events.parquet", "tracks.arrow"], options].concat());
     (folder, outcome)
 }
 
@@ -176,4 +175,22 @@ fn bad_links_name_their_file_and_column() {
     assert!(message.contains("events.parquet: event 0: column `pix_simTrkIdx`: entry 1 is 5"), "{message}");
     let message = refusal(vec![("pix_simTrkIdx", list([0; 3]))], vec![]);
     assert!(message.contains("column `see_hitIdx`: entry 1 is [0, 1, 2, 3]"), "{message}");
+}
+
+#[test]
+fn an_event_that_the_track_finder_skipped_is_left_out() {
+    let reason: ArrayRef = Arc::new(StringArray::from(vec!["a bad hit"]));
+    let (_, outcome) = score(event(), [tracks(), vec![("skip_reason", reason)]].concat(), &["--json"]);
+    let all: Value = serde_json::from_str(&outcome.stdout(0)).unwrap();
+    assert_eq!((&all["events"], &all["skipped_events"], counts(&all["efficiency"])), (&json!(0), &json!(1), (0, 0)));
+}
+
+#[test]
+fn a_result_of_some_events_is_scored_on_those() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |call: &str| ferreco(&folder, call.split(' ')).stdout(0);
+    run("simulate tracks -o . --count 4 --pileup 0");
+    run("tracks events.parquet -g sensors.parquet -o some.parquet --events 1..3");
+    let all: Value = serde_json::from_str(&run("score events.parquet some.parquet --json")).unwrap();
+    assert!(all["events"] == 2 && all["efficiency"]["value"].as_f64() > Some(0.8), "{}", all["efficiency"]);
 }

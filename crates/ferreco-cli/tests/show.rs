@@ -1,8 +1,8 @@
 //! `ferreco show`: what a page holds. `scripts/test-pages` tries it in a browser.
 
-use std::path::Path;
+mod common;
 
-use assert_cmd::cargo::cargo_bin_cmd;
+use common::ferreco;
 use ferreco::show::page;
 use ferreco::{Nesting, Output, Table};
 use serde_json::{Value, json};
@@ -10,10 +10,6 @@ use serde_json::{Value, json};
 fn contents(page: &str) -> Value {
     let data = page.split_once(r#"type="application/json">"#).unwrap().1.split_once("</script>").unwrap().0;
     serde_json::from_str(data).unwrap()
-}
-
-fn ferreco(folder: &Path, arguments: &str) -> assert_cmd::assert::Assert {
-    cargo_bin_cmd!("ferreco").current_dir(folder).args(arguments.split(' ')).assert()
 }
 
 #[test]
@@ -38,15 +34,15 @@ fn text_stays_text_and_hits_can_bring_their_positions() {
 #[test]
 fn a_result_of_some_events_is_shown_with_the_right_one() {
     let folder = tempfile::tempdir().unwrap();
-    let run = |arguments: &str| ferreco(folder.path(), arguments);
-    run("simulate pf -o . --count 4 --pileup 0").success();
-    run("simulate pf -o other --count 4 --pileup 0 --seed 2").success();
-    run("pf events.parquet -g cells.parquet --preset generic -o some.parquet --events 2..4").success();
+    let run = |arguments: &str| ferreco(&folder, arguments.split(' '));
+    run("simulate pf -o . --count 4 --pileup 0").stderr(0);
+    run("simulate pf -o other --count 4 --pileup 0 --seed 2").stderr(0);
+    run("pf events.parquet -g cells.parquet --preset generic -o some.parquet --events 2..4").stderr(0);
     let show = |options: &str| run(&format!("show some.parquet -g cells.parquet -o page.html {options}"));
-    show("--input events.parquet --event 1").code(2);
-    show("--input other/events.parquet").code(1);
-    show("--input events.parquet --event 3").success();
-    show("--input events.parquet").code(1);
+    show("--input events.parquet --event 1").stderr(2);
+    show("--input other/events.parquet").stderr(1);
+    show("--input events.parquet --event 3").stderr(0);
+    show("--input events.parquet").stderr(1);
 
     let contents = contents(&std::fs::read_to_string(folder.path().join("page.html")).unwrap());
     let (scene, numbers) = (&contents["calorimeter"], contents["numbers"].as_array().unwrap());

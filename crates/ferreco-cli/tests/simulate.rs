@@ -1,8 +1,10 @@
 //! `ferreco simulate`, and whether the algorithms find what it simulated.
 
+mod common;
+
 use std::path::Path;
 
-use assert_cmd::cargo::cargo_bin_cmd;
+use common::{command, ferreco};
 use ferreco::files::{Columns, read_table};
 use ferreco::score::{Cuts, score};
 use ferreco::{Events, Geometry, Kind, Table, reconstruct};
@@ -30,19 +32,18 @@ fn the_printed_command_reconstructs_the_events() {
     for (kind, format) in [("topo", "parquet"), ("pf", "arrow"), ("tracks", "parquet")] {
         let folder = tempfile::tempdir().unwrap();
         let call = ["simulate", kind, "-o", "new/sample", "--count", "2", "--pileup", "0", "--format", format];
-        let outcome = cargo_bin_cmd!("ferreco").current_dir(&folder).args(call).assert().success();
-        let command = String::from_utf8_lossy(&outcome.get_output().stdout).into_owned();
-        cargo_bin_cmd!("ferreco").current_dir(&folder).args(command.split_whitespace().skip(1)).assert().success();
+        let printed = ferreco(&folder, call).stdout(0);
+        ferreco(&folder, printed.split_whitespace().skip(1)).stderr(0);
         assert_eq!(read(&folder.path().join(format!("new/sample/{kind}.{format}"))).rows(), 2);
-        cargo_bin_cmd!("ferreco").current_dir(&folder).args(call).assert().code(1);
+        ferreco(&folder, call).stderr(1);
     }
 }
 
 #[test]
 fn an_event_depends_on_its_seed_and_number_alone() {
     let folder = tempfile::tempdir().unwrap();
-    let call = ["simulate", "tracks", "--count", "4", "--pileup", "3", "--seed", "7", "-o"];
-    cargo_bin_cmd!("ferreco").env("RAYON_NUM_THREADS", "3").args(call).arg(folder.path()).assert().success();
+    let call = ["simulate", "tracks", "--count", "4", "--pileup", "3", "--seed", "7", "-o", "."];
+    assert!(command(&folder, call).env("RAYON_NUM_THREADS", "3").output().unwrap().status.success());
     let events = |seed| Simulation::new(Kind::Tracks, Conditions { pileup: 3.0, seed, material: 1.0 })?.events(2..4);
     let written = read(&folder.path().join("events.parquet")).batch.slice(2, 2);
     assert_eq!(written.columns(), events(7).unwrap().columns());
@@ -53,7 +54,7 @@ fn an_event_depends_on_its_seed_and_number_alone() {
 fn senseless_conditions_are_a_wrong_call() {
     let folder = tempfile::tempdir().unwrap();
     for option in ["--pileup=-1", "--pileup=nan", "--pileup=1e9", "--material=11"] {
-        cargo_bin_cmd!("ferreco").args(["simulate", "pf", option, "-o"]).arg(folder.path()).assert().code(2);
+        ferreco(&folder, ["simulate", "pf", option, "-o", "."]).stderr(2);
     }
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }

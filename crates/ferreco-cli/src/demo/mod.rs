@@ -11,6 +11,7 @@ use ferreco::{Geometry, Job, Kind, Progress, Result};
 use ferreco_sim::{Conditions, Simulation};
 use folder::Folder;
 
+use crate::common::print;
 use crate::progress::with_progress;
 use crate::run::describe;
 use crate::simulate::{command, geometry_name};
@@ -38,9 +39,9 @@ fn file_names(kind: Kind) -> [String; 4] {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let mut folder = Folder::claim(&self.output, Kind::ALL.map(file_names).as_flattened())?;
-        println!("Simulated events in the built-in detector, at pile-up {}:", Conditions::default().pileup);
+        print(&format!("Simulated events in the built-in detector, at pile-up {}:\n", Conditions::default().pileup))?;
         for kind in Kind::ALL {
-            print!("{}", with_progress(|progress| self.demonstrate(kind, &mut folder, progress))?);
+            print(&with_progress(|progress| self.demonstrate(kind, &mut folder, progress))?)?;
         }
         Ok(())
     }

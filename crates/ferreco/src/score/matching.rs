@@ -79,7 +79,7 @@ fn distinct<T: Ord>(mut items: Vec<T>) -> Vec<T> {
 }
 
 struct SeedColumns {
-    hits: NestedLists<u32>,
+    hits: NestedLists<i64>,
     hit_types: Option<NestedLists<i32>>,
     momentum: [Lists<f32>; 3],
     pixels: Links,
@@ -145,7 +145,7 @@ pub(super) struct Event<'a> {
     position: [&'a [f32]; 3],
     outer: Owners<'a>,
     pixels: Owners<'a>,
-    seed_hits: JaggedRef<'a, u32>,
+    seed_hits: JaggedRef<'a, i64>,
     seed_hit_types: Option<JaggedRef<'a, i32>>,
     momentum: [&'a [f32]; 3],
 }
@@ -214,17 +214,17 @@ impl Event<'_> {
         if is_outer { &self.outer } else { &self.pixels }
     }
 
-    /// Each hit, with whether it lies in the outer tracker.
+    /// Each hit, with whether it lies in the outer tracker. Only seeds that tracks use are checked.
     fn hits_of_seed(&self, seed: usize) -> Result<Vec<(bool, u32)>, Invalid> {
         let (hits, types) = (self.seed_hits.row(seed), self.seed_hit_types.map(|types| types.row(seed)));
         let fault = |problem| Invalid::entry("see_hitIdx", seed, format_args!("{hits:?}"), problem);
         if types.is_some_and(|types| types.len() != hits.len()) {
             return Err(fault("is not as long as its entry in `see_hitType`"));
         }
-        let checked = |(place, &hit): (usize, &u32)| {
+        let checked = |(place, &hit): (usize, &i64)| {
             let is_outer = types.is_some_and(|types| types[place] == OUTER_TRACKER_HIT);
-            let is_known = (hit as usize) < self.owners(is_outer).hit_count();
-            is_known.then_some((is_outer, hit)).ok_or_else(|| fault("goes beyond the event's hits"))
+            let is_known = (0..self.owners(is_outer).hit_count() as i64).contains(&hit);
+            is_known.then_some((is_outer, hit as u32)).ok_or_else(|| fault("goes beyond the event's hits"))
         };
         hits.iter().enumerate().map(checked).collect()
     }

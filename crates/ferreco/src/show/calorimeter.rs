@@ -103,8 +103,13 @@ fn sizes(table: &Table, places: &[Place]) -> Result<Vec<[f32; 2]>> {
 /// The row of the cell table for each of an event's hits.
 fn rows_of_hits(events: &Table, row: usize, table: &Table, hit_count: usize) -> Result<Vec<u32>> {
     let Some(name) = ["cell", "id"].into_iter().find(|name| events.has(name)) else {
-        Invalid::check_length("energy", hit_count, "the geometry", table.rows())?;
-        return Ok((0..hit_count as u32).collect());
+        let problem = format!("has {hit_count} entries, but the geometry has {} cells", table.rows());
+        let is_whole = hit_count == table.rows();
+        return if is_whole {
+            Ok((0..hit_count as u32).collect())
+        } else {
+            Err(Invalid::column("energy", problem).into())
+        };
     };
     let known: Vec<u64> = if name == "id" { table.values("id")?.to_vec() } else { (0..table.rows() as u64).collect() };
     let (known, names) = (HashMap::<_, _>::from_iter(known.into_iter().zip(0..)), events.lists::<u64>(name)?);
@@ -131,7 +136,7 @@ impl Scene {
                 (Cells::read(&table)?, rows.map_err(|fault| events.blame_event(row, fault))?)
             }
             None if events.has("x") => {
-                let places = Vec::from_iter(vectors(events, ["x", "y", "z"], row)?.into_iter().map(Place::new));
+                let places = Vec::from_iter(vectors(events, ["x", "y", "z"], row, finite)?.into_iter().map(Place::new));
                 Invalid::check_length("x", places.len(), "energy", energy.len())
                     .map_err(|fault| events.blame_event(row, fault))?;
                 (Cells { places, ..Cells::default() }, (0..energy.len() as u32).collect())

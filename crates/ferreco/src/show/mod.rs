@@ -104,18 +104,27 @@ fn rounded(value: f32, steps_per_unit: f32) -> f32 {
     (value * steps_per_unit).round() / steps_per_unit
 }
 
-/// One event's finite values in three columns of equal length.
-fn vectors(events: &Table, names: [&str; 3], row: usize) -> Result<Vec<[f32; 3]>> {
-    let [x, y, z] = names.map(|name| finite(events, name, row));
-    let (x, y, z) = (x?, y?, z?);
-    for (name, values) in [(names[1], &y), (names[2], &z)] {
-        Invalid::check_length(name, values.len(), names[0], x.len()).map_err(|fault| events.blame_event(row, fault))?;
-    }
-    Ok((0..x.len()).map(|place| [x[place], y[place], z[place]]).collect())
+/// One event's list in a column.
+fn values(events: &Table, name: &str, row: usize) -> Result<Vec<f32>> {
+    events.lists(name)?.row(row).map(<[_]>::to_vec).map_err(|fault| events.blame_event(row, fault))
 }
 
+/// The same, where every entry is drawn.
 fn finite(events: &Table, name: &str, row: usize) -> Result<Vec<f32>> {
-    let column = events.lists(name)?;
-    let values = column.row(row).and_then(|values| Invalid::check_finite(name, values).map(|()| values.to_vec()));
-    values.map_err(|fault| events.blame_event(row, fault))
+    let values = values(events, name, row)?;
+    Invalid::check_finite(name, &values).map(|()| values).map_err(|fault| events.blame_event(row, fault))
+}
+
+/// The points in three columns, each of which `read` gives.
+fn vectors(
+    events: &Table,
+    names: [&str; 3],
+    row: usize,
+    read: fn(&Table, &str, usize) -> Result<Vec<f32>>,
+) -> Result<Vec<[f32; 3]>> {
+    let [x, y, z] = names.map(|name| read(events, name, row));
+    let (x, y, z) = (x?, y?, z?);
+    let check = |name, length| Invalid::check_length(name, length, names[0], x.len());
+    check(names[1], y.len()).and(check(names[2], z.len())).map_err(|fault| events.blame_event(row, fault))?;
+    Ok((0..x.len()).map(|place| [x[place], y[place], z[place]]).collect())
 }

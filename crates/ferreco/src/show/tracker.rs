@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use ferreco_track::tracker::Sensor;
 use serde::Serialize;
 
-use super::{rounded, vectors};
+use super::{finite, rounded, values, vectors};
 use crate::score::candidates::CandidateColumns;
 use crate::{Geometry, Result, Settings, Table, Tracks};
 
@@ -39,7 +39,7 @@ struct Track {
 
 impl Scene {
     pub fn new(result: &Table, events: &Table, row: usize, geometry: Option<&Geometry>) -> Result<Self> {
-        let (hits, seeds) = (vectors(events, ["ph2_x", "ph2_y", "ph2_z"], row)?, seed_points(events, row)?);
+        let (hits, seeds) = (vectors(events, ["ph2_x", "ph2_y", "ph2_z"], row, finite)?, seed_points(events, row)?);
         let columns = CandidateColumns::new(result)?;
         let found = columns.row(row, hits.len(), seeds.len()).map_err(|fault| result.blame_event(row, fault))?;
         let tracks = found.iter().map(|track| Track {
@@ -60,13 +60,14 @@ fn seed_points(events: &Table, row: usize) -> Result<Vec<Vec<Point>>> {
     if !events.has("see_stateTrajGlbX") {
         return Ok(Vec::new());
     }
+    // A seed that no track uses may hold anything.
     let state = ["see_stateTrajGlbX", "see_stateTrajGlbY", "see_stateTrajGlbZ"];
-    let mut seeds = Vec::from_iter(vectors(events, state, row)?.into_iter().map(|point| vec![point]));
+    let mut seeds = Vec::from_iter(vectors(events, state, row, values)?.into_iter().map(|point| vec![point]));
     if !(events.has("pix_x") && events.has("see_hitIdx")) {
         return Ok(seeds);
     }
     let (pixels, hits) =
-        (vectors(events, ["pix_x", "pix_y", "pix_z"], row)?, events.nested_lists::<i64>("see_hitIdx")?);
+        (vectors(events, ["pix_x", "pix_y", "pix_z"], row, values)?, events.nested_lists::<i64>("see_hitIdx")?);
     let types = events.has("see_hitType").then(|| events.nested_lists::<i64>("see_hitType")).transpose()?;
     let in_event = |fault| events.blame_event(row, fault);
     let (hits, types) = (hits.row(row).map_err(in_event)?, types.as_ref().map(|types| types.row(row)));
