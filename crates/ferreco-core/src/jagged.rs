@@ -1,7 +1,7 @@
 use std::ops::{Index, Range};
 
 /// A list of lists in two flat arrays: row `i` is `values[offsets[i]..offsets[i + 1]]`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Jagged<T> {
     /// Where each row starts, and where the last one ends. The first entry is 0.
     pub offsets: Vec<u32>,

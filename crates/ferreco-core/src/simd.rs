@@ -61,3 +61,14 @@ pub fn level() -> Level {
 pub fn level_name() -> &'static str {
     CHOSEN.0
 }
+
+/// Starts to bring `items[index]` into the cache, so that several misses are waited for at once. Any index will do.
+#[inline(always)]
+pub fn prefetch<T>(items: &[T], index: usize) {
+    let _address = items.as_ptr().wrapping_add(index).cast::<i8>();
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it is a hint that reads nothing and cannot fault.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address);
+    }
+}

@@ -3,14 +3,14 @@
 use fearless_simd::prelude::*;
 use fearless_simd::u8x64;
 use ferreco_core::Invalid;
-use ferreco_core::simd::{Level, dispatch, simd};
+use ferreco_core::simd::{Level, dispatch, prefetch, simd};
 
-use crate::Event;
 use crate::event::repeated;
 use crate::rules::Parameters;
 use crate::rules::cell::{self, Member};
 use crate::rules::grow::{self, Signal};
 use crate::rules::noise::{Gaussians, two_gaussian_noise};
+use crate::{Detector, Event};
 
 /// The memory behind a [`Field`]. The arrays of hits hold what an event cannot borrow from the detector.
 #[derive(Debug, Default)]
@@ -24,6 +24,8 @@ pub struct Intake {
     hit_sigma: Vec<f32>,
     hit_excess: Vec<f32>,
     provenance: Vec<u16>,
+    no_time: Vec<f32>,
+    no_quality: Vec<u16>,
     chosen: Vec<u32>,
 }
 
@@ -31,52 +33,80 @@ pub struct Field<'a> {
     pub event: &'a Event<'a>,
     /// By cell; 0 for one that is missing.
     pub roles: &'a mut [u8],
-    signals: Signals<'a>,
+    pub columns: Columns<'a>,
     /// Unless the event is whole: the roles by hit, and the hit of each present cell.
     sparse: Option<(&'a [u8], &'a [u32])>,
 }
 
 /// Columns with an entry for each hit.
 #[derive(Clone, Copy)]
-struct Signals<'a> {
+pub struct Columns<'a> {
+    pub energy: &'a [f32],
+    pub time: &'a [f32],
     excess: &'a [f32],
     sigma: &'a [f32],
     kinds: &'a [u8],
     provenance: &'a [u16],
+    quality: &'a [u16],
 }
 
-impl Signals<'_> {
+impl Columns<'_> {
+    /// The same columns, of which the compiler now knows that they are equally long.
     #[inline(always)]
-    fn get(&self, hit: usize) -> Signal {
+    pub fn even(self) -> Self {
+        let hits = ..self.energy.len();
+        let [energy, time, excess, sigma] =
+            [self.energy, self.time, self.excess, self.sigma].map(|column| &column[hits]);
+        let (kinds, provenance, quality) = (&self.kinds[hits], &self.provenance[hits], &self.quality[hits]);
+        Self { energy, time, excess, sigma, kinds, provenance, quality }
+    }
+
+    #[inline(always)]
+    pub fn signal(&self, hit: usize) -> Signal {
         let (traits, provenance) = (self.kinds[hit].into(), self.provenance[hit].into());
         Signal { excess: self.excess[hit], sigma: self.sigma[hit], traits, provenance }
+    }
+
+    #[inline(always)]
+    pub fn member(&self, hit: usize, cell: u32, weight: f32) -> Member {
+        let readout = cell::readout(self.provenance[hit].into(), self.quality[hit].into());
+        Member { cell, weight, energy: self.energy[hit], time: self.time[hit], sigma: self.sigma[hit], readout }
     }
 }
 
 impl Intake {
     pub fn read<'a>(&'a mut self, level: Level, event: &'a Event) -> Result<Field<'a>, Invalid> {
         let (detector, hits) = (event.detector, &event.hits);
-        let kinds = by_hit(event, &detector.kinds, &mut self.hit_kinds);
-        let signals = Signals {
+        self.roles.resize(detector.cells(), 0);
+        if let Some(cells) = hits.cell {
+            self.hit_of.resize(detector.cells(), 0);
+            // A window's columns are short, so the hardware would not see in time that they are all wanted.
+            let quality = hits.quality.unwrap_or_default();
+            (0..quality.len()).step_by(32).for_each(|hit| prefetch(quality, hit));
+            locate(cells, detector, &mut self.hit_of, &mut self.hit_kinds, &mut self.hit_sigma);
+        }
+        let kinds = if hits.cell.is_some() { &self.hit_kinds } else { &detector.kinds };
+        let columns = Columns {
+            energy: hits.energy,
+            time: hits.time.unwrap_or_else(|| zeros(&mut self.no_time, hits.energy.len())),
             excess: excess(event, &mut self.hit_excess),
             sigma: noise(level, event, kinds, &mut self.hit_sigma, &mut self.chosen),
             kinds,
             provenance: event.provenance(&mut self.provenance),
+            quality: hits.quality.unwrap_or_else(|| zeros(&mut self.no_quality, hits.energy.len())),
         };
-        self.roles.resize(detector.cells(), 0);
         let Some(cells) = hits.cell else {
             self.has_old_roles = true;
-            dispatch!(level, simd => assign_roles(simd, signals, detector.parameters, &mut self.roles));
-            return Ok(Field { event, roles: &mut self.roles, signals, sparse: None });
+            dispatch!(level, simd => assign_roles(simd, columns, detector.parameters, &mut self.roles));
+            return Ok(Field { event, roles: &mut self.roles, columns, sparse: None });
         };
         if std::mem::take(&mut self.has_old_roles) {
             self.roles.fill(0);
         }
-        self.hit_of.resize(detector.cells(), 0);
         self.hit_roles.resize(cells.len(), 0);
-        dispatch!(level, simd => assign_roles(simd, signals, detector.parameters, &mut self.hit_roles));
-        let is_repeated = spread(cells, &self.hit_roles, &mut self.roles, &mut self.hit_of);
-        let field = Field { event, roles: &mut self.roles, signals, sparse: Some((&self.hit_roles, &self.hit_of)) };
+        dispatch!(level, simd => assign_roles(simd, columns, detector.parameters, &mut self.hit_roles));
+        let is_repeated = spread(cells, &self.hit_roles, &mut self.roles);
+        let field = Field { event, roles: &mut self.roles, columns, sparse: Some((&self.hit_roles, &self.hit_of)) };
         if is_repeated { Err(repeated("cell", cells)) } else { Ok(field) }
     }
 }
@@ -93,24 +123,6 @@ impl Field<'_> {
         self.roles[cell as usize] != 0
     }
 
-    #[inline(always)]
-    pub fn signal(&self, hit: usize) -> Signal {
-        self.signals.get(hit)
-    }
-
-    #[inline(always)]
-    pub fn time(&self, hit: usize) -> f32 {
-        self.event.hits.time.map_or(0.0, |time| time[hit])
-    }
-
-    #[inline(always)]
-    pub fn member(&self, cell: u32, weight: f32) -> Member {
-        let (hit, hits) = (self.hit(cell), &self.event.hits);
-        let quality = hits.quality.map_or(0, |quality| quality[hit]);
-        let readout = cell::readout(self.signals.provenance[hit].into(), quality.into());
-        Member { cell, weight, energy: hits.energy[hit], time: self.time(hit), sigma: self.signals.sigma[hit], readout }
-    }
-
     /// Lists the hits that pass the seed test.
     pub fn possible_seeds(&self, level: Level, hits: &mut Vec<u32>) {
         let roles = self.sparse.map_or(&*self.roles, |(roles, _)| roles);
@@ -125,11 +137,20 @@ impl Drop for Field<'_> {
     }
 }
 
-fn by_hit<'a, T: Copy>(event: &Event, by_cell: &'a [T], scratch: &'a mut Vec<T>) -> &'a [T] {
-    let Some(cells) = event.hits.cell else { return by_cell };
-    scratch.clear();
-    scratch.extend(cells.iter().map(|&cell| by_cell[cell as usize]));
-    scratch
+fn zeros<T: Copy + Default>(scratch: &mut Vec<T>, len: usize) -> &[T] {
+    scratch.resize(len.max(scratch.len()), T::default());
+    &scratch[..len]
+}
+
+/// Notes the hit of each cell, and gives each hit the kind of its cell and the noise at the first gain.
+#[inline(never)]
+fn locate(cells: &[u32], detector: &Detector, hit_of: &mut [u32], kinds: &mut Vec<u8>, sigma: &mut Vec<f32>) {
+    let (all_kinds, all_sigma) = (&detector.kinds[..hit_of.len()], &detector.noise.sigma[..hit_of.len()]);
+    kinds.resize(cells.len(), 0);
+    sigma.resize(cells.len(), 0.0);
+    for (hit, ((&cell, kind), sigma)) in cells.iter().zip(kinds).zip(sigma).enumerate() {
+        (hit_of[cell as usize], *kind, *sigma) = (hit as u32, all_kinds[cell as usize], all_sigma[cell as usize]);
+    }
 }
 
 fn excess<'a>(event: &'a Event, scratch: &'a mut Vec<f32>) -> &'a [f32] {
@@ -143,6 +164,7 @@ fn excess<'a>(event: &'a Event, scratch: &'a mut Vec<f32>) -> &'a [f32] {
     scratch
 }
 
+/// Each hit's noise. For a sparse event, `sigma` already holds that of the first gain.
 fn noise<'a>(
     level: Level,
     event: &'a Event,
@@ -151,11 +173,10 @@ fn noise<'a>(
     chosen: &mut Vec<u32>,
 ) -> &'a [f32] {
     let (noise, cells) = (&event.detector.noise, event.detector.cells());
-    if event.hits.gain.is_none() && noise.gaussians.is_empty() {
-        return by_hit(event, &noise.sigma[..cells], sigma);
-    }
-    by_hit(event, &noise.sigma[..cells], sigma);
     if event.hits.cell.is_none() {
+        if event.hits.gain.is_none() && noise.gaussians.is_empty() {
+            return &noise.sigma[..cells];
+        }
         noise.sigma[..cells].clone_into(sigma);
     }
     if let Some(gains) = event.hits.gain {
@@ -190,27 +211,21 @@ fn two_gaussian<S: Simd>(_: S, event: &Event, hits: &[u32], sigma: &mut [f32]) {
 }
 
 #[simd]
-fn assign_roles<S: Simd>(_: S, signals: Signals, with: Parameters, roles: &mut [u8]) {
-    let (Signals { excess, sigma, kinds, provenance }, count) = (signals, roles.len());
-    let signals = Signals {
-        excess: &excess[..count],
-        sigma: &sigma[..count],
-        kinds: &kinds[..count],
-        provenance: &provenance[..count],
-    };
-    for hit in 0..count {
-        roles[hit] = grow::role(signals.get(hit), with) as u8;
+fn assign_roles<S: Simd>(_: S, columns: Columns, with: Parameters, roles: &mut [u8]) {
+    let (roles, columns) = (&mut roles[..columns.energy.len()], columns.even());
+    for hit in 0..roles.len() {
+        roles[hit] = grow::role(columns.signal(hit), with) as u8;
     }
 }
 
-/// Notes each cell's role and hit, and says whether a cell came twice.
-fn spread(cells: &[u32], hit_roles: &[u8], roles: &mut [u8], hit_of: &mut [u32]) -> bool {
-    let (hit_of, mut earlier) = (&mut hit_of[..roles.len()], 0);
-    for (hit, (&cell, &role)) in cells.iter().zip(hit_roles).enumerate() {
-        earlier |= std::mem::replace(&mut roles[cell as usize], role);
-        hit_of[cell as usize] = hit as u32;
-    }
-    earlier != 0
+/// Notes each cell's role, and says whether a cell came twice.
+#[inline(never)]
+fn spread(cells: &[u32], hit_roles: &[u8], roles: &mut [u8]) -> bool {
+    cells
+        .iter()
+        .zip(hit_roles)
+        .fold(0, |earlier, (&cell, &role)| earlier | std::mem::replace(&mut roles[cell as usize], role))
+        != 0
 }
 
 /// Lists the places of the bytes that have any of the `flags`.

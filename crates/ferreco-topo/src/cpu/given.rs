@@ -12,6 +12,7 @@ use crate::rules::split::naming_key;
 pub(super) fn take(given: &GivenClusters, field: &Field, found: &mut Found) -> Result<(), Invalid> {
     found.clusters.clear();
     found.members.clear();
+    (found.distinct, found.first_mark) = (0, None);
     for parent in 0..given.cells.len() {
         let (cells, start) = (given.cells.row(parent), found.members.len());
         if let Some(index) = cells.iter().position(|&cell| !field.is_present(cell)) {
@@ -19,7 +20,9 @@ pub(super) fn take(given: &GivenClusters, field: &Field, found: &mut Found) -> R
         }
         let weights = given.weights.map(|weights| weights.row(parent));
         let weight = |index: usize| weights.map_or(1.0, |weights| weights[index]);
-        found.members.extend(cells.iter().enumerate().map(|(index, &cell)| field.member(cell, weight(index))));
+        found.members.extend(
+            cells.iter().enumerate().map(|(index, &cell)| field.columns.member(field.hit(cell), cell, weight(index))),
+        );
         let members = &mut found.members[start..];
         if !cells.is_sorted_by(|a, b| a < b) {
             members.sort_unstable_by_key(|member| member.cell);

@@ -1,131 +1,130 @@
-//! The one moment that looks at other clusters.
+//! The one moment that looks at other clusters. Perimeters are drawn in a bitmap of the detector and counted by words.
 
-use std::cmp::Reverse;
-
-use super::field::Field;
-use super::measure::{Footprint, Measures};
+use super::measure::Measures;
 use super::scratch::{Marks, Sieve};
-use super::{Found, places};
+use super::{Cluster, Found};
 use crate::Detector;
+use crate::detector::patterns::BLOCK;
+use crate::detector::surroundings::Surroundings;
 use crate::moments::place::ISOLATION;
-use crate::rules::cell;
+use crate::rules::cell::{self, Member};
 use crate::rules::isolation::{self, Openness};
 
-/// A role that no rule uses: the cell is in some cluster.
-const CLUSTERED: u8 = 1 << 7;
-
-/// One sampling's part of a cluster's perimeter.
+/// In one sampling: the cells that a cluster owns, those and its perimeter, and the clustered ones among the latter.
 #[derive(Clone, Copy, Debug, Default)]
 struct Tally {
-    matters: bool,
-    cells: u64,
-    owned: u64,
+    own: u32,
+    near: u32,
+    clustered: u32,
 }
 
+/// Between events both bitmaps are empty.
 #[derive(Debug, Default)]
 pub struct Perimeters {
-    /// The cells that each cluster owns, in the output's order, and where each cluster's end.
-    owned: Sieve<(u32, Footprint)>,
-    ends: Vec<usize>,
+    clustered: Vec<u64>,
+    near: Vec<u64>,
+    /// The words of `near` that each cluster in turn has drawn in.
+    words: Sieve<u32>,
+    /// By place: each cluster's rank in the output.
+    ranks: Vec<u32>,
     by_sampling: Vec<Tally>,
 }
 
 impl Perimeters {
+    #[inline(always)]
     pub(super) fn isolate(
         &mut self,
+        detector: &Detector,
         found: &Found,
-        order: &[(Reverse<u64>, u32)],
-        field: &mut Field,
+        order: impl Iterator<Item = usize>,
         marks: &mut Marks,
         measures: &mut Measures,
     ) {
-        let detector = field.event.detector;
-        self.find_owners(found, order, field.roles, marks, &measures.footprints);
-        self.by_sampling.resize(detector.samplings(), Tally::default());
-        let mut start = 0;
-        for (place, &end) in places(order).zip(&self.ends) {
-            let layers = &measures.layers[place];
-            for layer in layers {
-                let matters = isolation::counts_for_isolation(layer.energy as f32);
-                self.by_sampling[usize::from(layer.sampling)] = Tally { matters, cells: 0, owned: 0 };
+        let clusters = found.clusters.len();
+        self.prepare(detector, found, order);
+        let (first_mark, marks) = (marks.fresh(2 * clusters), &mut marks.on[..]);
+        let bid = |member: &Member, rank| first_mark + isolation::bid(member.weight, rank, clusters as u32);
+        for (cluster, &rank) in found.clusters.iter().zip(&self.ranks).filter(|(cluster, _)| found.may_overlap(cluster))
+        {
+            for member in &found.members[cluster.range()] {
+                marks[member.cell as usize] = bid(member, rank).max(marks[member.cell as usize]);
             }
-            let (owned, mark) = (&self.owned.items()[std::mem::replace(&mut start, end)..end], marks.fresh(1));
-            count_perimeter(owned, detector, field.roles, &mut marks.on, mark, &mut self.by_sampling);
+        }
+        for (place, cluster) in found.clusters.iter().enumerate() {
+            let (layers, rank) = (&measures.layers[place], self.ranks[place]);
+            for layer in layers {
+                self.by_sampling[usize::from(layer.sampling)] = Tally { own: layer.cells, ..Tally::default() };
+            }
+            self.count(detector, found, cluster, |member| marks[member.cell as usize] == bid(member, rank));
             let openness = layers.iter().fold(Openness::default(), |sums, layer| {
-                let tally = self.by_sampling[usize::from(layer.sampling)];
-                isolation::add_perimeter(sums, layer.energy, tally.cells as u32, tally.owned as u32)
+                let Tally { own, near, clustered } = self.by_sampling[usize::from(layer.sampling)];
+                isolation::add_perimeter(sums, layer.energy, near - own, clustered - own)
             });
             measures.set_value(place, ISOLATION, isolation::isolation(openness));
         }
+        self.words.items().iter().for_each(|&word| self.clustered[word as usize] = 0);
     }
 
-    fn find_owners(
-        &mut self,
-        found: &Found,
-        order: &[(Reverse<u64>, u32)],
-        roles: &mut [u8],
-        marks: &mut Marks,
-        footprints: &[Footprint],
-    ) {
-        let first_mark = marks.fresh(2 * order.len());
-        let bid = |weight, rank| first_mark + isolation::bid(weight, rank, order.len() as u32);
-        let ranked = || (0..).zip(places(order).map(|place| found.clusters[place].range()));
-        for (rank, range) in ranked() {
-            for member in &found.members[range] {
-                let mark = &mut marks.on[member.cell as usize];
-                *mark = bid(member.weight, rank).max(*mark);
-                roles[member.cell as usize] = CLUSTERED;
-            }
-        }
-        self.owned.clear();
-        self.ends.clear();
-        for (rank, range) in ranked() {
-            let (room, mut count) = (self.owned.room(range.len()), 0);
-            for (member, &footprint) in found.members[range.clone()].iter().zip(&footprints[range]) {
-                room[count] = (member.cell, footprint);
-                count += usize::from(marks.on[member.cell as usize] == bid(member.weight, rank));
-            }
-            self.owned.keep(count);
-            self.ends.push(self.owned.items().len());
-        }
-    }
-}
-
-/// Adds to the tallies each cell beside the `owned` ones, which `mark` keeps from being counted again.
-fn count_perimeter(
-    owned: &[(u32, Footprint)],
-    detector: &Detector,
-    roles: &[u8],
-    marks: &mut [u32],
-    mark: u32,
-    by_sampling: &mut [Tally],
-) {
-    let roles = &roles[..marks.len()];
-    owned.iter().for_each(|&(cell, _)| marks[cell as usize] = mark);
-    let mut visit = |cell: usize| {
-        let is_new = u64::from(std::mem::replace(&mut marks[cell], mark) != mark);
-        (is_new, is_new & u64::from(roles[cell] / CLUSTERED))
-    };
-    for &(cell, Footprint { stencil, traits }) in owned {
-        let own = cell::sampling(traits) as usize;
-        let beside = |step: &u32| cell.wrapping_add(*step) as usize;
-        if cell::has(traits, cell::BORDERS_OTHER_SAMPLING) {
-            for other in detector.links.stencils[stencil as usize].as_flattened().iter().map(beside) {
-                by_sampling[cell::sampling(detector.sites[other].traits) as usize].add(visit(other));
-            }
-        } else if by_sampling[own].matters {
-            for steps in &detector.links.stencils[stencil as usize] {
-                let counts = steps.iter().map(beside).map(&mut visit).fold((0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
-                by_sampling[own].add(counts);
-            }
-        }
-    }
-}
-
-impl Tally {
     #[inline(always)]
-    fn add(&mut self, (cells, owned): (u64, u64)) {
-        self.cells += cells;
-        self.owned += owned;
+    fn prepare(&mut self, detector: &Detector, found: &Found, order: impl Iterator<Item = usize>) {
+        self.clustered.resize(detector.cells().div_ceil(BLOCK), 0);
+        self.near.resize(self.clustered.len(), 0);
+        self.by_sampling.resize(detector.samplings(), Tally::default());
+        self.words.clear();
+        self.ranks.resize(found.clusters.len(), 0);
+        (0..).zip(order).for_each(|(rank, place)| self.ranks[place] = rank);
+        let clustered = &mut self.clustered[..];
+        let cells = found
+            .clusters
+            .iter()
+            .flat_map(|cluster| &found.members[cluster.range()])
+            .map(|member| member.cell as usize);
+        cells.for_each(|cell| clustered[cell / BLOCK] |= 1 << (cell % BLOCK));
     }
+
+    #[inline(always)]
+    fn count(&mut self, detector: &Detector, found: &Found, cluster: &Cluster, owns: impl Fn(&Member) -> bool) {
+        let (surroundings, members) = (&detector.links.surroundings, found.members[cluster.range()].iter());
+        let first_word = self.words.items().len();
+        if found.may_overlap(cluster) {
+            for lost in members.clone().filter(|member| !owns(member)) {
+                self.by_sampling[cell::sampling(detector.sites[lost.cell as usize].traits) as usize].own -= 1;
+            }
+            draw(members.filter(|member| owns(member)), surroundings, &mut self.near, &mut self.words);
+        } else {
+            draw(members, surroundings, &mut self.near, &mut self.words);
+        }
+        for word in self.words.items()[first_word..].iter().map(|&word| word as usize) {
+            let near = std::mem::take(&mut self.near[word]);
+            for &(sampling, bits) in &surroundings.samplings[word] {
+                // The tally of a sampling in which the cluster has no cell is never read.
+                let tally = &mut self.by_sampling[usize::from(sampling)];
+                tally.near = tally.near.wrapping_add((near & bits).count_ones());
+                tally.clustered = tally.clustered.wrapping_add((near & bits & self.clustered[word]).count_ones());
+            }
+        }
+    }
+}
+
+/// Sets the bits of the members and their neighbours, and appends the words that were empty.
+#[inline(always)]
+fn draw<'a>(
+    members: impl Iterator<Item = &'a Member>,
+    surroundings: &Surroundings,
+    near: &mut [u64],
+    words: &mut Sieve<u32>,
+) {
+    let (room, mut count) = (words.room(near.len() + 1), 0);
+    for cell in members.map(|member| member.cell as usize) {
+        for piece in &surroundings.pieces[surroundings.first_row[cell / BLOCK] as usize + cell % BLOCK] {
+            for (step, bits) in piece.words.into_iter().zip(piece.bits) {
+                let word = step.wrapping_add((cell / BLOCK) as u32);
+                let before = near[word as usize];
+                near[word as usize] = before | bits;
+                room[count] = word;
+                count += usize::from(before == 0);
+            }
+        }
+    }
+    words.keep(count);
 }

@@ -1,13 +1,15 @@
 //! The local maxima of each cluster.
 
-use ferreco_core::Jagged;
-
 use super::Found;
-use super::scratch::Marks;
+use super::scratch::{Marks, Sieve};
 use crate::Detector;
-use crate::detector::links::listed;
+use crate::detector::graph::Graph;
 use crate::rules::cell::Member;
 use crate::rules::split;
+
+// Roles that no rule uses.
+const CANDIDATE: u8 = 1 << 5;
+const VISITED: u8 = 1 << 6;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Maximum {
@@ -21,52 +23,72 @@ pub struct Maximum {
 
 #[derive(Debug, Default)]
 pub struct Maxima {
+    /// The cells of enough energy, as the place of their cluster and their place in it.
+    high: Sieve<[u32; 2]>,
     candidates: Vec<Maximum>,
     accepted: Vec<Maximum>,
-    visited: Marks,
-    column: Vec<u32>,
+    column: Sieve<u32>,
 }
 
 impl Maxima {
     /// The maxima, by cluster and then by cell.
-    pub(super) fn find(&mut self, detector: &Detector, found: &Found, marks: &mut Marks) -> &[Maximum] {
-        self.candidates.clear();
+    pub(super) fn find(
+        &mut self,
+        detector: &Detector,
+        found: &Found,
+        roles: &mut [u8],
+        marks: &mut Marks,
+    ) -> &[Maximum] {
+        self.find_high(detector, found);
+        self.find_candidates(detector, found, marks);
+        self.veto(detector, roles, marks);
+        &self.accepted
+    }
+
+    fn find_high(&mut self, detector: &Detector, found: &Found) {
+        self.high.clear();
         for (cluster, members) in (0..).zip(found.clusters.iter().map(|cluster| &found.members[cluster.range()])) {
-            let mut first_mark = None;
-            for (place, &member) in
-                (0..).zip(members).filter(|(_, member)| split::may_peak(member.energy, detector.parameters))
-            {
-                let first_mark =
-                    *first_mark.get_or_insert_with(|| marks.number(members.iter().map(|member| member.cell)));
-                if is_candidate(member, detector, |cell| {
-                    members.get(marks.on[cell as usize].wrapping_sub(first_mark) as usize)
-                }) {
+            let (room, mut count) = (self.high.room(members.len()), 0);
+            for (place, member) in (0..).zip(members) {
+                room[count] = [cluster, place];
+                count += usize::from(split::may_peak(member.energy, detector.parameters));
+            }
+            self.high.keep(count);
+        }
+    }
+
+    fn find_candidates(&mut self, detector: &Detector, found: &Found, marks: &mut Marks) {
+        self.candidates.clear();
+        for high in self.high.items().chunk_by(|a, b| a[0] == b[0]) {
+            let range = found.clusters[high[0][0] as usize].range();
+            let (start, members) = (range.start as u32, &found.members[range]);
+            let first_mark = found
+                .first_mark
+                .map_or_else(|| marks.number(members.iter().map(|member| member.cell)), |first| first + start);
+            let in_cluster = |cell: u32| members.get(marks.on[cell as usize].wrapping_sub(first_mark) as usize);
+            for &[cluster, place] in high {
+                let member = members[place as usize];
+                if is_candidate(member, detector, in_cluster) {
                     let veto_rank = split::veto_rank(member, detector.kinds[member.cell as usize].into());
                     self.candidates.push(Maximum { cluster, place, cell: member.cell, veto_rank });
                 }
             }
         }
-        self.accepted.clear();
-        let first_mark = marks.number(self.candidates.iter().map(|candidate| candidate.cell));
-        let rank_at = |cell: u32| {
-            self.candidates
-                .get(marks.on[cell as usize].wrapping_sub(first_mark) as usize)
-                .map_or(0, |other| other.veto_rank)
+    }
+
+    fn veto(&mut self, detector: &Detector, roles: &mut [u8], marks: &mut Marks) {
+        let (candidates, links) = (&self.candidates, &detector.links);
+        let columns = [links.graph(&links.outward), links.graph(&links.inward)];
+        let first_mark = marks.number(candidates.iter().map(|candidate| candidate.cell));
+        candidates.iter().for_each(|candidate| roles[candidate.cell as usize] |= CANDIDATE);
+        let is_secondary = |candidate: &&Maximum| candidate.veto_rank != u64::MAX;
+        let mut is_vetoed = |candidate: &Maximum| {
+            let outranks =
+                |cell: u32| candidates[(marks.on[cell as usize] - first_mark) as usize].veto_rank > candidate.veto_rank;
+            columns.iter().any(|&steps| walk(candidate.cell, steps, roles, &mut self.column, outranks))
         };
-        for candidate in &self.candidates {
-            let mut is_vetoed = |steps| {
-                self.visited.cover(detector.cells());
-                walk(candidate.cell, steps, &mut self.visited, &mut self.column, |cell| {
-                    rank_at(cell) > candidate.veto_rank
-                })
-            };
-            if candidate.veto_rank == u64::MAX
-                || !(is_vetoed(&detector.links.inward) || is_vetoed(&detector.links.outward))
-            {
-                self.accepted.push(*candidate);
-            }
-        }
-        &self.accepted
+        self.accepted.clear();
+        self.accepted.extend(candidates.iter().filter(|candidate| !(is_secondary(candidate) && is_vetoed(candidate))));
     }
 }
 
@@ -75,36 +97,29 @@ fn is_candidate<'a>(member: Member, detector: &Detector, in_cluster: impl Fn(u32
     let (with, traits_of) = (detector.parameters, |cell: u32| u32::from(detector.kinds[cell as usize]));
     let (traits, mut count) = (traits_of(member.cell), 0);
     let value = split::peak_value(member, traits, with);
-    let neighbours = listed(&detector.links.targets, detector.links.splitting[member.cell as usize]);
-    let is_overshadowed = neighbours.iter().filter_map(|&cell| in_cluster(cell)).any(|&other| {
+    let neighbours = detector.links.graph(&detector.links.splitting).of(member.cell);
+    let is_overshadowed = neighbours.filter_map(in_cluster).any(|&other| {
         count += 1;
         split::overshadows(split::peak_value(other, traits_of(other.cell), with), traits_of(other.cell), value, traits)
     });
     !is_overshadowed && split::is_candidate(value, count, with)
 }
 
-/// Whether repeated `steps` from `start` lead to a cell that is `sought`. Near cells are tried first.
+/// Whether repeated `steps` from `start` lead to a candidate that is `sought`. Near cells are tried first.
 #[inline]
-fn walk(
-    start: u32,
-    steps: &Jagged<u32>,
-    visited: &mut Marks,
-    column: &mut Vec<u32>,
-    sought: impl Fn(u32) -> bool,
-) -> bool {
-    let (mark, mut next) = (visited.fresh(1), 0);
+fn walk(start: u32, steps: Graph, roles: &mut [u8], column: &mut Sieve<u32>, sought: impl Fn(u32) -> bool) -> bool {
     column.clear();
-    column.push(start);
-    while let Some(&cell) = column.get(next) {
-        for &other in &steps[cell as usize] {
-            if sought(other) {
-                return true;
-            }
-            if std::mem::replace(&mut visited.on[other as usize], mark) != mark {
-                column.push(other);
-            }
+    column.push_if(true, start);
+    let (mut done, mut is_found) = (0, false);
+    while !is_found && done < column.items().len() {
+        for cell in steps.of(column.items()[done]) {
+            let role = roles[cell as usize];
+            roles[cell as usize] = role | VISITED;
+            column.push_if(role & VISITED == 0, cell);
+            is_found |= role & CANDIDATE != 0 && sought(cell);
         }
-        next += 1;
+        done += 1;
     }
-    false
+    column.items().iter().for_each(|&cell| roles[cell as usize] &= !VISITED);
+    is_found
 }

@@ -1,9 +1,11 @@
 //! The driver for one core: loops that call the rules.
 
+mod edges;
 mod field;
 mod given;
 mod grow;
 mod isolation;
+mod lanes;
 mod maxima;
 mod measure;
 mod regrow;
@@ -12,7 +14,7 @@ mod scratch;
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use ferreco_core::simd::{self, Level};
+use ferreco_core::simd::{self, Level, dispatch};
 use ferreco_core::{Invalid, StageClock};
 
 use crate::config::Keep;
@@ -44,6 +46,16 @@ impl Cluster {
 struct Found {
     clusters: Vec<Cluster>,
     members: Vec<Member>,
+    /// The clusters that start before this member share no cell with any other.
+    distinct: u32,
+    /// If the cells bear their places among the members as marks: the first of those.
+    first_mark: Option<u32>,
+}
+
+impl Found {
+    fn may_overlap(&self, cluster: &Cluster) -> bool {
+        cluster.start >= self.distinct
+    }
 }
 
 /// The scratch space of one thread. It keeps nothing from one event to the next but memory.
@@ -87,7 +99,7 @@ impl Workspace {
             None => {
                 grower.grow(*level, &mut field, marks);
                 clock.lap("grow");
-                grower.gather(&field, found);
+                grower.gather(&field, found, marks);
             }
         }
         if detector.keeps(Keep::Grown) {
@@ -98,15 +110,15 @@ impl Workspace {
         }
         clock.lap("gather");
         if detector.config().split {
-            let maxima = maxima.find(detector, found, marks);
+            let maxima = maxima.find(detector, found, field.roles, marks);
             clock.lap("maxima");
-            regrower.split(event, maxima, found, marks);
+            regrower.split(*level, event, maxima, found, marks);
             clock.lap("split");
         }
         measures.measure(*level, detector, found, clock);
         rank(&found.clusters, order, |place| measures.value(place, ET));
         if detector.computes(Moment::ISOLATION) {
-            perimeters.isolate(found, order, &mut field, marks, measures);
+            dispatch!(*level, _ => perimeters.isolate(detector, found, places(order), marks, measures));
             clock.lap("isolation");
         }
         write(detector, found, order, measures, result);
@@ -143,7 +155,7 @@ fn write(
     detector: &Detector,
     found: &Found,
     order: &[(Reverse<u64>, u32)],
-    measures: &measure::Measures,
+    measures: &mut measure::Measures,
     result: &mut Clusters,
 ) {
     let clusters = places(order).map(|place| &found.clusters[place]);
@@ -153,6 +165,10 @@ fn write(
         result.cells.push(members.iter().map(|member| member.cell));
         result.weights.extend(members.iter().map(|member| member.weight));
     }
+    if detector.lists_samplings() {
+        measures.write_layers(places(order), detector.config().sampling_values, result);
+    }
+    let measures = &*measures;
     let values = |quantity| places(order).map(move |place| measures.value(place, quantity));
     (ENERGY..).zip(&mut result.kinematics).for_each(|(quantity, column)| column.extend(values(quantity)));
     let moments = &detector.config().moments;
@@ -164,8 +180,5 @@ fn write(
             }
             _ => column.extend(values(moment as usize)),
         }
-    }
-    if detector.lists_samplings() {
-        measures.write_layers(places(order), detector.config().sampling_values, result);
     }
 }

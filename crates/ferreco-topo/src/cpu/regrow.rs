@@ -3,12 +3,14 @@
 use std::hint::select_unpredictable;
 
 use ferreco_core::Jagged;
+use ferreco_core::simd::{Level, Simd, dispatch, prefetch, simd};
 
+use super::edges::{AT_ONCE, Tagged};
 use super::given::name;
 use super::maxima::Maximum;
 use super::scratch::{Marks, Sieve};
 use super::{Cluster, Found};
-use crate::detector::links::listed;
+
 use crate::rules::cell::Member;
 use crate::rules::split::{self, Child, Claim};
 use crate::{Detector, Event};
@@ -31,8 +33,8 @@ struct Leads {
 pub struct Regrower {
     leads: Vec<Leads>,
     front: Vec<u32>,
-    /// Each link from the front to a cell that has no child yet.
-    links: Sieve<[u32; 2]>,
+
+    links: Links,
     reached: Sieve<u32>,
     /// The cells that became shared in each round.
     shared: Jagged<u32>,
@@ -41,8 +43,16 @@ pub struct Regrower {
     parents: Vec<Cluster>,
 }
 
+/// Cells with the places of their listers: all that part of the front lists, and those that have no child yet.
+#[derive(Debug, Default)]
+struct Links {
+    listed: Tagged,
+    open: Tagged,
+}
+
 /// The cluster that is being split.
 struct Parent<'a> {
+    level: Level,
     detector: &'a Detector,
     members: &'a [Member],
     /// The cells without a child bear their places, from `first_mark` on.
@@ -55,42 +65,57 @@ impl Parent<'_> {
         self.marks[self.members[place as usize].cell as usize] = 0;
     }
 
-    /// Lists the links from the `front` to open cells, as pairs of the two places.
-    fn find_links(&self, front: &[u32], links: &mut Sieve<[u32; 2]>) {
-        links.clear();
-        for &lister in front {
-            let span = self.detector.links.regrowing[self.members[lister as usize].cell as usize];
-            let neighbours = listed(&self.detector.links.targets, span);
-            let (room, mut count) = (links.room(neighbours.len()), 0);
-            for &neighbour in neighbours {
-                let place = self.marks[neighbour as usize].wrapping_sub(self.first_mark);
-                room[count] = [lister, place];
-                count += usize::from((place as usize) < self.members.len());
-            }
-            links.keep(count);
-        }
+    /// The links from the `front` to open cells, as the place of each such cell and that of its lister.
+    fn links_from<'a>(&self, front: &[u32], links: &'a mut Links) -> impl Iterator<Item = (u32, u32)> + use<'a> {
+        dispatch!(self.level, simd => find_links(simd, self, front, links));
+        links.open.iter()
+    }
+}
+
+#[simd]
+fn find_links<S: Simd>(simd: S, parent: &Parent, front: &[u32], links: &mut Links) {
+    let (Links { listed, open }, all) = (links, &parent.detector.links);
+    let (members, marks, first_mark) = (parent.members, &*parent.marks, parent.first_mark);
+    open.clear();
+    for front in front.chunks(AT_ONCE) {
+        listed.follow(
+            simd,
+            all.graph(&all.regrowing),
+            front.iter().map(|&place| (members[place as usize].cell, place)),
+        );
+        listed.cells.items_mut().iter_mut().for_each(|cell| *cell = marks[*cell as usize].wrapping_sub(first_mark));
+        open.sift(simd, listed, &listed.cells, 0..members.len() as u32);
     }
 }
 
 impl Regrower {
     /// Puts its children in the place of each cluster that has maxima.
-    pub(super) fn split(&mut self, event: &Event, mut maxima: &[Maximum], found: &mut Found, marks: &mut Marks) {
+    pub(super) fn split(
+        &mut self,
+        level: Level,
+        event: &Event,
+        mut maxima: &[Maximum],
+        found: &mut Found,
+        marks: &mut Marks,
+    ) {
         let detector = event.detector;
         let one_takes_all = event.given.is_none() && detector.links.regrowing_reaches_all;
         std::mem::swap(&mut self.parents, &mut found.clusters);
         found.clusters.clear();
         for place in 0..self.parents.len() {
-            let (cluster, own);
-            (own, maxima) =
-                maxima.split_at(maxima.iter().take_while(|maximum| maximum.cluster as usize == place).count());
-            cluster = self.parents[place];
+            let (cluster, own) =
+                (self.parents[place], maxima.iter().take_while(|maximum| maximum.cluster as usize == place));
+            let own = maxima.split_off(..own.count()).unwrap_or_default();
             match own {
                 [] => found.clusters.push(cluster),
                 [only] if one_takes_all => found.clusters.push(Cluster { seed: only.cell, ..cluster }),
                 _ => {
                     let members = &found.members[cluster.range()];
-                    let first_mark = marks.number(members.iter().map(|member| member.cell));
-                    let mut parent = Parent { detector, members, marks: &mut marks.on, first_mark };
+                    let cells = members.iter().map(|member| member.cell);
+
+                    cells.clone().for_each(|cell| prefetch(&detector.sites, cell as usize));
+                    let first_mark = marks.number(cells);
+                    let mut parent = Parent { level, detector, members, marks: &mut marks.on, first_mark };
                     self.regrow(&mut parent, own);
                     self.share_behind(&mut parent);
                     self.weigh_children(&parent, own.len());
@@ -111,9 +136,9 @@ impl Regrower {
             parent.close(maximum.place);
         }
         while !self.front.is_empty() {
-            parent.find_links(&self.front, &mut self.links);
+            let links = parent.links_from(&self.front, &mut self.links);
             self.reached.clear();
-            for &[lister, place] in self.links.items() {
+            for (place, lister) in links {
                 let height = split::height(parent.members[lister as usize]);
                 let new = Lead { height, child: self.leads[lister as usize].first.child };
                 let leads = &mut self.leads[place as usize];
@@ -143,9 +168,9 @@ impl Regrower {
         // The cells shared in each round get their turn in order, and all that they reach make the next front.
         let (rounds, mut round) = (self.shared.len(), 0);
         while round < self.shared.len() {
-            parent.find_links(&self.shared[round], &mut self.links);
+            let links = parent.links_from(&self.shared[round], &mut self.links);
             let reached = self.shared.values.len();
-            for &[lister, place] in self.links.items() {
+            for (place, lister) in links {
                 let (height, theirs) = (split::height(parent.members[lister as usize]), self.leads[lister as usize]);
                 let leads = &mut self.leads[place as usize];
                 self.shared.values.extend((leads.first.height == 0).then_some(place));

@@ -44,15 +44,27 @@ impl<T: Copy + Default> Sieve<T> {
     /// Where to write up to `count` more items.
     #[inline(always)]
     pub fn room(&mut self, count: usize) -> &mut [T] {
-        if self.items.len() < self.len + count {
-            self.enlarge(count);
+        self.room_at(self.len, count)
+    }
+
+    /// The same, after `start` items that have been written but perhaps not yet kept.
+    #[inline(always)]
+    pub fn room_at(&mut self, start: usize, count: usize) -> &mut [T] {
+        if self.items.len() < start + count {
+            self.enlarge(start + count);
         }
-        &mut self.items[self.len..][..count]
+        &mut self.items[start..][..count]
     }
 
     #[cold]
-    fn enlarge(&mut self, count: usize) {
-        self.items.resize((self.len + count).next_power_of_two(), T::default());
+    fn enlarge(&mut self, len: usize) {
+        self.items.resize(len.next_power_of_two().max(64), T::default());
+    }
+
+    /// The items, and arbitrary ones up to a multiple of `lanes`, which is a power of two up to 64.
+    #[inline(always)]
+    pub fn padded(&self, lanes: usize) -> &[T] {
+        &self.items[..self.len.next_multiple_of(lanes)]
     }
 
     /// Takes in the first `count` items of the room.
@@ -74,6 +86,11 @@ impl<T: Copy + Default> Sieve<T> {
     #[inline(always)]
     pub fn items(&self) -> &[T] {
         &self.items[..self.len]
+    }
+
+    #[inline(always)]
+    pub fn items_mut(&mut self) -> &mut [T] {
+        &mut self.items[..self.len]
     }
 }
 

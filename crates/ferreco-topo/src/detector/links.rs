@@ -1,16 +1,17 @@
 //! Who lists whom as a neighbour, for each stage.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use ferreco_core::{Invalid, Jagged, JaggedRef};
 
+use super::graph::{Block, Builder, GROUPS, Graph};
+use super::surroundings::Surroundings;
 use super::{Cells, LINK_COLUMNS, Neighbours};
 use crate::Moment;
 use crate::config::{Config, Pardon, Reach, Region};
 use crate::rules::cell::{self, Site};
 
-// Places in `LINK_COLUMNS`, whose order makes each `Reach` a prefix of a cell's links.
+// Places in `LINK_COLUMNS`.
 const PREV_IN_PHI: usize = 0;
 const NEXT_IN_PHI: usize = 1;
 const PREV_IN_ETA: usize = 2;
@@ -18,15 +19,9 @@ const NEXT_IN_ETA: usize = 3;
 const CORNERS: usize = 4;
 const NEXT_IN_SAMPLING: usize = 5;
 const PREV_IN_SAMPLING: usize = 6;
-const NEXT_SUBDETECTOR: usize = 8;
+
 const PREV_CALORIMETER: usize = 9;
 const NEXT_CALORIMETER: usize = 10;
-
-/// The number of steps in one piece of a stencil.
-pub const STEPS: usize = 8;
-
-/// Where a cell's neighbours start and end in [`Links::targets`].
-pub type Span = [u32; 2];
 
 /// A cell whose signal can make another one late.
 #[derive(Clone, Copy, Debug)]
@@ -37,35 +32,26 @@ pub struct Donor {
     pub ratio: f32,
 }
 
-/// The lists of a stage that is switched off are empty.
-#[derive(Debug)]
+/// The tables of a stage that is switched off are empty.
+#[derive(Debug, Default)]
 pub struct Links {
-    /// Every cell's links, by kind.
-    pub targets: Vec<u32>,
-    pub growing: Vec<Span>,
+    /// The steps of all the graphs.
+    pub steps: Jagged<u32>,
+    pub growing: Vec<Block>,
     /// What a maximum is compared with.
-    pub splitting: Vec<Span>,
-    pub regrowing: Vec<Span>,
+    pub splitting: Vec<Block>,
+    pub regrowing: Vec<Block>,
     /// Whether regrowing from any one cell of a grown cluster is sure to reach all the others.
     pub regrowing_reaches_all: bool,
-    /// The steps of a column.
-    pub inward: Jagged<u32>,
-    pub outward: Jagged<u32>,
-    /// What to add to a cell's index, modulo 2^32, for its neighbours in the layer, padded with zeros. In a regular
-    /// detector most cells share a few of these, which then stay in the cache.
-    pub stencils: Jagged<[u32; STEPS]>,
+    /// The two directions of a column.
+    pub outward: Vec<Block>,
+    pub inward: Vec<Block>,
+    pub surroundings: Surroundings,
     pub donors: Jagged<Donor>,
 }
 
-/// A cell's neighbours in one of the graphs.
-#[inline(always)]
-pub fn listed(targets: &[u32], [start, end]: Span) -> &[u32] {
-    &targets[start as usize..end as usize]
-}
-
 impl Links {
-    /// Also gives each site its stencil.
-    pub(super) fn new(cells: &Cells, sites: &mut [Site], config: &Config) -> Result<Self, Invalid> {
+    pub(super) fn new(cells: &Cells, sites: &[Site], config: &Config) -> Result<Self, Invalid> {
         let sorted;
         let kinds = Kinds(match &cells.neighbours {
             Neighbours::ByKind(kinds) => **kinds,
@@ -74,45 +60,47 @@ impl Links {
                 std::array::from_fn(|kind| Some(sorted.get(kind.checked_sub(CORNERS)?)?.into()))
             }
         });
-        let (targets, layouts) = kinds.merged(sites.len())?;
+        let (all, mut builder) = (kinds.merged(sites.len())?, Builder::default());
         let (growing, splitting) = (&config.growing, &config.splitting);
-        let is_forward = |site: &Site| lies_in(&config.samplings.forward, site);
-        let spans = |reach, is_restricted: &dyn Fn(&Site) -> bool| -> Vec<Span> {
-            layouts.iter().zip(&*sites).map(|(layout, site)| layout.span(reach, is_restricted(site))).collect()
+        let mut add = |reach, presamplers: bool, forward: bool| {
+            let is_restricted = |site: &Site| {
+                (presamplers && site.traits & cell::PRESAMPLER != 0)
+                    || (forward && lies_in(&config.samplings.forward, site))
+            };
+            builder.add(sites.len(), |row| all.within(row, reach, is_restricted(&sites[row])))
         };
-        let mut links = Self {
-            growing: spans(growing.neighbours, &|site| {
-                (growing.restrict_presamplers && site.traits & cell::PRESAMPLER != 0)
-                    || (growing.restrict_forward && is_forward(site))
-            }),
-            splitting: spans(splitting.neighbours, &|_| false),
-            regrowing: spans(splitting.neighbours, &|site| splitting.restrict_forward && is_forward(site)),
-            regrowing_reaches_all: false,
-            inward: kinds.column_steps(sites.len(), config, [PREV_IN_SAMPLING, PREV_CALORIMETER]),
-            outward: kinds.column_steps(sites.len(), config, [NEXT_IN_SAMPLING, NEXT_CALORIMETER]),
-            stencils: Jagged::default(),
-            donors: kinds.donors(sites, config),
-            targets,
-        };
-        links.regrowing_reaches_all = config.split
-            && splitting.neighbours >= growing.neighbours
-            && !splitting.restrict_forward
-            && links.are_mutual();
-        if config.moments.contains(&Moment::ISOLATION) {
-            links.stencils = stencils(sites, |row| listed(&links.targets, layouts[row].span(Reach::All2d, false)));
+        let mut links = Self { donors: kinds.donors(sites, config), ..Self::default() };
+        links.growing = add(growing.neighbours, growing.restrict_presamplers, growing.restrict_forward);
+        if config.split {
+            links.splitting = add(splitting.neighbours, false, false);
+            links.regrowing = if splitting.restrict_forward {
+                add(splitting.neighbours, false, true)
+            } else {
+                links.splitting.clone()
+            };
+            links.regrowing_reaches_all = splitting.neighbours >= growing.neighbours
+                && !splitting.restrict_forward
+                && all.are_mutual(splitting.neighbours);
         }
-        Ok(links)
+        if config.split && !splitting.secondary_samplings.is_empty() {
+            let within = |reach, kind, row| if splitting.neighbours >= reach { kinds.of(kind, row) } else { &[] };
+            [links.outward, links.inward] =
+                [[NEXT_IN_SAMPLING, NEXT_CALORIMETER], [PREV_IN_SAMPLING, PREV_CALORIMETER]].map(|[near, far]| {
+                    builder.add(sites.len(), |row| {
+                        [within(Reach::All3d, near, row), within(Reach::Super3d, far, row), &[], &[]]
+                    })
+                });
+        }
+        if config.moments.contains(&Moment::ISOLATION) {
+            links.surroundings = Surroundings::new(cells.sampling, |row| all.up_to(row, Reach::All2d));
+        }
+        Ok(Self { steps: builder.finish(), ..links })
     }
 
-    /// Whether every link of splitting is returned. No link is listed twice, so it is enough to look up half of them.
-    fn are_mutual(&self) -> bool {
-        let of = |cell: u32| listed(&self.targets, self.splitting[cell as usize]);
-        let (mut links, mut returned_upward) = (0, 0);
-        for cell in 0..self.splitting.len() as u32 {
-            links += of(cell).len();
-            returned_upward += of(cell).iter().filter(|&&other| other > cell && of(other).contains(&cell)).count();
-        }
-        links == 2 * returned_upward
+    /// The graph of one of the lists of blocks.
+    #[inline(always)]
+    pub fn graph<'a>(&'a self, blocks: &'a [Block]) -> Graph<'a> {
+        Graph { blocks, offsets: &self.steps.offsets, steps: &self.steps.values }
     }
 }
 
@@ -131,24 +119,47 @@ fn by_direction(lists: &JaggedRef<u32>, sampling: &[u16]) -> [Jagged<u32>; 3] {
     })
 }
 
-/// Where the groups of one cell's links end.
-#[derive(Clone, Copy, Default)]
-struct Layout {
-    start: u32,
-    layer: u32,
-    next_sampling: u32,
-    calorimeter: u32,
-    end: u32,
+/// The kinds in each group of a cell's links: its layer, the next sampling, the rest of its calorimeter, and beyond.
+const GROUPED_KINDS: [Range<usize>; GROUPS] = [
+    PREV_IN_PHI..NEXT_IN_SAMPLING,
+    NEXT_IN_SAMPLING..PREV_IN_SAMPLING,
+    PREV_IN_SAMPLING..PREV_CALORIMETER,
+    PREV_CALORIMETER..LINK_COLUMNS.len(),
+];
+
+/// Every link once, with a row for each group of each cell.
+struct Merged(Jagged<u32>);
+
+fn groups_in(reach: Reach) -> usize {
+    match reach {
+        Reach::All2d => 1,
+        Reach::All3d => 3,
+        Reach::Super3d => 4,
+    }
 }
 
-impl Layout {
-    fn span(&self, reach: Reach, restricted: bool) -> Span {
-        match reach {
-            Reach::All2d => [self.start, self.layer],
-            _ if restricted => [self.layer, self.next_sampling],
-            Reach::All3d => [self.start, self.calorimeter],
-            Reach::Super3d => [self.start, self.end],
+impl Merged {
+    #[inline]
+    fn up_to(&self, cell: usize, reach: Reach) -> &[u32] {
+        &self.0.values
+            [self.0.offsets[cell * GROUPS] as usize..self.0.offsets[cell * GROUPS + groups_in(reach)] as usize]
+    }
+
+    /// A restricted cell lists only the next sampling.
+    #[inline]
+    fn within(&self, cell: usize, reach: Reach, is_restricted: bool) -> [&[u32]; GROUPS] {
+        let groups = if is_restricted && reach != Reach::All2d { 1..2 } else { 0..groups_in(reach) };
+        std::array::from_fn(|group| if groups.contains(&group) { &self.0[cell * GROUPS + group] } else { &[] })
+    }
+
+    /// Whether every link is returned. None is listed twice, so it is enough to look up half of them.
+    fn are_mutual(&self, reach: Reach) -> bool {
+        let (of, mut links, mut returned_upward) = (|cell: u32| self.up_to(cell as usize, reach), 0, 0);
+        for cell in 0..(self.0.len() / GROUPS) as u32 {
+            links += of(cell).len();
+            returned_upward += of(cell).iter().filter(|&&other| other > cell && of(other).contains(&cell)).count();
         }
+        links == 2 * returned_upward
     }
 }
 
@@ -161,45 +172,29 @@ impl<'a> Kinds<'a> {
     }
 
     /// All links, less those that are repeated or lead back to the cell itself.
-    fn merged(&self, cells: usize) -> Result<(Vec<u32>, Vec<Layout>), Invalid> {
+    fn merged(&self, cells: usize) -> Result<Merged, Invalid> {
         let total: usize =
             self.0.iter().flatten().map(|lists| (lists.offsets[cells] - lists.offsets[0]) as usize).sum();
         if total > i32::MAX as usize {
             return Err(Invalid::column("neighbours", format!("has {total} links, over the limit of 2^31")));
         }
-        let (mut targets, mut last_lister) = (Vec::with_capacity(total), vec![u32::MAX; cells]);
-        let mut start = 0;
-        let layouts = (0..cells).map(|row| {
+        let (mut merged, mut last_lister) = (Jagged::default(), vec![u32::MAX; cells]);
+        merged.values.reserve_exact(total);
+        merged.offsets.reserve_exact(cells * GROUPS);
+        for row in 0..cells {
             last_lister[row] = row as u32;
-            let mut append = |kinds: Range<usize>| {
+            for kinds in GROUPED_KINDS {
                 for kind in kinds {
                     for &other in self.of(kind, row) {
                         if std::mem::replace(&mut last_lister[other as usize], row as u32) != row as u32 {
-                            targets.push(other);
+                            merged.values.push(other);
                         }
                     }
                 }
-                targets.len() as u32
-            };
-            let layout = Layout {
-                start,
-                layer: append(PREV_IN_PHI..NEXT_IN_SAMPLING),
-                next_sampling: append(NEXT_IN_SAMPLING..PREV_IN_SAMPLING),
-                calorimeter: append(PREV_IN_SAMPLING..NEXT_SUBDETECTOR + 1),
-                end: append(PREV_CALORIMETER..NEXT_CALORIMETER + 1),
-            };
-            start = layout.end;
-            layout
-        });
-        let layouts = layouts.collect();
-        Ok((targets, layouts))
-    }
-
-    fn column_steps(&self, cells: usize, config: &Config, [sampling, calorimeter]: [usize; 2]) -> Jagged<u32> {
-        let rows = if config.split && !config.splitting.secondary_samplings.is_empty() { cells } else { 0 };
-        let within = |reach, kind, row| if config.splitting.neighbours >= reach { self.of(kind, row) } else { &[] };
-        let steps = |row| within(Reach::All3d, sampling, row).iter().chain(within(Reach::Super3d, calorimeter, row));
-        (0..rows).map(|row| steps(row).copied()).collect()
+                merged.end_row();
+            }
+        }
+        Ok(Merged(merged))
     }
 
     fn donors(&self, sites: &[Site], config: &Config) -> Jagged<Donor> {
@@ -236,27 +231,4 @@ impl<'a> Kinds<'a> {
         }
         donors
     }
-}
-
-fn stencils<'a>(sites: &mut [Site], in_layer: impl Fn(usize) -> &'a [u32]) -> Jagged<[u32; STEPS]> {
-    let (mut stencils, mut known) = (Jagged::default(), HashMap::new());
-    let (mut steps, mut latest) = (Vec::new(), None);
-    for row in 0..sites.len() {
-        steps.clear();
-        steps.extend(in_layer(row).iter().map(|&other| other.wrapping_sub(row as u32)));
-        steps.resize(steps.len().next_multiple_of(STEPS), 0);
-        let pieces: &[[u32; STEPS]] = steps.as_chunks().0;
-        let stencil = latest.filter(|&latest| stencils[latest] == *pieces).or_else(|| known.get(pieces).copied());
-        let stencil = stencil.unwrap_or_else(|| {
-            known.insert(pieces.to_vec(), stencils.len());
-            stencils.push(pieces.iter().copied());
-            stencils.len() - 1
-        });
-        (sites[row].stencil, latest) = (stencil as u32, Some(stencil));
-        let own = cell::sampling(sites[row].traits);
-        if in_layer(row).iter().any(|&other| cell::sampling(sites[other as usize].traits) != own) {
-            sites[row].traits |= cell::BORDERS_OTHER_SAMPLING;
-        }
-    }
-    stencils
 }

@@ -2,8 +2,11 @@
 
 mod cells;
 pub(crate) mod face;
+pub(crate) mod graph;
 pub(crate) mod links;
 pub(crate) mod noise;
+pub(crate) mod patterns;
+pub(crate) mod surroundings;
 
 pub use cells::{ByGain, Cells, LINK_COLUMNS, Neighbours, TWO_GAUSSIAN_COLUMNS};
 use face::Faces;
@@ -50,7 +53,7 @@ impl Detector {
         cells.check(&config.noise, config.pileup_noise.as_deref().unwrap_or_default())?;
         let samplings = cells.sampling.iter().max().map_or(0, |&last| usize::from(last) + 1);
         let mut sites = sites(cells, config, samplings);
-        let links = Links::new(cells, &mut sites, config)?;
+        let links = Links::new(cells, &sites, config)?;
         let noise = Noise::new(cells, &mut sites, config)?;
         let wants_depth = config.moments.contains(&Moment::CENTER_LAMBDA);
         let faces = Faces::new(cells, &sites, if wants_depth { &config.samplings.face } else { &[] })?;
@@ -112,7 +115,7 @@ fn sites(cells: &Cells, config: &Config, samplings: usize) -> Vec<Site> {
         if traits & cell::LIQUID_ARGON != 0 && cells.hv_correction.is_some_and(is_large) {
             traits |= cell::BAD_VOLTAGE;
         }
-        Site { x, y, z, eta, phi, volume: cells.volume.map_or(0.0, |volume| volume[row]), traits, stencil: 0 }
+        Site { x, y, z, eta, phi, volume: cells.volume.map_or(0.0, |volume| volume[row]), traits, cell: row as u32 }
     };
     (0..cells.len()).map(site).collect()
 }

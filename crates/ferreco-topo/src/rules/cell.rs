@@ -16,8 +16,6 @@ pub const TWO_GAUSSIAN: u32 = 1 << 7;
 pub const ELECTROMAGNETIC: u32 = 1 << 8;
 pub const INNER_WHEEL: u32 = 1 << 9;
 pub const BAD_VOLTAGE: u32 = 1 << 10;
-/// Some neighbour in its layer belongs to another sampling.
-pub const BORDERS_OTHER_SAMPLING: u32 = 1 << 11;
 pub const SAMPLING_SHIFT: u32 = 16;
 
 // ATLAS's provenance bits. A Tile cell has one byte for each of its two tubes.
@@ -39,8 +37,7 @@ pub struct Site {
     pub phi: f32,
     pub volume: f32,
     pub traits: u32,
-    /// Which pattern its neighbours in the layer make.
-    pub stencil: u32,
+    pub cell: u32,
 }
 
 /// A cell of a cluster.

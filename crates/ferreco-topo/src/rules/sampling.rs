@@ -12,6 +12,7 @@ use super::{Lane, at, key, key_value};
 /// over the samplings in ascending order.
 #[rule]
 #[derive(Debug, Default)]
+#[repr(C)]
 pub struct Flow {
     pub energy: f64,
     pub size: f64,
@@ -50,6 +51,7 @@ pub fn mean_phi(weight: f64, weighted_turn: f64, seed_phi: f64) -> f32 {
 /// What a cluster has in one sampling.
 #[rule]
 #[derive(Debug, Default)]
+#[repr(C, align(64))]
 pub struct Layer {
     pub flow: Flow,
     /// The key of the largest u, with the place of that cell in the cluster.

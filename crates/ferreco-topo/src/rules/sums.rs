@@ -1,7 +1,8 @@
 //! What each cell adds to the sums over its cluster, from which all the moments follow in one pass.
 //!
-//! A sum has a fixed shape: the cluster's cells, in ascending order, are dealt out to [`LANES`] partial sums, and
-//! [`total`] adds those up in a tree. Positions are taken from the seed, so that the second moments lose no digits.
+//! A sum has a fixed shape: the cluster's cells, in ascending order, are dealt out to [`LANES`] partial sums, and the
+//! upper half of those is added to the lower half until one is left. Positions are taken from the seed, so that the
+//! second moments lose no digits.
 
 use ferreco_core::math::double::{max, ratio};
 use ferreco_core::math::wrap_angle;
@@ -72,13 +73,6 @@ pub fn combine(a: Peaks, b: Peaks) -> Peaks {
         second: greater(runner_up, greater(a.second, b.second)),
         significant: greater(a.significant, b.significant),
     }
-}
-
-/// The sum of the [`LANES`] partial sums from `first` on.
-#[rule]
-pub fn total(partial: &[f64], first: usize) -> f64 {
-    ((partial[first] + partial[first + 4]) + (partial[first + 2] + partial[first + 6]))
-        + ((partial[first + 1] + partial[first + 5]) + (partial[first + 3] + partial[first + 7]))
 }
 
 #[rule]
