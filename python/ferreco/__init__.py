@@ -7,10 +7,22 @@ Make an algorithm once, from a geometry and keyword options, and call it on many
     clusters[clusters.et > 5000].eta
 """
 
-from ferreco._algorithms import Algorithm, Pf, Topo, Tracks
-from ferreco._dask import distribute
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from ferreco._native import __version__
-from ferreco._results import read
-from ferreco._score import match, score
 
 __all__ = ["Algorithm", "Pf", "Topo", "Tracks", "__version__", "distribute", "match", "read", "score"]
+
+if TYPE_CHECKING:
+    from ferreco._api import Algorithm, Pf, Topo, Tracks, distribute, match, read, score
+else:
+
+    def __getattr__(name: str) -> Any:
+        """Importing Awkward takes longer than most runs of the command, so it waits until it is needed."""
+        if name not in __all__:
+            raise AttributeError(f"module 'ferreco' has no attribute {name!r}")
+        return getattr(importlib.import_module("ferreco._api"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -126,7 +126,9 @@ class Algorithm:
             raise ValueError(f"events must be a range of consecutive events, not {events}")
         span = None if events is None else (events.start, events.stop)
         files = path_list(inputs)
-        return dict(self._native.run(files, output, earlier=clusters, events=span, first_event=0, ttree=ttree, force=force))
+        return dict(
+            self._native.run(files, output, earlier=clusters, events=span, first_event=0, ttree=ttree, force=force)
+        )
 
 
 class Topo(Algorithm):

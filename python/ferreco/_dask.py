@@ -58,7 +58,9 @@ def _make(plugin: str, part: _Part) -> dict[str, int]:
     algorithm: _native.Algorithm = get_worker().plugins[plugin].algorithm
     # A worker that was taken for dead may have finished too; both write the same bytes.
     options: dict[str, Any] = {"earlier": None, "ttree": False, "force": True}
-    return dict(algorithm.run([part.file], part.output, events=part.rows, first_event=part.first_event_of_file, **options))
+    return dict(
+        algorithm.run([part.file], part.output, events=part.rows, first_event=part.first_event_of_file, **options)
+    )
 
 
 @contextlib.contextmanager
@@ -103,7 +105,7 @@ def _plan(inputs: list[dict[str, Any]], folder: Path, events_per_part: int) -> I
             yield _Part(each["file"], first, rows, folder / f"events-{first + start:012}.parquet")
 
 
-def run_recipe(
+def _run(
     recipe: Recipe,
     inputs: Iterable[PathName],
     output: PathName,
@@ -120,7 +122,11 @@ def run_recipe(
     recipe = dataclasses.replace(recipe, threads=recipe.threads or 1).packed()
     geometry = recipe.geometry.contents if isinstance(recipe.geometry, PackedFiles) else recipe.geometry
     manifest = {
-        "settings": [dataclasses.replace(recipe, device="cpu").build().metadata(), recipe.columns, recipe.skip_bad_events],
+        "settings": [
+            dataclasses.replace(recipe, device="cpu").build().metadata(),
+            recipe.columns,
+            recipe.skip_bad_events,
+        ],
         "geometry": hashlib.sha256(pickle.dumps(geometry)).hexdigest(),
         "events_per_part": events_per_part,
     }
@@ -135,7 +141,8 @@ def run_recipe(
         plugin = stack.enter_context(_on_every_worker(client, recipe))
         futures = [client.submit(_make, plugin, part, pure=False) for part in missing]
         # One bad file does not stop the others: their parts stay for the next run.
-        distributed.wait(futures)
+        with client.as_current():
+            distributed.wait(futures)
         totals: Counter[str] = Counter()
         for counts in client.gather(futures):
             totals.update(counts)
@@ -169,4 +176,11 @@ def distribute(
     Raises:
         FileExistsError: The folder holds such results, and `force` is not set.
     """
-    return run_recipe(algorithm._recipe, path_list(inputs), output, client, events_per_part=events_per_part, force=force)
+    return _run(algorithm._recipe, path_list(inputs), output, client, events_per_part=events_per_part, force=force)
+
+
+def for_command(recipe: tuple[Any, ...], inputs: list[Path], output: Path, scheduler: str, force: bool) -> str:
+    """Does what `--scheduler` asks for, and gives the summary."""
+    outcome = _run(Recipe(*recipe), inputs, output, scheduler, force=force)
+    totals = "".join(f", {count:,} {what}" for what, count in outcome.totals.items() if count)
+    return f"{len(outcome.made)} of {len(outcome.parts)} parts made{totals}"

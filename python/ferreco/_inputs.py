@@ -33,7 +33,17 @@ def _flat(array: Any) -> Any:
     return np.ascontiguousarray(array, array.dtype.newbyteorder("="))
 
 
+def _masks_nothing(layout: Any) -> bool:
+    """Whether this is an option type with no missing value, as those read from Parquet usually are."""
+    if isinstance(layout, ak.contents.BitMaskedArray) and layout.valid_when and layout.lsb_order:
+        bits = np.unpackbits(layout.mask.data, count=layout.length, bitorder="little")
+        return bool(layout.length == layout.content.length and bits.view(bool).all())
+    return isinstance(layout, ak.contents.UnmaskedArray)
+
+
 def _column(layout: Any) -> Any:
+    if layout.is_option and _masks_nothing(layout):
+        return _column(layout.content)
     if isinstance(layout, ak.contents.ListOffsetArray) and not layout.parameters:
         return np.ascontiguousarray(layout.offsets.data, np.int64), _column(layout.content)
     if isinstance(layout, ak.contents.NumpyArray) and layout.data.ndim == 1:

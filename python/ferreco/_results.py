@@ -49,7 +49,9 @@ def records(table: _native.Table, *, one_event: bool = False) -> ak.Array:
         name = "Momentum3D"
     elif "eta" in fields:
         name = "Momentum4D"
-        fields["pt"] = fields["et"] if "et" in fields else NumpyArray(fields["energy"].data / np.cosh(fields["eta"].data))
+        fields["pt"] = (
+            fields["et"] if "et" in fields else NumpyArray(fields["energy"].data / np.cosh(fields["eta"].data))
+        )
     objects = RecordArray(list(fields.values()), list(fields), int(offsets[-1]), parameters={"__record__": name})
     return ak.Array(objects if one_event else ListOffsetArray(Index(offsets), objects), behavior=behavior)
 

@@ -16,6 +16,8 @@ use crate::waiting::interruptibly;
 pub struct Algorithm {
     algorithm: Box<dyn ferreco::Algorithm>,
     job: Job,
+    /// The geometry's file, which a run must not replace.
+    geometry: Option<PathBuf>,
 }
 
 #[pymethods]
@@ -31,16 +33,15 @@ impl Algorithm {
         skip_bad_events: bool,
     ) -> PyResult<Self> {
         let (py, renames) = (geometry.py(), ferreco::table::Renames::from_iter(columns));
-        let geometry = match geometry.extract() {
-            Ok(path) => Geometry::Path(path, renames.clone()),
-            Err(_) => Geometry::Table(ferreco::Table { renames: renames.clone(), ..batch(geometry)?.into() }),
+        let path: Option<PathBuf> = geometry.extract().ok();
+        let geometry = match &path {
+            Some(path) => Geometry::Path(path.clone(), renames.clone()),
+            None => Geometry::Table(ferreco::Table { renames: renames.clone(), ..batch(geometry)?.into() }),
         };
         let build = || {
             let job = Job { device: Device::open(device)?, threads, renames, skip_bad_events, ..Job::default() };
-            Ok::<_, ferreco::Error>(Self {
-                algorithm: job.prepare(Kind::named(kind)?, &geometry, &Settings::parse(settings)?)?,
-                job,
-            })
+            let algorithm = job.prepare(Kind::named(kind)?, &geometry, &Settings::parse(settings)?)?;
+            Ok::<_, ferreco::Error>(Self { algorithm, job, geometry: path })
         };
         py.detach(build).map_err(raise)
     }
@@ -95,7 +96,11 @@ impl Algorithm {
         let job =
             Job { inputs, earlier, events: events.map(|(start, end)| start..end), first_event, ..self.job.clone() };
         let summary = interruptibly(py, |progress| {
-            let target = Target::new(&output, force, job.inputs.iter().chain(&job.earlier).map(PathBuf::as_path))?;
+            let target = Target::new(
+                &output,
+                force,
+                job.inputs.iter().chain(&job.earlier).chain(&self.geometry).map(PathBuf::as_path),
+            )?;
             job.run(&*self.algorithm, target.as_ttree(ttree), progress)
         })?;
         Ok([("events", summary.events)].into_iter().chain(summary.counts.iter()).collect())

@@ -16,7 +16,7 @@ use ferreco::files::{self, Columns};
 use ferreco::table::{flatten, foreign};
 use ferreco::{Error, Invalid, Job};
 use numpy::ndarray::ArrayView1;
-use numpy::{PyArray1, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{PyArray1, PyArrayDescrMethods, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -73,7 +73,7 @@ pub fn batches(table: &Bound<PyAny>) -> PyResult<Vec<RecordBatch>> {
         };
         return Ok(vec![foreign::table(columns.iter().map(named).collect::<PyResult<_>>()?, 0).map_err(raise)?]);
     }
-    let stream = arrow_array::ffi_stream::ArrowArrayStreamReader::from_pyarrow_bound(table)?;
+    let stream = arrow_array::ffi_stream::RecordBatchStreamReader::from_pyarrow_bound(table)?;
     let empty = RecordBatch::new_empty(stream.schema());
     let batches = stream.collect::<Result<Vec<_>, _>>().map_err(|error| raise(Error::usage(error)))?;
     Ok(if batches.is_empty() { vec![empty] } else { batches })

@@ -22,6 +22,6 @@ fn on_dask(run: ClusterRun) -> ferreco::Result<String> {
     let columns: HashMap<_, _> = job.renames.pairs().collect();
     let recipe = (kind.name(), geometry, settings.to_string(), device, job.threads, columns, job.skip_bad_events);
     let arguments = (recipe, &job.inputs, output, scheduler, force);
-    let summary = Python::attach(|py| py.import("ferreco._command")?.call_method1("on_dask", arguments)?.extract());
+    let summary = Python::attach(|py| py.import("ferreco._dask")?.call_method1("for_command", arguments)?.extract());
     summary.map_err(|error| Error::io(output, caught(error)))
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
-use super::{Chunk, Chunks, Columns, Release, join, open, projected};
+use super::{Chunk, Chunks, Columns, Release, damage, join, open, projected};
 use crate::table::Renames;
 use crate::{Error, Job, Result, Table};
 
@@ -68,7 +68,9 @@ impl Batches {
         let (file, renames) = (open(path)?, &job.renames);
         let columns = columns.places(&file.schema(), renames);
         let schema = projected(&file.schema(), &columns);
-        let batch_rows = job.device.batch_rows(file.values_per_row(&columns));
+        let values = file.values_per_row(&columns);
+        damage::check_limit(path, values, "values in the average event", damage::MOST_VALUES_IN_AN_EVENT)?;
+        let batch_rows = job.device.batch_rows(values);
         let chunks = file.chunks(columns, rows.clone(), batch_rows);
         let (file, renames) = (Arc::new(path.to_owned()), renames.clone());
         Ok(Self { file, schema, renames, chunks, current: None, rows, batch_rows })

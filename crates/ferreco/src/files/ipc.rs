@@ -15,7 +15,7 @@ use arrow_ipc::{Block, root_as_footer, root_as_message};
 use arrow_schema::{ArrowError, SchemaRef};
 use memmap2::Mmap;
 
-use super::{Chore, Chunk, Chunks, TableFile, TableWriter, decode, overlaps};
+use super::{Chore, Chunk, Chunks, TableFile, TableWriter, damage, decode, overlaps};
 use crate::Result;
 use crate::table::flatten;
 
@@ -73,6 +73,20 @@ impl Reader {
             blocks.push((*block, header.length().try_into()?));
             values =
                 header.nodes().into_iter().flatten().fold(values, |sum, node| sum.saturating_add(node.length() as u64));
+            for buffer in
+                header.compression().and(header.buffers()).into_iter().flatten().filter(|buffer| buffer.length() > 0)
+            {
+                // A compressed buffer starts with its unpacked size, or -1.
+                let start = usize::try_from(buffer.offset())?.saturating_add(block.metaDataLength() as usize);
+                let size = bytes.get(start..).and_then(<[u8]>::first_chunk).ok_or("a column lies beyond its batch")?;
+                let size = i64::from_le_bytes(*size).max(0) as u64;
+                damage::check_limit(
+                    path,
+                    size,
+                    "unpacked bytes in a column of one batch",
+                    damage::MOST_UNPACKED_BYTES,
+                )?;
+            }
             // Reading a header maps the pages round it too.
             drop_pages(&map, &bytes);
         }

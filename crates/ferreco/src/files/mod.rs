@@ -1,6 +1,7 @@
 //! Tables in files: read in chunks that any thread can decode, and written whole or not at all.
 
 mod batches;
+mod damage;
 mod ipc;
 mod parquet;
 mod root;
@@ -9,13 +10,13 @@ mod target;
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::{Schema, SchemaRef};
 pub(crate) use batches::{Batches, Ticket};
+use damage::decode;
 pub use root::{RootSupport, plug_in_root, split_tree};
 pub use target::{Stream, Target};
 
@@ -135,6 +136,13 @@ pub fn read_table(path: &Path, columns: Columns, renames: &Renames) -> Result<Ta
     let file = open(path)?;
     let (columns, rows) = (columns.places(&file.schema(), renames), file.rows());
     let schema = projected(&file.schema(), &columns);
+    damage::check_limit(path, rows, "rows", damage::MOST_ROWS_AT_ONCE)?;
+    damage::check_limit(
+        path,
+        rows.saturating_mul(file.values_per_row(&columns)),
+        "values",
+        damage::MOST_VALUES_AT_ONCE,
+    )?;
     let parts = file.chunks(columns, 0..rows, rows as usize).map(|chunk| (chunk.load)()).collect::<Result<_>>()?;
     let batch = join(path, schema, parts)?;
     Ok(Table { batch, file: Some(Arc::new(path.to_owned())), first_row: 0, renames: renames.clone() })
@@ -167,13 +175,6 @@ pub fn join(path: &Path, schema: SchemaRef, mut parts: Vec<RecordBatch>) -> Resu
     }
     let schema = parts.first().map_or(schema, RecordBatch::schema);
     arrow_select::concat::concat_batches(&schema, &parts).map_err(|error| Error::file(path, error))
-}
-
-/// Runs a format library's decoder, which may answer a damaged file with an error or with a panic.
-fn decode<T>(path: &Path, decoder: impl FnOnce() -> Result<T, Box<dyn std::error::Error>>) -> Result<T> {
-    let result =
-        catch_unwind(AssertUnwindSafe(decoder)).unwrap_or_else(|_| Err("its contents contradict each other".into()));
-    result.map_err(|error| Error::file(path, format_args!("is cut off or damaged ({error})")))
 }
 
 /// The part of `wanted` that lies in each of some consecutive blocks of rows, counted from the block's start.

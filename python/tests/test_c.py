@@ -1,0 +1,68 @@
+import ctypes as c
+import os
+import subprocess
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import tomli_w
+from c_interface import PREFIX, CError, Column, Workspace, as_c_gives, check, library
+from conftest import ROOT
+
+import ferreco
+
+
+def test_results_are_the_commands(sample):
+    events, settings = pq.read_table(sample.events), tomli_w.dumps(sample.algorithm().config)
+    for geometry in (sample.geometry, pq.read_table(sample.geometry)):
+        workspace = Workspace(sample.kind, geometry, settings)
+        assert all(workspace(events, row) == as_c_gives(sample.expected, row) for row in range(len(events)))
+
+
+def test_the_cpp_example_prints_the_commands_clusters(topo, tmp_path):
+    environment = os.environ | {"PKG_CONFIG_PATH": f"{PREFIX}/lib/pkgconfig", "LD_LIBRARY_PATH": f"{PREFIX}/lib"}
+
+    def output(*call, **options):
+        return subprocess.check_output(call, env=environment, text=True, cwd=tmp_path, **options)
+
+    assert output("pkg-config", "--modversion", "ferreco").strip() == ferreco.__version__
+    flags = output("pkg-config", "--cflags", "--libs", "ferreco").split()
+    output("gcc", "-std=c11", "-pedantic", "-Werror", "-fsyntax-only", PREFIX / "include/ferreco.h")
+    output("g++", "-std=c++17", "-Wall", "-Wextra", "-Werror", ROOT / "crates/ferreco-c/examples/clusters.cpp", *flags)
+    events = pq.read_table(topo.events, columns=["energy"])
+    lines = "".join(" ".join(map(repr, event)) + "\n" for event in events["energy"].to_pylist())
+    printed = np.loadtxt(output("./a.out", topo.geometry, 'preset = "generic"', input=lines).splitlines(), "f4")
+
+    pq.write_table(events, tmp_path / "events.parquet")
+    topo.run(tmp_path / "events.parquet", output=tmp_path / "out.parquet")
+    rows = pq.read_table(tmp_path / "out.parquet").to_pylist()
+    clusters = (
+        (row["event"], zip(row["e"], row["eta"], row["phi"], map(len, row["cells"]), strict=True)) for row in rows
+    )
+    assert printed.tolist() == [[event, *values] for event, found in clusters for values in found]
+
+
+def test_faults_have_codes_and_messages(pf):
+    def fault(call):
+        with pytest.raises(CError) as caught:
+            call()
+        return "{}: {}".format(*caught.value.args)
+
+    workspace = Workspace("pf", pf.geometry, 'preset = "generic"')
+
+    def reconstruct(*column):
+        check(library.ferreco_reconstruct(workspace.handle, c.byref(Column(b"energy", *column)), c.c_size_t(1)))
+
+    unknown_cell = pa.table({"cell": [[10**9]], "energy": [[1.0]]})
+    values, offsets = np.zeros(2, "f4"), np.array([0, 3], "u4")
+    assert fault(lambda: workspace(unknown_cell, 0)).startswith("1: event 0: column `cell`: entry 0 is 1000000000")
+    assert library.ferreco_result_columns(workspace.handle) == 0
+    assert "unknown type 99" in fault(lambda: reconstruct(99, values.ctypes.data, 2))
+    assert "null pointer" in fault(lambda: reconstruct(0, None, 2))
+    assert "offsets" in fault(lambda: reconstruct(0, values.ctypes.data, 2, offsets.ctypes.data, 1))
+    assert fault(lambda: check(library.ferreco_reconstruct(None, None, c.c_size_t(0)))) == "2: `workspace` is null"
+    assert fault(lambda: Workspace("jets", pf.geometry)).startswith("2: unknown algorithm `jets`")
+    assert fault(lambda: Workspace("topo", pf.folder / "none.parquet")).startswith("3: ")
+    assert workspace(pq.read_table(pf.events), 1) == as_c_gives(pf.expected, 1)
+    assert "no column `pt`" in fault(lambda: check(library.ferreco_result(workspace.handle, b"pt", c.byref(Column()))))

@@ -1,0 +1,32 @@
+"""Runs each page's `sh` and `python` examples, in order, in a folder of its own. Other fences are not for running."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+from conftest import COMMAND, ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path):
+    # One Python script, so that later examples can use the names of earlier ones.
+    script = "import subprocess as _subprocess\n" + "".join(
+        code if language == "python" else f"_subprocess.run(['bash', '-euo', 'pipefail', '-c', {code!r}], check=True)\n"
+        for language, code in examples(page)
+    )
+    environment = os.environ | {"PATH": f"{COMMAND.parent}{os.pathsep}{os.environ['PATH']}", "MPLBACKEND": "agg"}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []

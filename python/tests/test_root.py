@@ -1,0 +1,70 @@
+import json
+
+import awkward as ak
+import pyarrow.parquet as pq
+import pytest
+import uproot
+from conftest import command, same
+
+import ferreco
+
+
+def write(path, tables, *, ttree):
+    with uproot.recreate(path) as file:
+        for name, events in tables.items():
+            events = ak.to_packed(events)
+            if ttree:
+                file.mktree(name, {field: events[field].type.content for field in events.fields})
+            else:
+                file.mkrntuple(name, events.layout.form)
+            for part in (events[:4], events[4:]):
+                if len(part):
+                    file[name].extend(
+                        dict(zip(part.fields, ak.unzip(ak.to_packed(part)), strict=True))
+                        if ttree
+                        else ak.to_packed(part)
+                    )
+    return path
+
+
+@pytest.mark.parametrize(("kind", "ttree"), [("topo", True), ("pf", True), ("pf", False), ("tracks", False)])
+def test_a_root_input_gives_the_same_result(samples, tmp_path, kind, ttree):
+    sample = samples[kind]
+    events = write(tmp_path / "events.root", {"folder/tree" if ttree else "events": sample.arrays()}, ttree=ttree)
+    sample.run(events, output=tmp_path / "out.parquet")
+    assert same(pq.read_table(tmp_path / "out.parquet"), sample.expected)
+
+
+def test_one_of_several_trees_must_be_named(pf, tmp_path):
+    file = write(tmp_path / "two.root", {"a/all": pf.arrays(), "few": pf.arrays()[:2]}, ttree=True)
+    assert "a/all, few; say which to read" in pf.run(file, output=tmp_path / "out.parquet", status=1).stderr
+    assert "none is called `b`" in pf.run(f"{file}:b", output=tmp_path / "out.parquet", status=1).stderr
+    pf.run(f"{file}:a/all", output=tmp_path / "out.parquet", more=["--events", "3..5"])
+    assert same(pq.read_table(tmp_path / "out.parquet"), pf.expected[3:5])
+    assert "is an input" in pf.run(f"{file}:few", output=file, more=["--force"], status=1).stderr
+
+
+@pytest.mark.parametrize("ttree", [False, True])
+def test_a_root_output_holds_the_whole_result(sample, tmp_path, ttree):
+    output = tmp_path / "out.root"
+    sample.run(sample.events, output=output, more=["--ttree"] if ttree else [])
+    with uproot.open(output) as file:
+        assert file.classnames(cycle=False)["events"] == ("TTree" if ttree else "ROOT::RNTuple")
+        assert file["events"]["eta"].array().to_list() == sample.expected["eta"].to_pylist()
+    assert ferreco.read(output).to_list() == ferreco.read(sample.folder / "result.parquet").to_list()
+    assert type(sample.algorithm())(sample.geometry, config=output).config == sample.algorithm().config
+
+
+def test_tracks_are_scored_from_root_files(tracks, tmp_path):
+    events = write(tmp_path / "events.root", {"tree": tracks.arrays()}, ttree=False)
+    tracks.run(events, output=tmp_path / "tracks.root")
+    figures = json.loads(command("score", events, tmp_path / "tracks.root", "--json").stdout)
+    assert figures == ferreco.score(tracks.events, tracks.expected)
+
+
+def test_damaged_root_files_are_named(pf, tmp_path):
+    whole = write(tmp_path / "whole.root", {"tree": pf.arrays()}, ttree=True).read_bytes()
+    for content in (b"", b"not ROOT at all" * 99, whole[: len(whole) // 2]):
+        (tmp_path / "bad.root").write_bytes(content)
+        assert "bad.root: " in pf.run(tmp_path / "bad.root", output=tmp_path / "out.parquet", status=1).stderr
+        assert not (tmp_path / "out.parquet").exists()
