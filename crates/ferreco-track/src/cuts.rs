@@ -86,7 +86,7 @@ pub fn signed_square(x: f32) -> f32 {
 
 /// The sum of two numbers in quadrature.
 #[rule]
-pub fn hypot(a: f32, b: f32) -> f32 {
+pub fn quadrature(a: f32, b: f32) -> f32 {
     (a * a + b * b).sqrt()
 }
 
@@ -138,7 +138,7 @@ pub fn cross(a: Xy, b: Xy) -> f32 {
 /// The length of a step.
 #[rule]
 pub fn length(a: Xy) -> f32 {
-    hypot(a.x, a.y)
+    quadrature(a.x, a.y)
 }
 
 /// The distance between two points.

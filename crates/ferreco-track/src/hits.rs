@@ -165,18 +165,12 @@ impl Hits {
     #[inline(always)]
     pub fn points<'a>(&'a self, event: &Event<'a>) -> Points<'a> {
         let [x, y, z] = &self.copy;
-        if self.were_copied() { Points { x, y, z } } else { event.hits }
+        if self.order.is_empty() { event.hits } else { Points { x, y, z } }
     }
 
-    /// Whether [`Self::points`] is a copy, in another order than the input.
+    /// The place in the input of each hit in [`Self::points`]; empty if that is the input itself.
     #[inline(always)]
-    pub fn were_copied(&self) -> bool {
-        !self.order.is_empty()
-    }
-
-    /// The place in the input of the hit at this place in [`Self::points`].
-    #[inline(always)]
-    pub fn input_index(&self, place: u32) -> u32 {
-        self.order.get(place as usize).copied().unwrap_or(place)
+    pub fn order(&self) -> &[u32] {
+        &self.order
     }
 }

@@ -8,22 +8,25 @@ use crate::segments::Segment;
 use crate::triplets::Triplet;
 use crate::{Keep, Objects, Workspace};
 
-/// One event's objects, in arrays that may start with those of earlier events.
+/// One event's share of an array of objects.
 #[derive(Clone, Copy)]
 pub struct Part<'a, R> {
-    /// The objects up to this event's last.
     pub all: &'a [R],
-    /// The place of its first.
     pub first: u32,
+    pub end: u32,
 }
 
 impl<'a, R> Part<'a, R> {
     fn whole(all: &'a [R]) -> Self {
-        Self { all, first: 0 }
+        Self { all, first: 0, end: all.len() as u32 }
     }
 
     fn own(&self) -> &'a [R] {
-        &self.all[self.first as usize..]
+        &self.all[self.first as usize..self.end as usize]
+    }
+
+    pub fn count(&self) -> u32 {
+        self.end - self.first
     }
 
     /// The place among the event's own.
@@ -85,7 +88,7 @@ impl Objects {
                     _ => (seeded_quintuplets, quintuplets.first),
                 };
                 self.add(list.own(), |own| {
-                    let seed = seeds.all[own.origin as usize].input;
+                    let seed = seeds.own()[own.origin as usize].input;
                     (own.hits().map(|hit| hit as i32), [(own.link - first) as i32], Some(seed))
                 })
             }

@@ -13,6 +13,8 @@ pub mod doublets;
 mod event;
 mod finder;
 mod fit;
+#[cfg(feature = "gpu")]
+pub mod gpu;
 pub mod hits;
 pub mod join;
 mod kept;

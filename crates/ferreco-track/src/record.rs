@@ -1,11 +1,9 @@
 //! Records: structs of 32-bit words, which lie in memory in the same way on every device.
 
-use ferreco_core::prelude::*;
-
 /// An index that names nothing.
 pub const NONE: u32 = u32::MAX;
 
-/// A struct of `N` fields, each an `f32` or a `u32`. The `record!` macro declares one.
+/// A struct of `N` words, in which any bits are valid. The `record!` macro declares one.
 pub trait Record<const N: usize>: Copy + Default {
     /// The bits of the fields of these records, in order.
     fn rows(records: &[Self]) -> &[[u32; N]];
@@ -17,105 +15,69 @@ pub trait Record<const N: usize>: Copy + Default {
     fn to_words(self) -> [u32; N];
 }
 
-/// Records as the plain words that rules read them from.
-#[inline(always)]
-pub fn words<R: Record<N>, const N: usize>(records: &[R]) -> &[u32] {
-    R::rows(records).as_flattened()
+/// The type of a record's field.
+pub trait Word {
+    /// The value with these bits.
+    fn from_word(word: u32) -> Self;
+
+    /// Its bits.
+    fn to_word(self) -> u32;
 }
 
-/// Turns a word into a field. Each function bears the name of a field's type, so that `record!` can choose it.
-#[rule]
-pub struct FromWord {}
-
-#[rule]
-impl FromWord {
-    /// A real number.
+impl Word for u32 {
     #[inline(always)]
-    pub fn f32(word: u32) -> f32 {
-        f32::from_bits(word)
-    }
-
-    /// A whole number.
-    #[inline(always)]
-    pub fn u32(word: u32) -> u32 {
+    fn from_word(word: u32) -> Self {
         word
     }
-}
 
-/// Turns a field into a word.
-#[rule]
-pub struct ToWord {}
-
-#[rule]
-impl ToWord {
-    /// A real number.
     #[inline(always)]
-    pub fn f32(field: f32) -> u32 {
-        field.to_bits()
-    }
-
-    /// A whole number.
-    #[inline(always)]
-    pub fn u32(field: u32) -> u32 {
-        field
+    fn to_word(self) -> u32 {
+        self
     }
 }
 
-/// Declares a [`Record`] that rules can take, return, and `load` from or `store` in a slice of words.
+impl Word for f32 {
+    #[inline(always)]
+    fn from_word(word: u32) -> Self {
+        Self::from_bits(word)
+    }
+
+    #[inline(always)]
+    fn to_word(self) -> u32 {
+        self.to_bits()
+    }
+}
+
+/// Declares a [`Record`] that rules can take and return, and that can travel to a GPU.
 macro_rules! record {
     ($(#[$about:meta])* pub struct $name:ident { $($(#[$doc:meta])* pub $field:ident: $type:ident,)* }) => {
         $(#[$about])*
-        #[rule]
+        #[rule(device)]
         #[derive(Debug, Default, PartialEq)]
         #[repr(C)]
         pub struct $name { $($(#[$doc])* pub $field: $type,)* }
 
-        impl $name {
-            /// The number of its fields.
-            pub const WORDS: usize = size_of::<$name>() / 4;
-        }
-
         const _: () = {
-            use $crate::record::{FromWord, Record, ToWord};
+            use $crate::record::{Record, Word};
 
-            const WORDS: usize = $name::WORDS;
-
-            #[rule]
-            #[allow(dead_code, unused_assignments)]
-            impl $name {
-                /// The record at this place among those in `words`.
-                #[inline(always)]
-                pub fn load(words: &[u32], place: u32) -> $name {
-                    let own = &words[place as usize * WORDS..place as usize * WORDS + WORDS];
-                    let mut at = 0usize;
-                    $(let $field = FromWord::$type(own[at]); at += 1usize;)*
-                    $name { $($field,)* }
-                }
-
-                /// Writes a record at this place among those in `words`.
-                #[inline(always)]
-                pub fn store(words: &mut [u32], place: u32, record: $name) {
-                    let mut at = place as usize * WORDS;
-                    $(words[at] = ToWord::$type(record.$field); at += 1usize;)*
-                }
-            }
+            const WORDS: usize = size_of::<$name>() / 4;
 
             impl Record<WORDS> for $name {
                 #[inline(always)]
                 fn rows(records: &[Self]) -> &[[u32; WORDS]] {
-                    // SAFETY: the struct is `repr(C)` and each field is an `f32` or a `u32`, so it has the size and
-                    // the alignment of the array, and no padding.
+                    // SAFETY: the struct is `repr(C)` and each field is a `Word`, so it has the size and the alignment
+                    // of the array, and no padding.
                     unsafe { std::slice::from_raw_parts(records.as_ptr().cast(), records.len()) }
                 }
 
                 #[inline(always)]
                 fn from_words([$($field),*]: [u32; WORDS]) -> Self {
-                    Self { $($field: FromWord::$type($field)),* }
+                    Self { $($field: Word::from_word($field)),* }
                 }
 
                 #[inline(always)]
                 fn to_words(self) -> [u32; WORDS] {
-                    [$(ToWord::$type(self.$field)),*]
+                    [$(self.$field.to_word()),*]
                 }
             }
         };

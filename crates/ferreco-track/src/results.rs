@@ -3,7 +3,8 @@
 use ferreco_core::Jagged;
 
 use crate::hits::Run;
-use crate::{Finder, Fitted, Keep, Workspace};
+use crate::kept::View;
+use crate::{Config, Finder, Fitted, Keep, Workspace};
 
 /// What a candidate is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -96,18 +97,6 @@ impl Results {
     /// Closes an event whose candidates have been pushed.
     pub(crate) fn end_event(&mut self, finder: &Finder, work: &Workspace) {
         let (shared, cms) = (&work.shared, &work.cms);
-        self.candidates.kinds.end_row();
-        self.counts.push(Counts {
-            pls: shared.seeds.all.len() as u32,
-            pt3: cms.seeded_triplets.entries.len() as u32,
-            pt5: cms.seeded_quintuplets.entries.len() as u32,
-            failed_seeds: shared.seeds.failed,
-            limited: shared.doublets.limited
-                + shared.segments.limited
-                + shared.triplets.limited
-                + cms.limited
-                + work.fit.limited,
-        });
         let first = self.by_layer.len();
         self.by_layer.resize(first + finder.tracker.layers.len(), [0; 4]);
         for &module in &shared.doublets.modules {
@@ -118,8 +107,17 @@ impl Results {
             let counts = &mut self.by_layer[first + finder.tracker.modules[module as usize].layer as usize];
             counts.iter_mut().zip(runs).for_each(|(count, run)| *count += run.count());
         }
-        for kind in Keep::ALL.into_iter().filter(|kind| finder.config.keep.contains(kind)) {
-            self.kept[kind as usize].append(kind, &work.view());
+        let linking = shared.doublets.limited + shared.segments.limited + shared.triplets.limited;
+        self.close(&finder.config, &work.view(), shared.seeds.failed, linking + cms.limited + work.fit.limited);
+    }
+
+    /// Closes an event whose candidates and counts by layer have been pushed.
+    pub(crate) fn close(&mut self, config: &Config, view: &View, failed_seeds: u32, limited: u32) {
+        self.candidates.kinds.end_row();
+        let (pls, pt3, pt5) = (view.seeds.count(), view.seeded_triplets.count(), view.seeded_quintuplets.count());
+        self.counts.push(Counts { pls, pt3, pt5, failed_seeds, limited });
+        for kind in Keep::ALL.into_iter().filter(|kind| config.keep.contains(kind)) {
+            self.kept[kind as usize].append(kind, view);
         }
     }
 }

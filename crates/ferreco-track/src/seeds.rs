@@ -2,7 +2,7 @@
 
 use ferreco_core::prelude::*;
 
-use crate::cuts::hypot;
+use crate::cuts::quadrature;
 use crate::record::record;
 use crate::{Config, Event};
 
@@ -88,7 +88,7 @@ impl Seeds {
                 input: input as u32,
             });
             // Pushing first and taking back avoids a branch that goes either way.
-            let stiff = hypot(last_px, last_py) > pt_min - PT_ERRORS * pt_error;
+            let stiff = quadrature(last_px, last_py) > pt_min - PT_ERRORS * pt_error;
             self.all.truncate(self.all.len() - usize::from(!stiff));
         }
     }

@@ -143,7 +143,6 @@ pub fn sum_cells<S: Simd>(
     }
     by_sampling.count = count;
     for (quantity, partial) in partial.as_chunks().0.iter().enumerate() {
-        
         let (low, high) = f64x8::load_array_ref(simd, partial).split();
         let (low, high) = (low + high).split();
         totals[at(lane(column % LANES), quantity)] = (low + high)[0] + (low + high)[1];

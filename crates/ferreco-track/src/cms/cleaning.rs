@@ -9,7 +9,7 @@ use ferreco_core::math::{max, min, wrap_angle};
 use ferreco_core::prelude::*;
 
 use crate::cuts::square;
-use crate::record::{NONE, record, words};
+use crate::record::{NONE, Record, record};
 
 /// The first cleaning removed it.
 pub const BEATEN: u32 = 1;
@@ -33,7 +33,7 @@ pub const UNTESTED: u32 = 256;
 /// The buckets for each object in the list of rivals.
 pub const BUCKETS_EACH: u32 = 4;
 /// The most hits of an object.
-const HITS: u32 = 10;
+const HITS: usize = 10;
 /// The largest pseudorapidity that cells tell apart.
 const ETA_EDGE: f32 = 16.0;
 const ANYWHERE: f32 = f32::MAX;
@@ -52,7 +52,7 @@ record! {
         pub hit_7: u32,
         pub hit_8: u32,
         pub hit_9: u32,
-        /// The seed of an object that has outer hits too, or else the module in which it starts.
+        /// The place among its event's seeds of that of a seeded object, or else the module in which it starts.
         pub origin: u32,
         /// The lower tier wins, and within a tier the lower score.
         pub tier: u32,
@@ -65,8 +65,8 @@ record! {
 }
 
 impl Entry {
-    pub fn hits(&self) -> impl Iterator<Item = u32> {
-        words(std::slice::from_ref(self))[..HITS as usize].iter().copied().take_while(|&hit| hit != NONE)
+    pub fn hits(self) -> impl Iterator<Item = u32> {
+        self.to_words().into_iter().take(HITS).take_while(|&hit| hit != NONE)
     }
 }
 
@@ -97,6 +97,8 @@ record! {
         pub probes: u32,
         /// 1 if rivals must have the same origin, and 0 if not.
         pub same_origin: u32,
+        /// 1 if rivals are filed under their `link` alone, and 0 if not.
+        pub by_link: u32,
         /// The size of the cells of directions.
         pub cell: f32,
         /// In a bucket of more than this many, only the best is compared with.
@@ -128,6 +130,7 @@ impl Contest {
             origin_counts: 0,
             probes: 0,
             same_origin: 0,
+            by_link: 0,
             cell: 0.0,
             crowd: 0,
         }
@@ -203,6 +206,10 @@ pub const BESIDE_BARE_QUINTUPLETS: Contest =
 pub const BESIDE_TAKEN_SEEDS: Contest =
     Contest::new(LOST, ALWAYS).of(GOOD, BEATEN | LOST).against(TAKEN, 0).sharing(1, 4).closer_than(SAME_AS_TAKEN);
 
+/// Not a contest, but the way to find the seeds in the same row of the seed map.
+#[cfg(feature = "gpu")]
+pub const SAME_ROW: Contest = Contest { by_link: 1, ..Contest::new(CROWDED_OUT, LATER).among(0, BEATEN) };
+
 #[rule]
 pub fn is_entrant(contest: Contest, flags: u32) -> bool {
     (flags & contest.entrants) == contest.entrants_with
@@ -214,20 +221,36 @@ pub fn is_rival(contest: Contest, flags: u32) -> bool {
 }
 
 #[rule]
-fn hit(entries: &[u32], place: u32, which: u32) -> u32 {
-    entries[(place * 16u32 + which) as usize]
+fn hit(entry: Entry, which: u32) -> u32 {
+    match which {
+        0 => entry.hit_0,
+        1 => entry.hit_1,
+        2 => entry.hit_2,
+        3 => entry.hit_3,
+        4 => entry.hit_4,
+        5 => entry.hit_5,
+        6 => entry.hit_6,
+        7 => entry.hit_7,
+        8 => entry.hit_8,
+        _ => entry.hit_9,
+    }
+}
+
+#[rule]
+fn one_if(condition: bool) -> u32 {
+    if condition { 1u32 } else { 0u32 }
 }
 
 /// The number of keys that a rival is filed under.
 #[rule]
 pub fn keys(contest: Contest) -> u32 {
-    contest.hits + contest.origin_counts.min(1u32) + if contest.cell > 0.0f32 { 1u32 } else { 0u32 }
+    contest.hits + one_if(contest.origin_counts > 0u32) + one_if(contest.cell > 0.0f32) + contest.by_link
 }
 
 /// The number of keys that an entrant looks under.
 #[rule]
 pub fn probes(contest: Contest) -> u32 {
-    contest.probes + contest.origin_counts.min(1u32) + if contest.cell > 0.0f32 { 4u32 } else { 0u32 }
+    contest.probes + one_if(contest.origin_counts > 0u32) + 4u32 * one_if(contest.cell > 0.0f32)
 }
 
 /// The key of the cell of directions that is `eta_steps` and `phi_steps` cells from an entry.
@@ -239,36 +262,29 @@ fn cell_key(contest: Contest, entry: Entry, eta_steps: f32, phi_steps: f32) -> u
     ((row as u32) << 16u32) | column
 }
 
-/// The key that the rival at `place` is filed under as its `which`th, or [`NONE`] if that repeats the one before.
+/// The key that a rival is filed under as its `which`th, or [`NONE`] for the repeated hit of a short seed.
 #[rule]
-pub fn key(contest: Contest, entries: &[u32], place: u32, which: u32) -> u32 {
-    let entry = Entry::load(entries, place);
+pub fn key(contest: Contest, entry: Entry, which: u32) -> u32 {
     if which < contest.hits {
-        let own = hit(entries, place, which);
-        let repeated = (which > 0u32) & (own == hit(entries, place, which.max(1u32) - 1u32));
-        if repeated { NONE } else { own ^ ((entry.origin * contest.same_origin) << 12u32) }
-    } else if which < contest.hits + contest.origin_counts.min(1u32) {
+        let repeated = (which == 3u32) & (entry.hit_3 == entry.hit_2);
+        if repeated { NONE } else { hit(entry, which) ^ ((entry.origin * contest.same_origin) << 12u32) }
+    } else if contest.origin_counts > 0u32 {
         entry.origin | (1u32 << 30u32)
+    } else if contest.by_link == 1u32 {
+        entry.link
     } else {
         cell_key(contest, entry, 0.0f32, 0.0f32)
     }
 }
 
-/// The `which`th key that the entrant at `place` looks under, or [`NONE`].
+/// The `which`th key that an entrant looks under, or [`NONE`].
 #[rule]
-pub fn probe(contest: Contest, entries: &[u32], place: u32, which: u32) -> u32 {
-    let by_identity = contest.probes + contest.origin_counts.min(1u32);
-    if which < by_identity {
-        let own = contest.hits - contest.probes + which;
-        key(contest, entries, place, own)
+fn probe(contest: Contest, entry: Entry, which: u32) -> u32 {
+    if which < contest.probes + one_if(contest.origin_counts > 0u32) {
+        key(contest, entry, contest.hits - contest.probes + which)
     } else {
-        let corner = which - by_identity;
-        cell_key(
-            contest,
-            Entry::load(entries, place),
-            (corner & 1u32) as f32 - 0.5f32,
-            (corner >> 1u32) as f32 - 0.5f32,
-        )
+        let corner = which - contest.probes;
+        cell_key(contest, entry, (corner & 1u32) as f32 - 0.5f32, (corner >> 1u32) as f32 - 0.5f32)
     }
 }
 
@@ -286,45 +302,62 @@ pub fn is_better(winner: u32, a: Entry, a_place: u32, b: Entry, b_place: u32) ->
     (a.tier < b.tier) | ((a.tier == b.tier) & ((a.score < b.score) | ((a.score == b.score) & wins_tie)))
 }
 
-/// How many of the hits of one entry are among those of another.
 #[rule]
-fn shared_hits(hits: u32, entries: &[u32], place: u32, other_place: u32) -> u32 {
+fn in_seed(hit: u32, seed: Entry) -> u32 {
+    one_if((hit == seed.hit_0) | (hit == seed.hit_1) | (hit == seed.hit_2) | (hit == seed.hit_3))
+}
+
+/// How many of a pair of hits are in a track. An anchor can only be an anchor there too.
+#[rule]
+fn in_track(anchor: u32, partner: u32, track: Entry) -> u32 {
+    let anchors = (anchor == track.hit_0) | (anchor == track.hit_2) | (anchor == track.hit_4);
+    let partners = (partner == track.hit_1) | (partner == track.hit_3) | (partner == track.hit_5);
+    one_if(anchors | (anchor == track.hit_6) | (anchor == track.hit_8))
+        + one_if(partners | (partner == track.hit_7) | (partner == track.hit_9))
+}
+
+/// How many of the first `hits` hits of `a`, which are 0, 4, 6 or 10, are among those of `b`.
+#[rule]
+fn shared_hits(hits: u32, a: Entry, b: Entry) -> u32 {
     let mut shared = 0u32;
-    for own in 0..hits {
-        let mut found = 0u32;
-        for other in 0..hits {
-            found |= if hit(entries, place, own) == hit(entries, other_place, other) { 1u32 } else { 0u32 };
-        }
-        shared += found;
+    if hits == 4u32 {
+        shared = in_seed(a.hit_0, b) + in_seed(a.hit_1, b) + in_seed(a.hit_2, b) + in_seed(a.hit_3, b);
+    }
+    if hits >= 6u32 {
+        shared = in_track(a.hit_0, a.hit_1, b) + in_track(a.hit_2, a.hit_3, b) + in_track(a.hit_4, a.hit_5, b);
+    }
+    if hits == 10u32 {
+        shared += in_track(a.hit_6, a.hit_7, b) + in_track(a.hit_8, a.hit_9, b);
     }
     shared
 }
 
-/// Whether the rival at `other` removes the entrant at `own`.
+/// Whether the rival at place `other` removes the entrant at `own`.
 #[rule]
-fn removes(contest: Contest, entrants: &[u32], own: u32, rivals: &[u32], other: u32) -> bool {
-    let (entrant, rival) = (Entry::load(entrants, own), Entry::load(rivals, other));
+fn removes(contest: Contest, entrant: Entry, own: u32, rival: Entry, other: u32) -> bool {
     let mut removed = false;
     if (contest.winner == ALWAYS) | is_better(contest.winner, rival, other, entrant, own) {
         let (eta, phi) = ((rival.eta - entrant.eta).abs(), wrap_angle(rival.phi - entrant.phi).abs());
         let same_origin = rival.origin == entrant.origin;
-        if (eta <= contest.eta_window) & (phi <= contest.phi_window) & (same_origin | (contest.same_origin == 0u32)) {
-            // It is the hits of the earlier one that are counted. Only contests within one list count any.
-            let shared = shared_hits(contest.hits, rivals, own.min(other), own.max(other));
-            let shared = shared + if same_origin { contest.origin_counts } else { 0u32 };
-            removed = (shared >= contest.enough) | (square(eta) + square(phi) < contest.distance_squared);
+        // Of two seeds it is the hits of the earlier that are counted, and a repeated one counts twice.
+        let mut shared = shared_hits(contest.hits, entrant, rival) + contest.origin_counts * one_if(same_origin);
+        if contest.hits == 4u32 {
+            shared = if own < other { shared } else { shared_hits(4u32, rival, entrant) };
         }
+        let near =
+            (eta <= contest.eta_window) & (phi <= contest.phi_window) & (same_origin | (contest.same_origin == 0u32));
+        removed = near & ((shared >= contest.enough) | (square(eta) + square(phi) < contest.distance_squared));
     }
     removed
 }
 
 /// Moves the best of the bucket at `start..end` of `members` to its front, if it is crowded.
 #[rule]
-pub fn promote_best(contest: Contest, rivals: &[u32], members: &mut [u32], start: u32, end: u32) {
+pub fn promote_best(contest: Contest, rivals: Records<'_, Entry>, members: &mut [u32], start: u32, end: u32) {
     if end - start > contest.crowd {
         for at in start + 1u32..end {
             let (best, other) = (members[start as usize], members[at as usize]);
-            if is_better(contest.winner, Entry::load(rivals, other), other, Entry::load(rivals, best), best) {
+            if is_better(contest.winner, rivals.get(other as usize), other, rivals.get(best as usize), best) {
                 members[start as usize] = other;
                 members[at as usize] = best;
             }
@@ -338,25 +371,27 @@ pub fn promote_best(contest: Contest, rivals: &[u32], members: &mut [u32], start
 #[allow(clippy::too_many_arguments)]
 pub fn verdict(
     contest: Contest,
-    entrants: &[u32],
+    entrant: Entry,
     own: u32,
-    rivals: &[u32],
+    rivals: Records<'_, Entry>,
     offsets: &[u32],
     members: &[u32],
     first_bucket: u32,
     buckets: u32,
 ) -> u32 {
-    let (mut removed, mut crowded) = (false, false);
+    let mut removed = false;
+    let mut crowded = false;
     let mut which = 0u32;
     while (which < probes(contest)) & !removed {
-        let key = probe(contest, entrants, own, which);
+        let key = probe(contest, entrant, which);
         let row = (first_bucket + bucket(key, buckets)) as usize;
         let mut at = offsets[row];
         let size = if key == NONE { 0u32 } else { offsets[row + 1usize] - at };
         let end = at + if size > contest.crowd { 1u32 } else { size };
         crowded |= size > contest.crowd;
         while (at < end) & !removed {
-            removed = removes(contest, entrants, own, rivals, members[at as usize]);
+            let other = members[at as usize];
+            removed = removes(contest, entrant, own, rivals.get(other as usize), other);
             at += 1u32;
         }
         which += 1u32;

@@ -2,7 +2,7 @@
 
 use ferreco_core::prelude::*;
 
-use super::cleaning::{BEATEN, CROWDED_OUT, Entry, GOOD, LOST, USED};
+use super::cleaning::{BEATEN, CROWDED_OUT, Entry, GOOD, LOST, UNTESTED, USED};
 use super::link::Aim;
 use super::point::Point;
 use super::quintuplet::Quintuplet;
@@ -75,12 +75,12 @@ pub fn may_join(entry: Entry, flags: u32) -> bool {
 
 /// The entry of a triplet. Its direction is that of its second point if it starts in the first layer or disk.
 #[rule]
-pub fn triplet_entry(triplet: Triplet, doublets: &[u32], points: &[u32]) -> Entry {
-    let (a, b) = (Doublet::load(doublets, triplet.first), Doublet::load(doublets, triplet.middle));
+pub fn triplet_entry(triplet: Triplet, doublets: Records<'_, Doublet>, points: Records<'_, Point>) -> Entry {
+    let (a, b) = (doublets.get(triplet.first as usize), doublets.get(triplet.middle as usize));
     let (c, layer) =
-        (Doublet::load(doublets, triplet.last), if on_disk_strips(a.code) { a.code - DISKS } else { a.code });
+        (doublets.get(triplet.last as usize), if on_disk_strips(a.code) { a.code - DISKS } else { a.code });
     let is_first = (layer == 1u32) | (layer == LAST_PIXEL_CODE + 1u32 - DISKS);
-    let heading = Point::load(points, if is_first { triplet.middle } else { triplet.first });
+    let heading = points.get((if is_first { triplet.middle } else { triplet.first }) as usize);
     Entry {
         hit_0: a.anchor,
         hit_1: a.partner,
@@ -102,10 +102,15 @@ pub fn triplet_entry(triplet: Triplet, doublets: &[u32], points: &[u32]) -> Entr
 }
 
 #[rule]
-pub fn quintuplet_entry(quintuplet: Quintuplet, triplets: &[u32], doublets: &[u32], points: &[u32]) -> Entry {
-    let mut entry = triplet_entry(Triplet::load(triplets, quintuplet.inner), doublets, points);
-    let outer = Triplet::load(triplets, quintuplet.outer);
-    let (d, e) = (Doublet::load(doublets, outer.middle), Doublet::load(doublets, outer.last));
+pub fn quintuplet_entry(
+    quintuplet: Quintuplet,
+    triplets: Records<'_, Triplet>,
+    doublets: Records<'_, Doublet>,
+    points: Records<'_, Point>,
+) -> Entry {
+    let mut entry = triplet_entry(triplets.get(quintuplet.inner as usize), doublets, points);
+    let outer = triplets.get(quintuplet.outer as usize);
+    let (d, e) = (doublets.get(outer.middle as usize), doublets.get(outer.last as usize));
     entry.hit_6 = d.anchor;
     entry.hit_7 = d.partner;
     entry.hit_8 = e.anchor;
@@ -147,4 +152,10 @@ pub fn is_bare_quintuplet(flags: u32) -> bool {
 #[rule]
 pub fn is_bare_seed(flags: u32, three_hits_suffice: bool) -> bool {
     ((flags & (BEATEN | LOST)) == 0u32) & (((flags & GOOD) == GOOD) | three_hits_suffice)
+}
+
+/// Whether an object with these flags was not given all the work that it called for.
+#[rule]
+pub fn was_limited(flags: u32) -> bool {
+    (flags & (UNTESTED | CROWDED_OUT)) != 0u32
 }

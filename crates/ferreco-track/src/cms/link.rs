@@ -72,7 +72,7 @@ fn own_circle(stub: Stub) -> Circle {
 /// The stub of a seed whose impact parameters are measured from (`beam`, `beam_z`).
 #[rule]
 pub fn stub(seed: Seed, beam: Xy, beam_z: f32, cuts: Cuts) -> Stub {
-    let (first_pt, pt) = (hypot(seed.px, seed.py), hypot(seed.last_px, seed.last_py));
+    let (first_pt, pt) = (quadrature(seed.px, seed.py), quadrature(seed.last_px, seed.last_py));
     let (along, p_squared) = (xy(seed.px / first_pt, seed.py / first_pt), square(first_pt) + square(seed.pz));
     let left = xy(-along.y, along.x);
     let first = moved(moved(beam, seed.dxy, left), -first_pt * seed.pz * seed.dz / p_squared, along);
@@ -116,7 +116,7 @@ record! {
 
 #[rule]
 pub fn aim(seed: Seed, stub: Stub, beam_z: f32) -> Aim {
-    let rise = seed.pz / hypot(seed.px, seed.py);
+    let rise = seed.pz / quadrature(seed.px, seed.py);
     let clockwise = cross(xy(seed.last_px, seed.last_py), last_spot(stub)) >= 0.0f32;
     let soft_class = if clockwise { 1u32 } else { 2u32 };
     let class = if stub.pt >= STIFF_PT { 0u32 } else { soft_class };
@@ -133,7 +133,7 @@ pub fn aim(seed: Seed, stub: Stub, beam_z: f32) -> Aim {
 #[rule]
 fn scattering_to(stub: Stub, radius: f32) -> f32 {
     let r = length(last_spot(stub));
-    scattering_over(radius - r, hypot(r, stub.z) / r)
+    scattering_over(radius - r, quadrature(r, stub.z) / r)
 }
 
 /// Whether a seed points at (`r`, `z`) in the rz plane, on a module with this pitch in the barrel or else on a disk.
@@ -141,7 +141,7 @@ fn scattering_to(stub: Stub, radius: f32) -> f32 {
 fn points_to(stub: Stub, r: f32, z: f32, pitch: f32, barrel: bool, cuts: Cuts) -> bool {
     let own_r = length(last_spot(stub));
     let (dr, dz, slack) = (r - own_r, z - stub.z, SEED_SLACK + pitch);
-    let secant = hypot(1.0f32, stub.rise);
+    let secant = quadrature(1.0f32, stub.rise);
     let curl = square(dr * (cuts.pt_per_diameter / stub.pt)) * (1.0f32 / 6.0f32);
     let scattered = spread(scattering_to(stub, r), cuts) * (square(secant) * (1.0f32 / 3.0f32));
     let at_last_hit = ERRORS_SQUARED * square(SEED_ERROR);

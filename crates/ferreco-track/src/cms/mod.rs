@@ -3,6 +3,8 @@
 pub(crate) mod cleaning;
 mod cpu;
 pub(crate) mod entries;
+#[cfg(feature = "gpu")]
+pub(crate) mod gpu;
 pub(crate) mod helix;
 pub(crate) mod link;
 pub(crate) mod point;

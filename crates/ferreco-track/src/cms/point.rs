@@ -61,7 +61,7 @@ fn variance(hit: Xy, module: Module, cell_length: f32) -> f32 {
     let axis = xy(module.outward_x.abs() * sign(hit.x), module.outward_y.abs() * sign(hit.y));
     let along = if flat { hit.x } else { dot(axis, hit) };
     let across = if flat { hit.y * width } else { cross(axis, hit) * seen_length };
-    square(2.0f32 * hypot(along * width, across))
+    square(2.0f32 * quadrature(along * width, across))
 }
 
 /// The point of a mini-doublet whose other hit is at `partner`.

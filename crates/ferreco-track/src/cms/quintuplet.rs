@@ -206,7 +206,8 @@ pub fn might_curve_alike(inner: Triplet, b: Xy, c: Xy, onward: Onward, cuts: Cut
 /// The second point if the condition holds, and otherwise the third.
 #[rule]
 fn second_or_third(five: Five, second: bool) -> Point {
-    let (b, mut point) = (five.b, five.c);
+    let b = five.b;
+    let mut point = five.c;
     point.x = if second { b.x } else { point.x };
     point.y = if second { b.y } else { point.y };
     point.z = if second { b.z } else { point.z };
@@ -260,7 +261,13 @@ pub fn quintuplet_cost(five: Five, inner: Triplet, bounds: Bounds, cuts: Cuts) -
     cost(fits & round, anchors + partners_chi2(circle(fitted.x, fitted.y, fitted.radius), five))
 }
 
-/// Completes a quintuplet that names its triplets, its score and its row of limits.
+/// A quintuplet that has only its triplets, its score and its row of limits.
+#[rule]
+pub fn named(inner: u32, outer: u32, score: f32, bounds: u32) -> Quintuplet {
+    Quintuplet { inner, outer, centre_x: 0.0f32, centre_y: 0.0f32, radius: 0.0f32, score, bounds, tight: 0u32 }
+}
+
+/// Completes a [`named`] quintuplet.
 #[rule]
 pub fn completed(named: Quintuplet, five: Five, inner: Triplet, bounds: Bounds, cuts: Cuts) -> Quintuplet {
     let (_fits, tight) = fits_helix(five, inner, bounds, cuts);

@@ -121,10 +121,9 @@ impl Doublets {
                 left,
             );
         }
-        if hits.were_copied() {
+        if let order @ [_, ..] = hits.order() {
             for doublet in &mut self.all {
-                (doublet.anchor, doublet.partner) =
-                    (hits.input_index(doublet.anchor), hits.input_index(doublet.partner));
+                (doublet.anchor, doublet.partner) = (order[doublet.anchor as usize], order[doublet.partner as usize]);
             }
         }
     }

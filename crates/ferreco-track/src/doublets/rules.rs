@@ -84,9 +84,10 @@ impl Slit {
         let lowest = min(height(anchor), height(partner));
         let radial_half = module.gap + anchor.half_v.max(partner.half_v) * module.sin_tilt;
         let sideways = dot(centre(anchor), across).abs() + anchor.half_u.max(partner.half_u);
-        let farthest = hypot(dot(centre(anchor), outward) + radial_half, sideways);
+        let farthest = quadrature(dot(centre(anchor), outward) + radial_half, sideways);
         let off_axis = atan2(sideways, dot(centre(anchor), outward) - radial_half);
-        let widest = bend(farthest, cuts) * (1.0 + module.tilt_blur) + hypot(module.scattering, module.beam_offset);
+        let widest =
+            bend(farthest, cuts) * (1.0 + module.tilt_blur) + quadrature(module.scattering, module.beam_offset);
         let widest = widest / if module.shape == DISK { max(1.0 - cuts.luminous / lowest, 0.0) } else { 1.0 };
         // The step between the hits is at most `widest` from the radial line, which is `off_axis` from the normal.
         let cosine = |angle: f32| max(sin_cos(min(angle, 2.0)).1, 1e-6);
@@ -203,7 +204,7 @@ pub fn doublet_cost(anchor: Hit, partner: Hit, module: Module, cuts: Cuts) -> f3
 /// The mini-doublet of two hits in the module at `module_index`.
 #[rule]
 pub fn doublet(anchor: Hit, partner: Hit, module: Module, module_index: u32, cuts: Cuts) -> Doublet {
-    let (found, r) = (angles(anchor, partner, module), hypot(anchor.x, anchor.y));
+    let (found, r) = (angles(anchor, partner, module), quadrature(anchor.x, anchor.y));
     let (sine, curved) = (chord_sine(r * cuts.tightest), bend(r, cuts));
     Doublet {
         x: anchor.x,

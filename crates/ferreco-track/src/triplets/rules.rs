@@ -114,7 +114,7 @@ pub fn scattering_over(dr: f32, slant: f32) -> f32 {
 /// The variance of the scattering angle at 1 GeV between two mini-doublets.
 #[rule]
 pub fn scattering_between(a: Doublet, c: Doublet) -> f32 {
-    scattering_over(c.r - a.r, if in_barrel(a.code) { hypot(a.r, a.z) / a.r } else { 1.0f32 })
+    scattering_over(c.r - a.r, if in_barrel(a.code) { quadrature(a.r, a.z) / a.r } else { 1.0f32 })
 }
 
 /// The square of the angle that pointing cuts allow, given the variance of the scattering angle at 1 GeV.
@@ -141,7 +141,7 @@ pub fn is_in_r_window(r: f32, z: f32, outer: Doublet, slack: f32, cuts: Cuts) ->
 pub fn points_at(a: Doublet, b: Doublet, c: Doublet, precise: bool, cuts: Cuts) -> bool {
     let (dr, dz, slack, barrel) = (c.r - a.r, c.z - a.z, a.pitch + c.pitch, in_barrel(c.code));
     let (radial_steps, axial_steps) = (dr / (b.r - a.r), dz / (b.z - a.z));
-    let secant = (hypot(b.r, b.z) - hypot(a.r, a.z)) / (b.r - a.r);
+    let secant = (quadrature(b.r, b.z) - quadrature(a.r, a.z)) / (b.r - a.r);
     let path = if barrel { dr } else { dz.abs() * secant / (square(secant) - 1.0f32) };
     let scattered = spread(scattering_between(a, c), cuts) * square(path * secant) * (1.0f32 / 3.0f32);
     let error = (2.0f32 * square(if barrel { slack } else { a.pitch * axial_steps }) + scattered).sqrt();

@@ -15,6 +15,8 @@ pub struct Tracks {
     description: Description,
     finder: Finder,
     workspaces: Pool<Workspace>,
+    #[cfg(feature = "gpu")]
+    gpu: Option<ferreco_track::gpu::OnGpu>,
 }
 
 impl Tracks {
@@ -43,7 +45,13 @@ impl Tracks {
             }
         }
         let description = Description { kind: Kind::Tracks, energy_unit: "GeV", length_unit: "cm", config: text };
-        Ok(Self { description, finder: Finder::new(tracker, config), workspaces: Pool::default() })
+        Ok(Self {
+            description,
+            finder: Finder::new(tracker, config),
+            workspaces: Pool::default(),
+            #[cfg(feature = "gpu")]
+            gpu: None,
+        })
     }
 
     /// The detector, with its maps.
@@ -63,6 +71,19 @@ impl Algorithm for Tracks {
 
     fn run(&self, events: &mut Events) -> Result<Output> {
         let (input, mut results) = (Input::new(&events.table)?, Results::default());
+        #[cfg(feature = "gpu")]
+        if let Some(gpu) = &self.gpu {
+            let mut batch = ferreco_track::gpu::Batch::default();
+            self.workspaces.with(|work| {
+                events.for_each(|row, _| {
+                    let event = Event::new(input.row(row)?, self.finder.config())?;
+                    Ok(batch.push(simd::level(), &self.finder, event, work)?)
+                })
+            })?;
+            events.clock.lap("input");
+            gpu.run(&self.finder, &batch, &mut results, &mut events.clock)?;
+            return Ok(output::columns(&self.finder, results));
+        }
         self.workspaces.with(|work| {
             events.for_each(|row, clock| {
                 let event = Event::new(input.row(row)?, self.finder.config())?;
@@ -70,5 +91,11 @@ impl Algorithm for Tracks {
             })
         })?;
         Ok(output::columns(&self.finder, results))
+    }
+
+    #[cfg(feature = "gpu")]
+    fn use_gpu(&mut self, gpu: &crate::Gpu) -> Result<()> {
+        self.gpu = Some(ferreco_track::gpu::OnGpu::new(gpu, &self.finder)?);
+        Ok(())
     }
 }

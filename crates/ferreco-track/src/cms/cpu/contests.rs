@@ -1,7 +1,8 @@
 use ferreco_core::Jagged;
+use ferreco_core::prelude::Records;
 
 use crate::cms::cleaning::*;
-use crate::record::{NONE, words};
+use crate::record::NONE;
 
 /// Objects of one kind, with what cleaning has found about each.
 #[derive(Clone, Debug, Default)]
@@ -67,13 +68,13 @@ impl Arena {
 
     #[inline(always)]
     fn file(&mut self, contest: Contest, rivals: &List) {
-        let (entries, buckets) = (words(&rivals.entries), BUCKETS_EACH * rivals.entries.len() as u32);
+        let (entries, buckets) = (Records(&rivals.entries), BUCKETS_EACH * rivals.entries.len() as u32);
         self.choose(&rivals.flags, |flags| is_rival(contest, flags));
         self.filed.resize(self.chosen.len() * keys(contest) as usize, (0, 0));
         let mut count = 0;
         for &place in &self.chosen {
             for which in 0..keys(contest) {
-                let key = key(contest, entries, place, which);
+                let key = key(contest, entries.get(place as usize), which);
                 self.filed[count] = (bucket(key, buckets), place);
                 count += usize::from(key != NONE);
             }
@@ -99,7 +100,8 @@ impl Arena {
         let (contest, Jagged { offsets, values }) = (Contest { crowd: self.crowd, ..contest }, &self.buckets);
         for &own in &self.chosen {
             let buckets = offsets.len() as u32 - 1;
-            flags[own as usize] |= verdict(contest, words(entrants), own, words(rivals), offsets, values, 0, buckets);
+            flags[own as usize] |=
+                verdict(contest, entrants[own as usize], own, Records(rivals), offsets, values, 0, buckets);
         }
     }
 }

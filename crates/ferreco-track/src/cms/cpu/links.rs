@@ -1,3 +1,4 @@
+use ferreco_core::prelude::Records;
 use ferreco_core::simd::{Simd, simd};
 
 use super::contests::List;
@@ -11,7 +12,6 @@ use crate::doublets::in_barrel;
 use crate::hits::Run;
 use crate::join::{Join, Pairs, Scratch, cost, picks};
 use crate::lanes::{Indices, LANES, Tile, lanes, pluck, run_of, tile, window};
-use crate::record::words;
 use crate::{Event, Finder, Shared};
 
 /// Seeds are first counted in this many classes of rows, and sorted only if a class has too many.
@@ -304,7 +304,7 @@ impl Stages {
         for ((&seed, &outer), &score) in
             self.matches.parents().iter().zip(self.matches.partners()).zip(self.matches.costs())
         {
-            let entry = triplet_entry(all[outer as usize], words(&shared.doublets.all), words(&self.points));
+            let entry = triplet_entry(all[outer as usize], Records(&shared.doublets.all), Records(&self.points));
             self.seeded_triplets.push(seeded_entry(entry, seed, score, outer), 0);
             self.seeds.flags[seed as usize] |= LINKED;
         }

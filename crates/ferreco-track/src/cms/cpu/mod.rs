@@ -10,7 +10,7 @@ use ferreco_core::{Jagged, StageClock};
 use links::Targets;
 
 use super::cleaning::*;
-use super::entries::{is_bare_quintuplet, is_bare_seed, is_seeded_candidate};
+use super::entries::{is_bare_quintuplet, is_bare_seed, is_seeded_candidate, was_limited};
 use super::link::Stub;
 use super::point::{Five, Point};
 use super::quintuplet::{Onward, Quintuplet};
@@ -106,8 +106,7 @@ impl Stages {
         arena.against(BESIDE_BARE_QUINTUPLETS, seeds, bare);
         arena.among(BESIDE_TAKEN_SEEDS, seeds);
         for list in [seeds, bare, seeded_quintuplets, seeded_triplets] {
-            self.limited +=
-                list.flags.iter().map(|flags| u32::from(flags & (UNTESTED | CROWDED_OUT) != 0)).sum::<u32>();
+            self.limited += list.flags.iter().filter(|&&flags| was_limited(flags)).count() as u32;
         }
     }
 

@@ -1,3 +1,4 @@
+use ferreco_core::prelude::Records;
 use ferreco_core::simd::{Simd, simd};
 
 use super::{FiveTiles, Stages, bounds_rows};
@@ -11,7 +12,6 @@ use crate::doublets::place;
 use crate::hits::Run;
 use crate::join::{Join, Pairs, Scratch, cost, picks};
 use crate::lanes::{Indices, LANES, Tile, lanes, pluck, run_of, tile, window};
-use crate::record::words;
 use crate::{Event, Finder, Shared};
 
 /// Whether the first segment of each inner triplet agrees with the `second` segment in its lane.
@@ -136,15 +136,15 @@ impl Stages {
             let rows = bounds_rows(finder, &lanes!(|lane| pattern_of_five(five.at(lane))));
             let bounds = Tile::gather(simd, &finder.bounds, &rows);
             tile!(|lane| {
-                let (inner, outer, score) = (inner[lane], outer[lane], scores[lane]);
-                let named = Quintuplet { inner, outer, score, bounds: rows[lane], ..Quintuplet::default() };
+                let named = named(inner[lane], outer[lane], scores[lane], rows[lane]);
                 completed(named, five.at(lane), five.inner.at(lane), bounds.at(lane), cuts)
             })
             .append_to(simd, &mut self.quintuplets, left);
         }
         self.bare.clear();
         for &quintuplet in &self.quintuplets {
-            let entry = quintuplet_entry(quintuplet, words(triplets), words(&shared.doublets.all), words(&self.points));
+            let entry =
+                quintuplet_entry(quintuplet, Records(triplets), Records(&shared.doublets.all), Records(&self.points));
             self.bare.push(entry, quintuplet_flags(quintuplet));
         }
     }

@@ -6,7 +6,7 @@ use crate::fit::model::Model;
 use crate::fit::twins::{Twin, are_alike, eta_band, is_kink};
 use crate::lanes::{Fields, LANES, lanes, tile};
 
-type Table = Fields<Twin, { Twin::WORDS }>;
+type Table = Fields<Twin, { size_of::<Twin>() / 4 }>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Twins {

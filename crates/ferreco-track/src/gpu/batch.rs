@@ -1,0 +1,152 @@
+//! Events on their way to the device.
+
+use std::ops::Range;
+
+use ferreco_core::Invalid;
+use ferreco_core::prelude::*;
+use ferreco_core::simd::{Level, dispatch};
+use ferreco_gpu::{Buffer, Result, Stream};
+
+use crate::record::{NONE, record};
+use crate::seeds::Seed;
+use crate::{Event, Finder, Points, Workspace};
+
+record! {
+    /// The group whose budget an object counts against, and its event. Objects inherit it from their parents.
+    pub struct Home {
+        /// The module that it starts in, plus the event times the number of modules; or its seed, if it has one.
+        pub group: u32,
+        pub event: u32,
+    }
+}
+
+record! {
+    /// A module that has hits on both sensors.
+    pub struct Site {
+        pub module: u32,
+        /// Where its hits are, as [`Hits::of`](crate::hits::Hits::of) gives them.
+        pub first_anchor: u32,
+        pub anchors: u32,
+        pub first_partner: u32,
+        pub partners: u32,
+    }
+}
+
+record! {
+    /// Where an event's share of each array starts. One more of these closes a batch.
+    pub struct Frame {
+        pub first_hit: u32,
+        pub first_site: u32,
+        pub first_seed: u32,
+        /// Its place in `order`, or [`NONE`] if the hits of each sensor are adjacent in the input.
+        pub first_order: u32,
+        pub beam_x: f32,
+        pub beam_y: f32,
+        pub beam_z: f32,
+    }
+}
+
+/// Checked events, with their hits grouped and their seeds picked, that go to a GPU together.
+#[derive(Clone, Debug, Default)]
+pub struct Batch<'a> {
+    pub(crate) events: Vec<Prepared<'a>>,
+    sites: Vec<Site>,
+    order: Vec<u32>,
+    pub(crate) seeds: Vec<Seed>,
+}
+
+/// An event, with its share of the arrays of its batch.
+#[derive(Clone, Debug)]
+pub(crate) struct Prepared<'a> {
+    pub event: Event<'a>,
+    pub seeds: Range<usize>,
+    pub failed_seeds: u32,
+    sites: Range<usize>,
+    order: Range<usize>,
+}
+
+/// A run of events on the device. A hit is named by its place in its event's input; all else counts through the run.
+pub struct Uploaded {
+    pub frames: Buffer<Frame>,
+    pub x: Buffer<f32>,
+    pub y: Buffer<f32>,
+    pub z: Buffer<f32>,
+    pub order: Buffer<u32>,
+    pub sites: Buffer<Site>,
+    pub seeds: Buffer<Seed>,
+}
+
+impl<'a> Batch<'a> {
+    /// Adds an event, unless its hits are refused.
+    pub fn push(
+        &mut self,
+        level: Level,
+        finder: &Finder,
+        event: Event<'a>,
+        work: &mut Workspace,
+    ) -> Result<(), Invalid> {
+        let (hits, seeds) = (&mut work.shared.hits, &mut work.shared.seeds);
+        dispatch!(level, simd => hits.group(simd, &finder.tracker, &event))?;
+        seeds.select(&event, &finder.config);
+        let (first_site, first_order, first_seed) = (self.sites.len(), self.order.len(), self.seeds.len());
+        let sites = hits.occupied().iter().map(|&module| {
+            let [anchors, partners] = hits.of(module);
+            let (first_anchor, first_partner) = (anchors.start, partners.start);
+            Site { module, first_anchor, anchors: anchors.count(), first_partner, partners: partners.count() }
+        });
+        self.sites.extend(sites.filter(|site| site.anchors > 0 && site.partners > 0));
+        self.order.extend_from_slice(hits.order());
+        self.seeds.extend_from_slice(&seeds.all);
+        self.events.push(Prepared {
+            event,
+            seeds: first_seed..self.seeds.len(),
+            failed_seeds: seeds.failed,
+            sites: first_site..self.sites.len(),
+            order: first_order..self.order.len(),
+        });
+        Ok(())
+    }
+
+    /// Sends some of the events, at least one.
+    pub(crate) fn upload(&self, stream: &Stream, events: &[Prepared]) -> Result<Uploaded> {
+        let (first, last) = (&events[0], &events[events.len() - 1]);
+        let (mut frames, mut next) = (Vec::new(), Frame::default());
+        for Prepared { event, seeds, sites, order, .. } in events {
+            let [beam_x, beam_y, beam_z] = event.beam_spot();
+            let first_order = if order.is_empty() { NONE } else { (order.start - first.order.start) as u32 };
+            frames.push(Frame { first_order, beam_x, beam_y, beam_z, ..next });
+            next.first_hit += event.sensor_ids.len() as u32;
+            next.first_site += sites.len() as u32;
+            next.first_seed += seeds.len() as u32;
+        }
+        frames.push(next);
+        let column =
+            |axis: fn(Points) -> &[f32]| stream.upload_joined(events.iter().map(move |own| axis(own.event.hits)));
+        Ok(Uploaded {
+            frames: stream.upload(&frames)?,
+            x: column(|hits| hits.x)?,
+            y: column(|hits| hits.y)?,
+            z: column(|hits| hits.z)?,
+            order: stream.upload(&self.order[first.order.start..last.order.end])?,
+            sites: stream.upload(&self.sites[first.sites.start..last.sites.end])?,
+            seeds: stream.upload(&self.seeds[first.seeds.start..last.seeds.end])?,
+        })
+    }
+}
+
+/// The event of the site at `place`, or else of the seed.
+#[cube]
+pub fn event_of(frames: Records<'_, Frame>, place: u32, #[comptime] is_site: bool) -> u32 {
+    let mut low = 0usize;
+    let mut high = frames.count() - 1;
+    while high - low > 1 {
+        let middle = (low + high) / 2;
+        let frame = frames.get(middle);
+        if (if is_site { frame.first_site } else { frame.first_seed }) <= place {
+            low = middle;
+        } else {
+            high = middle;
+        }
+    }
+    low as u32
+}

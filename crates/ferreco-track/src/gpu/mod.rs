@@ -1,0 +1,148 @@
+//! The stages on a GPU, for many events at once. They call the same rules as on the CPU, and give the same bits.
+
+mod batch;
+mod download;
+mod join;
+
+pub use batch::Batch;
+pub(crate) use batch::{Frame, Home, Prepared, Site, Uploaded, event_of};
+use ferreco_core::StageClock;
+use ferreco_core::prelude::*;
+use ferreco_gpu::{Buffer, Gpu, Result, Stream};
+pub(crate) use join::*;
+
+use crate::cms::tables::Bounds;
+use crate::doublets::{Doublet, Slit};
+use crate::segments::Segment;
+use crate::tracker::Module;
+use crate::triplets::Triplet;
+use crate::{Finder, Results, Selection};
+
+/// Some tables have an entry for each module of each event, so no more events go at once than make this many.
+const MOST_GROUPS: usize = 1 << 22;
+
+/// The constant data of a [`Finder`].
+#[rule(device)]
+pub(crate) struct Detector<'a> {
+    modules: Records<'a, Module>,
+    slits: Records<'a, Slit>,
+    link_offsets: &'a [u32],
+    links: &'a [u32],
+    seed_offsets: &'a [u32],
+    seed_modules: &'a [u32],
+    bounds: Records<'a, Bounds>,
+}
+
+/// A GPU that holds the constant data of a [`Finder`].
+#[derive(Clone)]
+pub struct OnGpu {
+    gpu: Gpu,
+    detector: DetectorOnDevice,
+}
+
+/// What every stage works with, for one run of events.
+pub(crate) struct Context<'a> {
+    pub stream: &'a Stream,
+    pub finder: &'a Finder,
+    pub detector: &'a DetectorOnDevice,
+    pub batch: &'a Batch<'a>,
+    /// The events of the run, on the host and on the device.
+    pub events: &'a [Prepared<'a>],
+    pub input: Uploaded,
+    /// Each event's [`Counts::limited`](crate::Counts::limited).
+    pub limited: Buffer<u32>,
+}
+
+/// The objects of a run of events that both selections start from.
+pub(crate) struct Shared {
+    pub doublets: Found<Doublet>,
+    pub segments: Found<Segment>,
+    pub triplets: Found<Triplet>,
+}
+
+impl OnGpu {
+    /// Sends the constant data.
+    pub fn new(gpu: &Gpu, finder: &Finder) -> Result<Self> {
+        if finder.config.selection == Selection::Fit {
+            return Err(ferreco_gpu::Error::Unavailable("the `fit` selection runs on the CPU only".into()));
+        }
+        let tracker = &finder.tracker;
+        let detector = gpu.upload(Detector {
+            modules: Records(&tracker.modules),
+            slits: Records(&finder.slits),
+            link_offsets: &tracker.connections.offsets,
+            links: &tracker.connections.values,
+            seed_offsets: &tracker.seed_map.offsets,
+            seed_modules: &tracker.seed_map.values,
+            bounds: Records(&finder.bounds),
+        })?;
+        Ok(Self { gpu: gpu.clone(), detector })
+    }
+
+    /// Finds the tracks of a batch of events, and appends them to `results`. `finder` must be the one that was sent.
+    pub fn run(&self, finder: &Finder, batch: &Batch, results: &mut Results, clock: &mut StageClock) -> Result<()> {
+        batch.events.chunks((MOST_GROUPS / finder.tracker.modules.len()).max(1)).try_for_each(|events| {
+            self.gpu.run(events.len(), |stream, part| {
+                let (input, limited) = (batch.upload(stream, &events[part.clone()])?, stream.zeros(part.len())?);
+                stream.lap(clock, "upload")?;
+                Context { stream, finder, detector: &self.detector, batch, events: &events[part], input, limited }
+                    .run(results, clock)
+            })
+        })
+    }
+}
+
+impl Context<'_> {
+    fn run(&self, results: &mut Results, clock: &mut StageClock) -> Result<()> {
+        let doublets = self.doublets()?;
+        self.stream.lap(clock, "mini-doublets")?;
+        let shared = self.link(doublets, &self.stream.empty(0)?, clock)?;
+        let cms = self.finder.config.needs_cms_stages().then(|| self.cms(&shared, clock)).transpose()?;
+        let chosen = self.cms_candidates(cms.as_ref().expect("the selection needs them"))?;
+        let tallies = self.tally(&shared, cms.as_ref())?;
+        let (mut counted, mut entries, mut offsets) = (download::Counted::default(), Vec::new(), Vec::new());
+        let downloads = counted.expect(self.stream.downloads()?, self, &tallies, &shared, cms.as_ref());
+        downloads.add(&chosen.entries, &mut entries).add(&chosen.offsets, &mut offsets).finish()?;
+        let mut fit = crate::fit::Stages::default();
+        for (event, own) in self.events.iter().enumerate() {
+            for entry in &entries[offsets[4 * event] as usize..offsets[4 * event + 4] as usize] {
+                let seed = self.seeds().get(entry.origin as usize).map(|seed| seed.input);
+                results.candidates.push(crate::Kind::ALL[entry.tier as usize], seed, entry.hits());
+            }
+            let seeds = &self.batch.seeds[own.seeds.clone()];
+            ferreco_core::simd::dispatch!(ferreco_core::simd::level(), simd => fit.fit_candidates(simd, self.finder, &own.event, seeds, &mut results.candidates));
+            counted.end_event(self, event, results);
+        }
+        clock.lap("download");
+        Ok(())
+    }
+
+    /// Makes the segments and the triplets, without the mini-doublets whose anchor hits are `taken`.
+    fn link(&self, doublets: Found<Doublet>, taken: &Buffer<u32>, clock: &mut StageClock) -> Result<Shared> {
+        let segments = self.segments(&doublets, taken)?;
+        self.stream.lap(clock, "segments")?;
+        let triplets = self.triplets(&doublets, &segments)?;
+        self.stream.lap(clock, "triplets")?;
+        Ok(Shared { doublets, segments, triplets })
+    }
+
+    /// The seeds of the run, as the device has them.
+    pub fn seeds(&self) -> &[crate::seeds::Seed] {
+        &self.batch.seeds[self.events[0].seeds.start..self.events[self.events.len() - 1].seeds.end]
+    }
+
+    /// The number of modules in the tracker.
+    pub fn modules(&self) -> u32 {
+        self.finder.tracker.modules.len() as u32
+    }
+
+    /// The number of modules in all the events.
+    pub fn groups(&self) -> usize {
+        self.events.len() * self.finder.tracker.modules.len()
+    }
+
+    /// The bounds of a stage whose groups are modules.
+    pub fn per_module(&self, per_group: u32) -> Budget {
+        Budget { groups: self.groups().into(), per_group, per_parent: self.finder.config.limits.per_parent }
+    }
+}
