@@ -107,9 +107,9 @@ pub struct Limits {
     pub t3_per_module: u32,
     /// The quintuplets that start in a module, shared among its triplets.
     pub t5_per_module: u32,
-    /// The seeded quintuplets of a seed, shared among the triplets that agree with it.
-    pub pt5_per_seed: u32,
-    /// The most objects that any one hit, mini-doublet, segment, triplet or seed may start.
+    /// The triplets that a seed is joined to, and its seeded quintuplets, which are shared among those.
+    pub per_seed: u32,
+    /// The most objects that any one parent may start, and the most seeds that look up the same modules.
     pub per_parent: u32,
     /// The most objects on one hit, or in one direction, that are all compared with each other in cleaning.
     pub rivals: u32,
@@ -141,7 +141,7 @@ impl Default for Limits {
             ls_per_module: 4096,
             t3_per_module: 8192,
             t5_per_module: 4096,
-            pt5_per_seed: 1024,
+            per_seed: 4096,
             per_parent: 256,
             rivals: 1024,
         }
@@ -183,7 +183,7 @@ impl Config {
             ("limits.ls_per_module", self.limits.ls_per_module),
             ("limits.t3_per_module", self.limits.t3_per_module),
             ("limits.t5_per_module", self.limits.t5_per_module),
-            ("limits.pt5_per_seed", self.limits.pt5_per_seed),
+            ("limits.per_seed", self.limits.per_seed),
             ("limits.per_parent", self.limits.per_parent),
             ("limits.rivals", self.limits.rivals),
         ];

@@ -122,7 +122,7 @@ impl Stages {
             simd,
             scratch,
             &mut self.matches,
-            finder.config.limits.per_parent,
+            finder.config.limits.per_seed,
             #[inline(always)]
             |pairs: &mut Pairs| {
                 pairs.sift(
@@ -247,7 +247,7 @@ impl Stages {
                     );
                 },
             );
-            join.hold_to(limits.pt5_per_seed, matches);
+            join.hold_to(limits.per_seed, matches);
         }
         self.limited += join.finish();
 

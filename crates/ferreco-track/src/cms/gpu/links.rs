@@ -40,8 +40,9 @@ impl Context<'_> {
         Ok(Seeds { stubs, list })
     }
 
-    fn per_seed(&self, per_group: u32) -> Budget {
-        Budget { groups: self.input.seeds.count(), per_group, per_parent: self.finder.config.limits.per_parent }
+    /// The bounds of a stage whose groups are seeds.
+    fn per_seed(&self, per_parent: u32) -> Budget {
+        Budget { groups: self.input.seeds.count(), per_group: self.finder.config.limits.per_seed, per_parent }
     }
 
     pub(super) fn match_seeds(&self, outer: &OuterOnDevice, seeds: &Seeds) -> Result<Matches> {
@@ -68,7 +69,7 @@ impl Context<'_> {
             )
         })?;
         launch!(stream, pairs.grid(), give_match_costs(outer, stubs, pairs.parents, pairs.partners, pairs.costs))?;
-        pairs.best(stream, "matches", &list.homes, self.per_seed(u32::MAX), &self.limited)
+        pairs.best(stream, "matches", &list.homes, self.per_seed(self.finder.config.limits.per_seed), &self.limited)
     }
 
     /// Extends the matches to quintuplets, and marks what those use. It also gives 1 for each used triplet.
@@ -97,7 +98,7 @@ impl Context<'_> {
                 pairs.costs
             )
         )?;
-        let budget = self.per_seed(self.finder.config.limits.pt5_per_seed);
+        let budget = self.per_seed(self.finder.config.limits.per_parent);
         let (kept, homes) = pairs.best(stream, "seeded quintuplets", homes, budget, &self.limited)?;
         let (list, used) = (self.list(&homes)?, stream.zeros(outer.triplets.count())?);
         launch!(
@@ -133,8 +134,13 @@ impl Context<'_> {
             matches.grid(),
             give_triplet_costs(outer, stubs, seeds.flags, used, matches.parents, matches.partners, matches.costs)
         )?;
-        let (kept, homes) =
-            matches.best(stream, "seeded triplets", &seeds.homes, self.per_seed(u32::MAX), &self.limited)?;
+        let (kept, homes) = matches.best(
+            stream,
+            "seeded triplets",
+            &seeds.homes,
+            self.per_seed(self.finder.config.limits.per_seed),
+            &self.limited,
+        )?;
         let list = self.list(&homes)?;
         launch!(
             stream,
