@@ -3,6 +3,7 @@
 use ferreco_core::{Invalid, JaggedRef};
 
 use crate::Detector;
+use crate::detector::MOST_CELLS;
 use crate::rules::cell;
 
 /// The columns of one event, each with an entry for each hit.
@@ -78,6 +79,13 @@ impl<'a> Event<'a> {
     /// The same event, starting from these clusters.
     pub fn starting_from(self, given: GivenClusters<'a>) -> Result<Self, Invalid> {
         let count = given.cells.len();
+        let entries = given.cells.offsets[count] - given.cells.offsets[0];
+        if entries as usize > MOST_CELLS {
+            return Err(Invalid::column(
+                "cells",
+                format_args!("has {entries} entries, over the limit of {MOST_CELLS}"),
+            ));
+        }
         Invalid::check_length("weights", given.weights.map_or(count, |weights| weights.len()), "cells", count)?;
         Invalid::check_length("seed", given.seed.map_or(count, <[_]>::len), "cells", count)?;
         for cluster in 0..count {

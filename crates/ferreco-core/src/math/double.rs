@@ -46,7 +46,7 @@ pub fn exp(x: f64) -> f64 {
 #[rule]
 pub fn ln(x: f64) -> f64 {
     // Split x into 2^twos * m, with m between sqrt(1/2) and sqrt(2); then ln m = 2 artanh s.
-    let shifted = x.to_bits() + (1.0f64.to_bits() - FRAC_1_SQRT_2.to_bits());
+    let shifted = x.abs().to_bits() + (1.0f64.to_bits() - FRAC_1_SQRT_2.to_bits());
     let twos = f64::from_bits((shifted >> 52u64) | ROUNDER.to_bits()) - (ROUNDER + 1023.0f64);
     let m = f64::from_bits((shifted & 0x000f_ffff_ffff_ffffu64) + FRAC_1_SQRT_2.to_bits());
     let s = (m - 1.0f64) / (m + 1.0f64);

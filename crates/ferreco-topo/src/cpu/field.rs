@@ -55,8 +55,7 @@ impl Columns<'_> {
     #[inline(always)]
     pub fn even(self) -> Self {
         let hits = ..self.energy.len();
-        let [energy, time, excess, sigma] =
-            [self.energy, self.time, self.excess, self.sigma].map(|column| &column[hits]);
+        let (energy, time, excess, sigma) = (self.energy, &self.time[hits], &self.excess[hits], &self.sigma[hits]);
         let (kinds, provenance, quality) = (&self.kinds[hits], &self.provenance[hits], &self.quality[hits]);
         Self { energy, time, excess, sigma, kinds, provenance, quality }
     }
@@ -65,6 +64,12 @@ impl Columns<'_> {
     pub fn signal(&self, hit: usize) -> Signal {
         let (traits, provenance) = (self.kinds[hit].into(), self.provenance[hit].into());
         Signal { excess: self.excess[hit], sigma: self.sigma[hit], traits, provenance }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, hit: usize) {
+        [self.energy, self.time, self.sigma].into_iter().for_each(|column| prefetch(column, hit));
+        [self.provenance, self.quality].into_iter().for_each(|column| prefetch(column, hit));
     }
 
     #[inline(always)]
@@ -80,9 +85,8 @@ impl Intake {
         self.roles.resize(detector.cells(), 0);
         if let Some(cells) = hits.cell {
             self.hit_of.resize(detector.cells(), 0);
-            // A window's columns are short, so the hardware would not see in time that they are all wanted.
-            let quality = hits.quality.unwrap_or_default();
-            (0..quality.len()).step_by(32).for_each(|hit| prefetch(quality, hit));
+            // Only a few scattered qualities will be wanted, and one quick pass costs less than waiting for each.
+            std::hint::black_box(hits.quality.unwrap_or_default().iter().step_by(32).max());
             locate(cells, detector, &mut self.hit_of, &mut self.hit_kinds, &mut self.hit_sigma);
         }
         let kinds = if hits.cell.is_some() { &self.hit_kinds } else { &detector.kinds };

@@ -12,6 +12,7 @@ use crate::rules::split::naming_key;
 pub(super) fn take(given: &GivenClusters, field: &Field, found: &mut Found) -> Result<(), Invalid> {
     found.clusters.clear();
     found.members.clear();
+    found.clustered.reset(field.event.detector.cells());
     (found.distinct, found.first_mark) = (0, None);
     for parent in 0..given.cells.len() {
         let (cells, start) = (given.cells.row(parent), found.members.len());
@@ -23,6 +24,7 @@ pub(super) fn take(given: &GivenClusters, field: &Field, found: &mut Found) -> R
         found.members.extend(
             cells.iter().enumerate().map(|(index, &cell)| field.columns.member(field.hit(cell), cell, weight(index))),
         );
+        cells.iter().for_each(|&cell| found.clustered.insert(cell));
         let members = &mut found.members[start..];
         if !cells.is_sorted_by(|a, b| a < b) {
             members.sort_unstable_by_key(|member| member.cell);

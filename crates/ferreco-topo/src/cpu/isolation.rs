@@ -1,11 +1,15 @@
 //! The one moment that looks at other clusters. Perimeters are drawn in a bitmap of the detector and counted by words.
 
+use ferreco_core::simd::{Level, Simd, dispatch, prefetch, simd};
+
+use super::Found;
+use super::bitmap::Bitmap;
+use super::edges::{AT_ONCE, Tagged};
 use super::measure::Measures;
 use super::scratch::{Marks, Sieve};
-use super::{Cluster, Found};
 use crate::Detector;
 use crate::detector::patterns::BLOCK;
-use crate::detector::surroundings::Surroundings;
+use crate::detector::surroundings::{Surroundings, WORDS};
 use crate::moments::place::ISOLATION;
 use crate::rules::cell::{self, Member};
 use crate::rules::isolation::{self, Openness};
@@ -18,113 +22,134 @@ struct Tally {
     clustered: u32,
 }
 
-/// Between events both bitmaps are empty.
 #[derive(Debug, Default)]
 pub struct Perimeters {
-    clustered: Vec<u64>,
-    near: Vec<u64>,
-    /// The words of `near` that each cluster in turn has drawn in.
-    words: Sieve<u32>,
     /// By place: each cluster's rank in the output.
     ranks: Vec<u32>,
+    /// The cells that the cluster at hand owns, and its others.
+    owned: Sieve<u32>,
+    lost: Sieve<u32>,
+    pen: Pen,
     by_sampling: Vec<Tally>,
 }
 
+/// Draws some cells and their neighbours.
+#[derive(Debug, Default)]
+struct Pen {
+    /// Empty between clusters.
+    near: Vec<u64>,
+    /// Each piece to draw, with the word of its cell.
+    pieces: Sieve<[u32; 2]>,
+    /// Each word that was drawn in, with a tag that says whether it had been before; and each of those once.
+    strokes: Tagged,
+    words: Tagged,
+}
+
 impl Perimeters {
-    #[inline(always)]
     pub(super) fn isolate(
         &mut self,
+        level: Level,
         detector: &Detector,
         found: &Found,
         order: impl Iterator<Item = usize>,
         marks: &mut Marks,
         measures: &mut Measures,
     ) {
-        let clusters = found.clusters.len();
-        self.prepare(detector, found, order);
-        let (first_mark, marks) = (marks.fresh(2 * clusters), &mut marks.on[..]);
-        let bid = |member: &Member, rank| first_mark + isolation::bid(member.weight, rank, clusters as u32);
+        self.pen.near.resize(found.clustered.words.len(), 0);
+        self.by_sampling.resize(detector.samplings(), Tally::default());
+        self.ranks.resize(found.clusters.len(), 0);
+        (0..).zip(order).for_each(|(rank, place)| self.ranks[place] = rank);
+        let (first_mark, marks) = (marks.fresh(2 * found.clusters.len()), &mut marks.on[..]);
+        let bid = |member: &Member, rank| first_mark + isolation::bid(member.weight, rank, found.clusters.len() as u32);
         for (cluster, &rank) in found.clusters.iter().zip(&self.ranks).filter(|(cluster, _)| found.may_overlap(cluster))
         {
             for member in &found.members[cluster.range()] {
                 marks[member.cell as usize] = bid(member, rank).max(marks[member.cell as usize]);
             }
         }
-        for (place, cluster) in found.clusters.iter().enumerate() {
-            let (layers, rank) = (&measures.layers[place], self.ranks[place]);
+        for (place, (cluster, &rank)) in found.clusters.iter().zip(&self.ranks).enumerate() {
+            let (layers, members) = (&measures.layers[place], &found.members[cluster.range()]);
             for layer in layers {
                 self.by_sampling[usize::from(layer.sampling)] = Tally { own: layer.cells, ..Tally::default() };
             }
-            self.count(detector, found, cluster, |member| marks[member.cell as usize] == bid(member, rank));
+            let (owned, mut count) = (self.owned.refill(members.len()), members.len());
+            if found.may_overlap(cluster) {
+                let lost = self.lost.refill(members.len());
+                count = 0;
+                for (index, member) in members.iter().enumerate() {
+                    (owned[count], lost[index - count]) = (member.cell, member.cell);
+                    count += usize::from(marks[member.cell as usize] == bid(member, rank));
+                }
+                for &cell in &lost[..members.len() - count] {
+                    self.by_sampling[cell::sampling(detector.sites[cell as usize].traits) as usize].own -= 1;
+                }
+            } else {
+                owned.iter_mut().zip(members).for_each(|(cell, member)| *cell = member.cell);
+            }
+            let surroundings = &detector.links.surroundings;
+            dispatch!(level, simd => tally(simd, &mut self.pen, &owned[..count], surroundings, &found.clustered, &mut self.by_sampling));
             let openness = layers.iter().fold(Openness::default(), |sums, layer| {
                 let Tally { own, near, clustered } = self.by_sampling[usize::from(layer.sampling)];
                 isolation::add_perimeter(sums, layer.energy, near - own, clustered - own)
             });
             measures.set_value(place, ISOLATION, isolation::isolation(openness));
         }
-        self.words.items().iter().for_each(|&word| self.clustered[word as usize] = 0);
     }
+}
 
-    #[inline(always)]
-    fn prepare(&mut self, detector: &Detector, found: &Found, order: impl Iterator<Item = usize>) {
-        self.clustered.resize(detector.cells().div_ceil(BLOCK), 0);
-        self.near.resize(self.clustered.len(), 0);
-        self.by_sampling.resize(detector.samplings(), Tally::default());
-        self.words.clear();
-        self.ranks.resize(found.clusters.len(), 0);
-        (0..).zip(order).for_each(|(rank, place)| self.ranks[place] = rank);
-        let clustered = &mut self.clustered[..];
-        let cells = found
-            .clusters
-            .iter()
-            .flat_map(|cluster| &found.members[cluster.range()])
-            .map(|member| member.cell as usize);
-        cells.for_each(|cell| clustered[cell / BLOCK] |= 1 << (cell % BLOCK));
+/// Adds the `cells` and their neighbours to the tallies.
+#[simd]
+fn tally<S: Simd>(
+    simd: S,
+    pen: &mut Pen,
+    cells: &[u32],
+    surroundings: &Surroundings,
+    clustered: &Bitmap,
+    by_sampling: &mut [Tally],
+) {
+    pen.words.clear();
+    for cells in cells.chunks(AT_ONCE) {
+        pen.draw(simd, cells, surroundings);
     }
-
-    #[inline(always)]
-    fn count(&mut self, detector: &Detector, found: &Found, cluster: &Cluster, owns: impl Fn(&Member) -> bool) {
-        let (surroundings, members) = (&detector.links.surroundings, found.members[cluster.range()].iter());
-        let first_word = self.words.items().len();
-        if found.may_overlap(cluster) {
-            for lost in members.clone().filter(|member| !owns(member)) {
-                self.by_sampling[cell::sampling(detector.sites[lost.cell as usize].traits) as usize].own -= 1;
-            }
-            draw(members.filter(|member| owns(member)), surroundings, &mut self.near, &mut self.words);
-        } else {
-            draw(members, surroundings, &mut self.near, &mut self.words);
-        }
-        for word in self.words.items()[first_word..].iter().map(|&word| word as usize) {
-            let near = std::mem::take(&mut self.near[word]);
-            for &(sampling, bits) in &surroundings.samplings[word] {
-                // The tally of a sampling in which the cluster has no cell is never read.
-                let tally = &mut self.by_sampling[usize::from(sampling)];
-                tally.near = tally.near.wrapping_add((near & bits).count_ones());
-                tally.clustered = tally.clustered.wrapping_add((near & bits & self.clustered[word]).count_ones());
-            }
+    let (near, clustered) = (&mut pen.near[..], &clustered.words[..]);
+    let (offsets, samplings) = (&surroundings.samplings.offsets[..], &surroundings.samplings.values[..]);
+    for word in pen.words.cells.items().iter().map(|&word| word as usize) {
+        let (near, clustered) = (std::mem::take(&mut near[word]), clustered[word]);
+        for &(sampling, bits) in &samplings[offsets[word] as usize..offsets[word + 1] as usize] {
+            // The tally of a sampling in which the cluster has no cell is never read.
+            let tally = &mut by_sampling[usize::from(sampling)];
+            tally.near = tally.near.wrapping_add((near & bits).count_ones());
+            tally.clustered = tally.clustered.wrapping_add((near & bits & clustered).count_ones());
         }
     }
 }
 
-/// Sets the bits of the members and their neighbours, and appends the words that were empty.
-#[inline(always)]
-fn draw<'a>(
-    members: impl Iterator<Item = &'a Member>,
-    surroundings: &Surroundings,
-    near: &mut [u64],
-    words: &mut Sieve<u32>,
-) {
-    let (room, mut count) = (words.room(near.len() + 1), 0);
-    for cell in members.map(|member| member.cell as usize) {
-        for piece in &surroundings.pieces[surroundings.first_row[cell / BLOCK] as usize + cell % BLOCK] {
-            for (step, bits) in piece.words.into_iter().zip(piece.bits) {
-                let word = step.wrapping_add((cell / BLOCK) as u32);
+impl Pen {
+    #[inline(always)]
+    fn draw<S: Simd>(&mut self, simd: S, cells: &[u32], surroundings: &Surroundings) {
+        let (first_rows, offsets, all) =
+            (&surroundings.first_row[..], &surroundings.pieces.offsets[..], &surroundings.pieces.values[..]);
+        self.pieces.refill(cells.len());
+        for (index, &cell) in cells.iter().enumerate() {
+            let word = cell / BLOCK as u32;
+            let row = first_rows[word as usize] as usize + cell as usize % BLOCK;
+            let (first, end) = (offsets[row], offsets[row + 1]);
+            prefetch(all, first as usize);
+            self.pieces.items_mut()[index] = [first, word];
+            (first + 1..end).for_each(|more| self.pieces.push_if(true, [more, word]));
+        }
+        let (near, count) = (&mut self.near[..], WORDS * self.pieces.items().len());
+        let strokes = self.strokes.cells.refill(count).as_chunks_mut::<WORDS>().0.iter_mut();
+        let was_used = self.strokes.tags.refill(count).as_chunks_mut::<WORDS>().0;
+        for ((&[piece, own_word], words), was_used) in self.pieces.items().iter().zip(strokes).zip(was_used) {
+            let piece = &all[piece as usize];
+            for index in 0..WORDS {
+                let word = own_word.wrapping_add(piece.words[index]);
                 let before = near[word as usize];
-                near[word as usize] = before | bits;
-                room[count] = word;
-                count += usize::from(before == 0);
+                (near[word as usize], words[index], was_used[index]) =
+                    (before | piece.bits[index], word, (before != 0).into());
             }
         }
+        self.words.sift(simd, &self.strokes, &self.strokes.tags, 0..1);
     }
-    words.keep(count);
 }

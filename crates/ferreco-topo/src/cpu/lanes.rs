@@ -160,12 +160,15 @@ pub fn finish<S: Simd>(
     with: Parameters,
     has_shape: bool,
 ) {
+    // The compiler makes vectors of these loops only if it sees that the two tables are apart.
+    let mut own = *values;
     for i in 0..LANES {
-        values::put_scalars(values, totals, lane(i), with);
+        values::put_scalars(&mut own, totals, lane(i), with);
     }
     if has_shape {
         for i in 0..LANES {
-            values::put_shape(values, totals, lane(i), with);
+            values::put_shape(&mut own, totals, lane(i), with);
         }
     }
+    *values = own;
 }

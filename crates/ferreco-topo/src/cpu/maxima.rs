@@ -1,10 +1,14 @@
 //! The local maxima of each cluster.
 
+use std::ops::Range;
+
+use ferreco_core::simd::{Level, Simd, dispatch, simd};
+
 use super::Found;
+use super::edges::{AT_ONCE, Tagged};
 use super::scratch::{Marks, Sieve};
 use crate::Detector;
 use crate::detector::graph::Graph;
-use crate::rules::cell::Member;
 use crate::rules::split;
 
 // Roles that no rule uses.
@@ -21,10 +25,26 @@ pub struct Maximum {
     veto_rank: u64,
 }
 
+/// A cell of enough energy to be a maximum.
+#[derive(Clone, Copy, Debug, Default)]
+struct High {
+    cluster: u32,
+    /// Its place among all members, and the places of its cluster's.
+    member: u32,
+    start: u32,
+    len: u32,
+    /// Its neighbours in the cluster, and whether one of them overshadows it.
+    neighbours: u32,
+    is_overshadowed: bool,
+}
+
 #[derive(Debug, Default)]
 pub struct Maxima {
-    /// The cells of enough energy, as the place of their cluster and their place in it.
-    high: Sieve<[u32; 2]>,
+    places: Sieve<u32>,
+    high: Vec<High>,
+    listed: Tagged,
+    rivals: Tagged,
+    is_rival: Sieve<u32>,
     candidates: Vec<Maximum>,
     accepted: Vec<Maximum>,
     column: Sieve<u32>,
@@ -34,44 +54,64 @@ impl Maxima {
     /// The maxima, by cluster and then by cell.
     pub(super) fn find(
         &mut self,
+        level: Level,
         detector: &Detector,
         found: &Found,
         roles: &mut [u8],
         marks: &mut Marks,
     ) -> &[Maximum] {
         self.find_high(detector, found);
-        self.find_candidates(detector, found, marks);
+        let mut done = 0;
+        while let Some(&High { cluster, start, .. }) = self.high.get(done) {
+            // Clusters that may overlap take turns to mark their cells.
+            let (batch, members) = (self.high[done..].iter(), &found.members[found.clusters[cluster as usize].range()]);
+            let (count, first_mark) = match found.first_mark {
+                Some(first_mark) => (batch.len(), first_mark),
+                None => {
+                    let count = batch.take_while(|high| high.cluster == cluster).count();
+                    (count, marks.number(members.iter().map(|member| member.cell)).wrapping_sub(start))
+                }
+            };
+            for first in (done..done + count).step_by(AT_ONCE) {
+                let part = first..(done + count).min(first + AT_ONCE);
+                dispatch!(level, simd => compare(simd, self, part, detector, found, &marks.on, first_mark));
+            }
+            done += count;
+        }
+        self.find_candidates(detector, found);
         self.veto(detector, roles, marks);
         &self.accepted
     }
 
     fn find_high(&mut self, detector: &Detector, found: &Found) {
-        self.high.clear();
-        for (cluster, members) in (0..).zip(found.clusters.iter().map(|cluster| &found.members[cluster.range()])) {
-            let (room, mut count) = (self.high.room(members.len()), 0);
-            for (place, member) in (0..).zip(members) {
-                room[count] = [cluster, place];
-                count += usize::from(split::may_peak(member.energy, detector.parameters));
-            }
-            self.high.keep(count);
+        let (places, mut count) = (self.places.refill(found.members.len()), 0);
+        for (place, member) in (0..).zip(&found.members) {
+            places[count] = place;
+            count += usize::from(split::may_peak(member.energy, detector.parameters));
         }
+        let mut cluster = 0;
+        self.high.clear();
+        self.high.extend(places[..count].iter().filter_map(|&member| {
+            cluster += found.clusters[cluster..].iter().take_while(|cluster| cluster.end <= member).count();
+            let own = found.clusters.get(cluster).filter(|own| own.start <= member)?;
+            Some(High {
+                cluster: cluster as u32,
+                member,
+                start: own.start,
+                len: own.end - own.start,
+                ..High::default()
+            })
+        }));
     }
 
-    fn find_candidates(&mut self, detector: &Detector, found: &Found, marks: &mut Marks) {
+    fn find_candidates(&mut self, detector: &Detector, found: &Found) {
         self.candidates.clear();
-        for high in self.high.items().chunk_by(|a, b| a[0] == b[0]) {
-            let range = found.clusters[high[0][0] as usize].range();
-            let (start, members) = (range.start as u32, &found.members[range]);
-            let first_mark = found
-                .first_mark
-                .map_or_else(|| marks.number(members.iter().map(|member| member.cell)), |first| first + start);
-            let in_cluster = |cell: u32| members.get(marks.on[cell as usize].wrapping_sub(first_mark) as usize);
-            for &[cluster, place] in high {
-                let member = members[place as usize];
-                if is_candidate(member, detector, in_cluster) {
-                    let veto_rank = split::veto_rank(member, detector.kinds[member.cell as usize].into());
-                    self.candidates.push(Maximum { cluster, place, cell: member.cell, veto_rank });
-                }
+        for high in self.high.iter().filter(|high| !high.is_overshadowed) {
+            let (member, with) = (found.members[high.member as usize], detector.parameters);
+            let traits = detector.kinds[member.cell as usize].into();
+            if split::is_candidate(split::peak_value(member, traits, with), high.neighbours, with) {
+                let (place, veto_rank) = (high.member - high.start, split::veto_rank(member, traits));
+                self.candidates.push(Maximum { cluster: high.cluster, place, cell: member.cell, veto_rank });
             }
         }
     }
@@ -92,17 +132,42 @@ impl Maxima {
     }
 }
 
-#[inline]
-fn is_candidate<'a>(member: Member, detector: &Detector, in_cluster: impl Fn(u32) -> Option<&'a Member>) -> bool {
-    let (with, traits_of) = (detector.parameters, |cell: u32| u32::from(detector.kinds[cell as usize]));
-    let (traits, mut count) = (traits_of(member.cell), 0);
-    let value = split::peak_value(member, traits, with);
-    let neighbours = detector.links.graph(&detector.links.splitting).of(member.cell);
-    let is_overshadowed = neighbours.filter_map(in_cluster).any(|&other| {
-        count += 1;
-        split::overshadows(split::peak_value(other, traits_of(other.cell), with), traits_of(other.cell), value, traits)
-    });
-    !is_overshadowed && split::is_candidate(value, count, with)
+/// Compares a `part` of the high cells with their neighbours, which bear their places among the members as marks.
+#[simd]
+fn compare<S: Simd>(
+    simd: S,
+    maxima: &mut Maxima,
+    part: Range<usize>,
+    detector: &Detector,
+    found: &Found,
+    marks: &[u32],
+    first_mark: u32,
+) {
+    let (Maxima { high, listed, rivals, is_rival, .. }, with) = (maxima, detector.parameters);
+    let (high, members, links) = (&mut high[part], &found.members[..], &detector.links);
+    let front = high.iter().enumerate().map(|(index, high)| (members[high.member as usize].cell, index as u32));
+    listed.follow(simd, links.graph(&links.splitting), front);
+    let is_rival_room = is_rival.refill(listed.len());
+    for ((other, &index), is_rival) in listed.cells.items_mut().iter_mut().zip(listed.tags.items()).zip(is_rival_room) {
+        let (high, place) = (&mut high[index as usize], marks[*other as usize].wrapping_sub(first_mark));
+        let is_inside = place.wrapping_sub(high.start) < high.len;
+        *other = std::hint::select_unpredictable(is_inside, place, high.member);
+        high.neighbours += u32::from(is_inside);
+        *is_rival = (is_inside
+            & split::may_overshadow(members[*other as usize].energy, members[high.member as usize].energy))
+        .into();
+    }
+    rivals.clear();
+    rivals.sift(simd, listed, is_rival, 1..2);
+    let value_and_traits = |place: u32| {
+        let (member, traits) = (members[place as usize], detector.kinds[members[place as usize].cell as usize].into());
+        (split::peak_value(member, traits, with), traits)
+    };
+    for (other, index) in rivals.iter() {
+        let high = &mut high[index as usize];
+        let ((theirs, their_traits), (value, traits)) = (value_and_traits(other), value_and_traits(high.member));
+        high.is_overshadowed |= split::overshadows(theirs, their_traits, value, traits);
+    }
 }
 
 /// Whether repeated `steps` from `start` lead to a candidate that is `sought`. Near cells are tried first.

@@ -1,7 +1,9 @@
 //! The driver for one core: loops that call the rules.
 
+mod bitmap;
 mod edges;
 mod field;
+mod gather;
 mod given;
 mod grow;
 mod isolation;
@@ -10,11 +12,12 @@ mod maxima;
 mod measure;
 mod regrow;
 mod scratch;
+mod split;
 
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use ferreco_core::simd::{self, Level, dispatch};
+use ferreco_core::simd::{self, Level};
 use ferreco_core::{Invalid, StageClock};
 
 use crate::config::Keep;
@@ -41,11 +44,20 @@ impl Cluster {
     }
 }
 
+/// Gives room from `start` on to clusters whose `end` holds their size, leaves them empty, and returns the room's end.
+fn lay_out(clusters: &mut [Cluster], start: u32) -> u32 {
+    clusters.iter_mut().fold(start, |start, cluster| {
+        cluster.start = start;
+        start + std::mem::replace(&mut cluster.end, start)
+    })
+}
+
 /// The clusters of the event at hand.
 #[derive(Debug, Default)]
 struct Found {
     clusters: Vec<Cluster>,
     members: Vec<Member>,
+    clustered: bitmap::Bitmap,
     /// The clusters that start before this member share no cell with any other.
     distinct: u32,
     /// If the cells bear their places among the members as marks: the first of those.
@@ -67,7 +79,8 @@ pub struct Workspace {
     found: Found,
     grower: grow::Grower,
     maxima: maxima::Maxima,
-    regrower: regrow::Regrower,
+    gatherer: gather::Gatherer,
+    splitter: split::Splitter,
     measures: measure::Measures,
     perimeters: isolation::Perimeters,
     /// Each cluster's key in the output's order, and its place in `found`.
@@ -83,13 +96,15 @@ impl Default for Workspace {
 impl Workspace {
     /// A workspace that uses these vector instructions.
     pub fn with_level(level: Level) -> Self {
-        let (intake, marks, found, grower, maxima, regrower, measures, perimeters, order) = Default::default();
-        Self { level, intake, marks, found, grower, maxima, regrower, measures, perimeters, order }
+        let (intake, marks, found, grower, gatherer, maxima, splitter, measures, perimeters, order) =
+            Default::default();
+        Self { level, intake, marks, found, grower, gatherer, maxima, splitter, measures, perimeters, order }
     }
 
     /// Appends the clusters of an event, or refuses it and appends nothing.
     pub fn cluster(&mut self, event: &Event, result: &mut Clusters, clock: &mut StageClock) -> Result<(), Invalid> {
-        let Self { level, intake, marks, found, grower, maxima, regrower, measures, perimeters, order } = self;
+        let Self { level, intake, marks, found, grower, gatherer, maxima, splitter, measures, perimeters, order } =
+            self;
         let detector = event.detector;
         marks.cover(detector.cells());
         let mut field = intake.read(*level, event)?;
@@ -99,26 +114,26 @@ impl Workspace {
             None => {
                 grower.grow(*level, &mut field, marks);
                 clock.lap("grow");
-                grower.gather(&field, found, marks);
+                gatherer.gather(*level, grower, &field, found, marks);
             }
         }
         if detector.keeps(Keep::Grown) {
             rank(&found.clusters, order, |place| {
-                grow::et(&found.members[found.clusters[place].range()], detector, true) as f32
+                gather::et(&found.members[found.clusters[place].range()], detector, true) as f32
             });
             write_grown(found, order, result);
         }
         clock.lap("gather");
         if detector.config().split {
-            let maxima = maxima.find(detector, found, field.roles, marks);
+            let maxima = maxima.find(*level, detector, found, field.roles, marks);
             clock.lap("maxima");
-            regrower.split(*level, event, maxima, found, marks);
+            splitter.split(*level, event, maxima, found, marks);
             clock.lap("split");
         }
         measures.measure(*level, detector, found, clock);
         rank(&found.clusters, order, |place| measures.value(place, ET));
         if detector.computes(Moment::ISOLATION) {
-            dispatch!(*level, _ => perimeters.isolate(detector, found, places(order), marks, measures));
+            perimeters.isolate(*level, detector, found, places(order), marks, measures);
             clock.lap("isolation");
         }
         write(detector, found, order, measures, result);
@@ -161,9 +176,15 @@ fn write(
     let clusters = places(order).map(|place| &found.clusters[place]);
     result.seed.push(clusters.clone().map(|cluster| cluster.seed));
     result.parent.extend(clusters.clone().map(|cluster| cluster.parent));
+    let (mut start, count) =
+        (result.weights.len(), clusters.clone().map(|cluster| cluster.range().len()).sum::<usize>());
+    result.cells.values.resize(start + count, 0);
+    result.weights.resize(start + count, 0.0);
     for members in clusters.map(|cluster| &found.members[cluster.range()]) {
-        result.cells.push(members.iter().map(|member| member.cell));
-        result.weights.extend(members.iter().map(|member| member.weight));
+        let places = result.cells.values[start..].iter_mut().zip(&mut result.weights[start..]);
+        places.zip(members).for_each(|((cell, weight), member)| (*cell, *weight) = (member.cell, member.weight));
+        start += members.len();
+        result.cells.offsets.push(start as u32);
     }
     if detector.lists_samplings() {
         measures.write_layers(places(order), detector.config().sampling_values, result);

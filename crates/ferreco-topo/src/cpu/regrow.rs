@@ -1,240 +1,160 @@
-//! Splitting: a child grows from each maximum, in rounds, and children share the cells where they meet.
+//! Regrowing: a child grows from each maximum of a cluster, in rounds, and notes the cells at which it meets another.
 
 use std::hint::select_unpredictable;
 
-use ferreco_core::Jagged;
-use ferreco_core::simd::{Level, Simd, dispatch, prefetch, simd};
+use ferreco_core::simd::{Simd, simd};
 
 use super::edges::{AT_ONCE, Tagged};
-use super::given::name;
 use super::maxima::Maximum;
-use super::scratch::{Marks, Sieve};
-use super::{Cluster, Found};
-
+use super::scratch::Sieve;
+use crate::detector::graph::Graph;
 use crate::rules::cell::Member;
-use crate::rules::split::{self, Child, Claim};
-use crate::{Detector, Event};
+use crate::rules::{key_tie, split};
 
-/// A cell's highest lister so far, and the child that it brings. A height of 0 means that there is none.
+/// What has reached a cell. Cells are named here by their places in the parent, which ascend as the cells do.
 #[derive(Clone, Copy, Debug, Default)]
-struct Lead {
-    height: u64,
-    child: u32,
+pub struct Leads {
+    /// The heights of its highest lister, and of the highest that belongs to another child; or 0.
+    first: u64,
+    second: u64,
+    /// The child of the first; the number of children if none has reached it.
+    pub child: u32,
+    /// The child of the second, once the cell is shared.
+    rival: u32,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-struct Leads {
-    first: Lead,
-    second: Lead,
-}
-
-/// Cells are named here by their places in the parent.
-#[derive(Debug, Default)]
-pub struct Regrower {
-    leads: Vec<Leads>,
-    front: Vec<u32>,
-
-    links: Links,
-    reached: Sieve<u32>,
-    /// The cells that became shared in each round.
-    shared: Jagged<u32>,
-    children: Vec<Child>,
-    claims: Vec<Claim>,
-    parents: Vec<Cluster>,
-}
-
-/// Cells with the places of their listers: all that part of the front lists, and those that have no child yet.
-#[derive(Debug, Default)]
-struct Links {
-    listed: Tagged,
-    open: Tagged,
+impl Leads {
+    /// The other child of a shared cell.
+    #[inline(always)]
+    pub fn rival(&self) -> Option<u32> {
+        (self.second != 0).then_some(self.rival)
+    }
 }
 
 /// The cluster that is being split.
-struct Parent<'a> {
-    level: Level,
-    detector: &'a Detector,
-    members: &'a [Member],
+pub struct Parent<'a> {
+    pub graph: Graph<'a>,
+    pub members: &'a [Member],
     /// The cells without a child bear their places, from `first_mark` on.
-    marks: &'a mut [u32],
-    first_mark: u32,
+    pub marks: &'a mut [u32],
+    pub first_mark: u32,
+    pub share: bool,
 }
 
-impl Parent<'_> {
-    fn close(&mut self, place: u32) {
-        self.marks[self.members[place as usize].cell as usize] = 0;
-    }
-
-    /// The links from the `front` to open cells, as the place of each such cell and that of its lister.
-    fn links_from<'a>(&self, front: &[u32], links: &'a mut Links) -> impl Iterator<Item = (u32, u32)> + use<'a> {
-        dispatch!(self.level, simd => find_links(simd, self, front, links));
-        links.open.iter()
-    }
+#[derive(Debug, Default)]
+pub struct Regrower {
+    pub leads: Vec<Leads>,
+    /// The shared cells, and where those of each round end.
+    pub shared: Sieve<u32>,
+    rounds: Vec<usize>,
+    heights: Vec<u64>,
+    /// The number of cells without a child.
+    left: usize,
+    front: Sieve<u32>,
+    // Cells with their listers: all that part of the front lists, those without a child, and each of the latter once.
+    listed: Tagged,
+    open: Tagged,
+    reached: Tagged,
+    was_reached: Sieve<u32>,
 }
 
+/// Fills in the leads of the parent's cells.
 #[simd]
-fn find_links<S: Simd>(simd: S, parent: &Parent, front: &[u32], links: &mut Links) {
-    let (Links { listed, open }, all) = (links, &parent.detector.links);
-    let (members, marks, first_mark) = (parent.members, &*parent.marks, parent.first_mark);
-    open.clear();
-    for front in front.chunks(AT_ONCE) {
-        listed.follow(
-            simd,
-            all.graph(&all.regrowing),
-            front.iter().map(|&place| (members[place as usize].cell, place)),
-        );
-        listed.cells.items_mut().iter_mut().for_each(|cell| *cell = marks[*cell as usize].wrapping_sub(first_mark));
-        open.sift(simd, listed, &listed.cells, 0..members.len() as u32);
+pub fn regrow<S: Simd>(simd: S, regrower: &mut Regrower, parent: &mut Parent, maxima: &[Maximum]) {
+    regrower.start(parent, maxima);
+    while regrower.left > 0 && !regrower.front.items().is_empty() {
+        regrower.find_links(simd, parent);
+        regrower.compare_listers(simd);
+        regrower.settle(parent);
+    }
+    // Cells that only shared cells list take the two children of one of those. The cells shared in each round of
+    // regrowing get their turn in order, and all that they reach make the next front.
+    let (mut round, mut start) = (0, 0);
+    while regrower.left > 0 && start < regrower.shared.items().len() {
+        let end = regrower.rounds.get(round).copied().unwrap_or(regrower.shared.items().len());
+        regrower.front.clear();
+        regrower.front.extend(&regrower.shared.items()[start..end]);
+        regrower.find_links(simd, parent);
+        regrower.compare_listers(simd);
+        regrower.settle_behind(parent);
+        (round, start) = (round + 1, end);
     }
 }
 
 impl Regrower {
-    /// Puts its children in the place of each cluster that has maxima.
-    pub(super) fn split(
-        &mut self,
-        level: Level,
-        event: &Event,
-        mut maxima: &[Maximum],
-        found: &mut Found,
-        marks: &mut Marks,
-    ) {
-        let detector = event.detector;
-        let one_takes_all = event.given.is_none() && detector.links.regrowing_reaches_all;
-        std::mem::swap(&mut self.parents, &mut found.clusters);
-        found.clusters.clear();
-        for place in 0..self.parents.len() {
-            let (cluster, own) =
-                (self.parents[place], maxima.iter().take_while(|maximum| maximum.cluster as usize == place));
-            let own = maxima.split_off(..own.count()).unwrap_or_default();
-            match own {
-                [] => found.clusters.push(cluster),
-                [only] if one_takes_all => found.clusters.push(Cluster { seed: only.cell, ..cluster }),
-                _ => {
-                    let members = &found.members[cluster.range()];
-                    let cells = members.iter().map(|member| member.cell);
-
-                    cells.clone().for_each(|cell| prefetch(&detector.sites, cell as usize));
-                    let first_mark = marks.number(cells);
-                    let mut parent = Parent { level, detector, members, marks: &mut marks.on, first_mark };
-                    self.regrow(&mut parent, own);
-                    self.share_behind(&mut parent);
-                    self.weigh_children(&parent, own.len());
-                    self.deal_out(detector, cluster, own, found);
-                }
-            }
-        }
-    }
-
-    fn regrow(&mut self, parent: &mut Parent, maxima: &[Maximum]) {
+    #[inline(always)]
+    fn start(&mut self, parent: &mut Parent, maxima: &[Maximum]) {
         self.leads.clear();
-        self.leads.resize(parent.members.len(), Leads::default());
+        self.leads.resize(parent.members.len(), Leads { child: maxima.len() as u32, ..Leads::default() });
+        self.heights.clear();
+        self.heights.extend((0..).zip(parent.members).map(|(place, member)| split::height(member.energy, place)));
         self.shared.clear();
+        self.rounds.clear();
         self.front.clear();
         for (child, maximum) in (0..).zip(maxima) {
-            self.leads[maximum.place as usize].first = Lead { height: u64::MAX, child };
-            self.front.push(maximum.place);
-            parent.close(maximum.place);
+            self.leads[maximum.place as usize].child = child;
+            self.front.push_if(true, maximum.place);
+            parent.marks[maximum.cell as usize] = 0;
         }
-        while !self.front.is_empty() {
-            let links = parent.links_from(&self.front, &mut self.links);
-            self.reached.clear();
-            for (place, lister) in links {
-                let height = split::height(parent.members[lister as usize]);
-                let new = Lead { height, child: self.leads[lister as usize].first.child };
-                let leads = &mut self.leads[place as usize];
-                self.reached.push_if(leads.first.height == 0, place);
-                let (higher, lower) =
-                    select_unpredictable(height > leads.first.height, (new, leads.first), (leads.first, new));
-                let is_second = (lower.child != higher.child) & (lower.height > leads.second.height);
-                *leads = Leads { first: higher, second: select_unpredictable(is_second, lower, leads.second) };
-            }
-            self.front.clear();
-            for &place in self.reached.items() {
-                parent.close(place);
-                let second = &mut self.leads[place as usize].second;
-                if parent.detector.parameters.share && second.height != 0 {
-                    self.shared.values.push(place);
-                } else {
-                    second.height = 0;
-                    self.front.push(place);
-                }
-            }
-            self.shared.end_row();
+        self.left = parent.members.len() - maxima.len();
+    }
+
+    #[inline(always)]
+    fn find_links<S: Simd>(&mut self, simd: S, parent: &Parent) {
+        let (members, marks, first_mark) = (parent.members, &*parent.marks, parent.first_mark);
+        self.open.clear();
+        for front in self.front.items().chunks(AT_ONCE) {
+            self.listed.follow(simd, parent.graph, front.iter().map(|&place| (members[place as usize].cell, place)));
+            self.listed
+                .cells
+                .items_mut()
+                .iter_mut()
+                .for_each(|cell| *cell = marks[*cell as usize].wrapping_sub(first_mark));
+            self.open.sift(simd, &self.listed, &self.listed.cells, 0..members.len() as u32);
         }
     }
 
-    /// Cells that only shared cells list take the two children of one of those.
-    fn share_behind(&mut self, parent: &mut Parent) {
-        // The cells shared in each round get their turn in order, and all that they reach make the next front.
-        let (rounds, mut round) = (self.shared.len(), 0);
-        while round < self.shared.len() {
-            let links = parent.links_from(&self.shared[round], &mut self.links);
-            let reached = self.shared.values.len();
-            for (place, lister) in links {
-                let (height, theirs) = (split::height(parent.members[lister as usize]), self.leads[lister as usize]);
-                let leads = &mut self.leads[place as usize];
-                self.shared.values.extend((leads.first.height == 0).then_some(place));
-                if height > leads.first.height {
-                    *leads = Leads { first: Lead { height, ..theirs.first }, ..theirs };
-                }
-            }
-            self.shared.values[reached..].iter().for_each(|&place| parent.close(place));
-            round += 1;
-            if round >= rounds && self.shared.values.len() > self.shared.offsets[round] as usize {
-                self.shared.end_row();
-            }
+    #[inline(always)]
+    fn compare_listers<S: Simd>(&mut self, simd: S) {
+        let (leads, heights) = (&mut self.leads[..self.heights.len()], &self.heights[..]);
+        for ((place, lister), was_reached) in self.open.iter().zip(self.was_reached.refill(self.open.len())) {
+            let (height, child) = (heights[lister as usize], leads[lister as usize].child);
+            let leads = &mut leads[place as usize];
+            *was_reached = (leads.first != 0).into();
+            leads.second = leads.second.max(select_unpredictable(child == leads.child, 0, height.min(leads.first)));
+            leads.child = select_unpredictable(height > leads.first, child, leads.child);
+            leads.first = leads.first.max(height);
         }
+        self.reached.clear();
+        self.reached.sift(simd, &self.open, &self.was_reached, 0..1);
+        self.left -= self.reached.len();
     }
 
-    fn weigh_children(&mut self, parent: &Parent, count: usize) {
-        self.children.clear();
-        self.children.resize(count, Child::default());
-        for (member, leads) in parent.members.iter().zip(&self.leads) {
-            if leads.first.height != 0 && leads.second.height == 0 {
-                let child = &mut self.children[leads.first.child as usize];
-                *child = split::add_unshared(*child, member.energy, parent.detector.sites[member.cell as usize]);
-            }
+    /// Closes the cells that were reached. Those that are not shared make the next front.
+    #[inline(always)]
+    fn settle(&mut self, parent: &mut Parent) {
+        let (reached, leads) = (self.reached.cells.items(), &mut self.leads[..]);
+        self.front.clear();
+        let (front, shared, mut count) = (self.front.room(reached.len()), self.shared.room(reached.len()), 0);
+        for (index, &place) in reached.iter().enumerate() {
+            parent.marks[parent.members[place as usize].cell as usize] = 0;
+            let second = if parent.share { leads[place as usize].second } else { 0 };
+            (leads[place as usize].second, leads[place as usize].rival) =
+                (second, leads[key_tie(second) as usize].child);
+            (front[index - count], shared[count]) = (place, place);
+            count += usize::from(second != 0);
         }
-        self.claims.clear();
-        self.claims.extend(self.children.iter().map(|&child| split::claim(child, parent.detector.parameters)));
+        self.front.keep(reached.len() - count);
+        self.shared.keep(count);
+        self.rounds.push(self.shared.items().len());
     }
 
-    /// Appends the children, and a remainder if there are cells that no child reached.
-    fn deal_out(&self, detector: &Detector, parent: Cluster, maxima: &[Maximum], found: &mut Found) {
-        let (first_child, remainder) = (found.clusters.len(), maxima.len());
-        let seeds = maxima.iter().map(|maximum| maximum.cell).chain([0]);
-        found.clusters.extend(seeds.map(|seed| Cluster { start: 0, end: 0, seed, ..parent }));
-        let children = &mut found.clusters[first_child..];
-        let first_of = |leads: &Leads| if leads.first.height == 0 { remainder } else { leads.first.child as usize };
-        self.leads.iter().for_each(|leads| children[first_of(leads)].end += 1);
-        self.shared
-            .values
-            .iter()
-            .for_each(|&place| children[self.leads[place as usize].second.child as usize].end += 1);
-        let end = children.iter_mut().fold(found.members.len() as u32, |start, child| {
-            child.start = start;
-            start + std::mem::replace(&mut child.end, start)
-        });
-        found.members.resize(end as usize, Member::default());
-        for (place, leads) in parent.range().zip(&self.leads) {
-            let member = found.members[place];
-            let mut deal = |child: usize, share: f32| {
-                found.members[children[child].end as usize] = Member { weight: member.weight * share, ..member };
-                children[child].end += 1;
-            };
-            let (first, second) = (first_of(leads), leads.second.child as usize);
-            if leads.second.height == 0 {
-                deal(first, 1.0);
-            } else {
-                let site = detector.sites[member.cell as usize];
-                let shares = split::shares(site, self.claims[first], self.claims[second], detector.parameters);
-                deal(first, shares.0);
-                deal(second, shares.1);
-            }
+    #[inline(always)]
+    fn settle_behind(&mut self, parent: &mut Parent) {
+        for &place in self.reached.cells.items() {
+            parent.marks[parent.members[place as usize].cell as usize] = 0;
+            self.leads[place as usize] = self.leads[key_tie(self.leads[place as usize].first) as usize];
         }
-        match &found.members[children[remainder].range()] {
-            [] => drop(found.clusters.pop()),
-            members => children[remainder].seed = name(members),
-        }
+        self.shared.extend(self.reached.cells.items());
     }
 }

@@ -47,9 +47,8 @@ impl<T: Copy + Default> Sieve<T> {
         self.room_at(self.len, count)
     }
 
-    /// The same, after `start` items that have been written but perhaps not yet kept.
     #[inline(always)]
-    pub fn room_at(&mut self, start: usize, count: usize) -> &mut [T] {
+    fn room_at(&mut self, start: usize, count: usize) -> &mut [T] {
         if self.items.len() < start + count {
             self.enlarge(start + count);
         }
@@ -79,6 +78,26 @@ impl<T: Copy + Default> Sieve<T> {
         self.keep(condition.into());
     }
 
+    #[inline(always)]
+    pub fn extend(&mut self, items: &[T]) {
+        self.room(items.len()).copy_from_slice(items);
+        self.keep(items.len());
+    }
+
+    /// Makes it a list of `len` arbitrary items, to be overwritten.
+    #[inline(always)]
+    pub fn refill(&mut self, len: usize) -> &mut [T] {
+        self.refill_with_room(len, 0)
+    }
+
+    /// The same, with `room` to write beyond its end.
+    #[inline(always)]
+    pub fn refill_with_room(&mut self, len: usize, room: usize) -> &mut [T] {
+        self.len = len;
+        self.room_at(0, len + room)
+    }
+
+    #[inline(always)]
     pub fn clear(&mut self) {
         self.len = 0;
     }
@@ -91,42 +110,6 @@ impl<T: Copy + Default> Sieve<T> {
     #[inline(always)]
     pub fn items_mut(&mut self) -> &mut [T] {
         &mut self.items[..self.len]
-    }
-}
-
-/// Two numbers in one, which sorts by `high` first.
-#[inline(always)]
-pub fn pair(high: u32, low: u32) -> u64 {
-    u64::from(high) << 32 | u64::from(low)
-}
-
-#[inline(always)]
-pub fn unpair(pair: u64) -> (u32, u32) {
-    ((pair >> 32) as u32, pair as u32)
-}
-
-impl Sieve<u64> {
-    /// Sorts pairs by their low numbers, which are below `bound`, a few bits at a time.
-    pub fn sort_by_low(&mut self, bound: usize, spare: &mut Self) {
-        const DIGIT: u32 = 9;
-        const MASK: usize = (1 << DIGIT) - 1;
-        if self.len < 1 << (DIGIT - 2) {
-            return self.items[..self.len].sort_unstable_by_key(|&pair| pair as u32);
-        }
-        for shift in (0..bound.next_power_of_two().ilog2()).step_by(DIGIT as usize) {
-            let digit = |pair: u64| (pair as u32 >> shift) as usize & MASK;
-            let mut next = [0u32; MASK + 1];
-            self.items().iter().for_each(|&pair| next[digit(pair)] += 1);
-            next.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-            spare.clear();
-            let sorted = spare.room(self.len);
-            for &pair in self.items() {
-                let place = &mut next[digit(pair)];
-                sorted[*place as usize] = pair;
-                *place += 1;
-            }
-            std::mem::swap(&mut self.items, &mut spare.items);
-        }
     }
 }
 

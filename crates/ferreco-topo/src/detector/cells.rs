@@ -21,7 +21,7 @@ pub const LINK_COLUMNS: [&str; 11] = [
 pub const TWO_GAUSSIAN_COLUMNS: [&str; 4] =
     ["two_gaussian_sigma1", "two_gaussian_sigma2", "two_gaussian_ratio", "two_gaussian_pileup"];
 
-const MOST_CELLS: usize = 100_000_000;
+pub const MOST_CELLS: usize = 100_000_000;
 const MOST_SAMPLINGS: u16 = 4096;
 const FARTHEST_MM: f32 = 1e9;
 const LARGEST_ANGLE: f32 = 100.0;

@@ -8,6 +8,7 @@ pub(crate) mod noise;
 pub(crate) mod patterns;
 pub(crate) mod surroundings;
 
+pub(crate) use cells::MOST_CELLS;
 pub use cells::{ByGain, Cells, LINK_COLUMNS, Neighbours, TWO_GAUSSIAN_COLUMNS};
 use face::Faces;
 use ferreco_core::{EnergyUnit, Invalid, math};

@@ -4,12 +4,15 @@ use ferreco_core::Jagged;
 
 use super::patterns::{BLOCK, Patterns, blocks};
 
-/// Some bits in three words: a cell on a grid needs one for its own row and one for each row beside it.
+/// The words in a piece: a cell on a grid needs one for its own row and one for each row beside it.
+pub const WORDS: usize = 3;
+
+/// Some bits in a few words.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Piece {
-    pub bits: [u64; 3],
+    pub bits: [u64; WORDS],
     /// What to add to the place of the cell's own word, modulo 2^32.
-    pub words: [u32; 3],
+    pub words: [u32; WORDS],
 }
 
 #[derive(Debug, Default)]
@@ -40,8 +43,8 @@ impl Surroundings {
                 for other in in_layer(cell).iter().map(|&other| other as usize).chain([cell]) {
                     set(&mut words, ((other / BLOCK) as u32).wrapping_sub(own_word), other);
                 }
-                pieces.push(words.chunks(3).map(|words| {
-                    let words = [0, 1, 2].map(|index| words.get(index).copied().unwrap_or_default());
+                pieces.push(words.chunks(WORDS).map(|words| {
+                    let words: [_; WORDS] = std::array::from_fn(|index| words.get(index).copied().unwrap_or_default());
                     Piece { bits: words.map(|(_, bits)| bits), words: words.map(|(word, _)| word) }
                 }));
                 set(&mut samplings, sampling[cell], cell);

@@ -10,10 +10,10 @@ use super::{Parameters, key};
 /// The farther cluster's claim falls by at most e to this power.
 const MAX_EXPONENT: f64 = 10.0;
 
-/// The higher of two cells has the larger key.
+/// The higher of two cells has the larger key. `order` is the cell, or any number that ascends with it.
 #[rule]
-pub fn height(member: Member) -> u64 {
-    key(member.energy, member.cell)
+pub fn height(energy: f32, order: u32) -> u64 {
+    key(energy, order)
 }
 
 /// A test that every maximum passes, and that needs nothing but the energy.
@@ -27,6 +27,12 @@ pub fn may_peak(energy: f32, with: Parameters) -> bool {
 pub fn peak_value(member: Member, traits: u32, with: Parameters) -> f32 {
     let counts = has(traits, PRIMARY | SECONDARY) & !is_ignored(traits, member.readout, with);
     if counts & (with.absolute_energy | (member.energy > 0.0f32)) { member.energy.abs() } else { 0.0f32 }
+}
+
+/// A test that every neighbour that overshadows a possible maximum passes, and that needs nothing but the energies.
+#[rule]
+pub fn may_overshadow(neighbour_energy: f32, energy: f32) -> bool {
+    neighbour_energy.abs() >= energy.abs()
 }
 
 /// Whether a neighbour in the same cluster keeps a cell from being a maximum.
@@ -44,7 +50,7 @@ pub fn is_candidate(value: f32, neighbours: u32, with: Parameters) -> bool {
 /// A candidate is dropped if its column holds one of a larger rank. No rank is above a primary's.
 #[rule]
 pub fn veto_rank(member: Member, traits: u32) -> u64 {
-    if has(traits, PRIMARY) { u64::MAX } else { height(member) }
+    if has(traits, PRIMARY) { u64::MAX } else { height(member.energy, member.cell) }
 }
 
 /// The sums over a child's unshared cells, in their order.

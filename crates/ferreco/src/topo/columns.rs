@@ -53,7 +53,7 @@ pub(super) fn output(detector: &Detector, clusters: Clusters, passed: Vec<(Strin
         output.add("grown_cells", by_grown_cell.of(clusters.grown_cells.values));
     }
     if detector.keeps(Keep::Leading) {
-        output.add("leading", Nesting::new(clusters.leading.offsets).of(clusters.leading.values));
+        output.add("leading_cluster", Nesting::new(clusters.leading.offsets).of(clusters.leading.values));
     }
     for (name, values) in passed {
         if output.columns.iter().all(|(ours, _)| *ours != name) {

@@ -10,7 +10,7 @@ use crate::{Invalid, Result, Table};
 /// The columns that say what the clusters are.
 const DEFINING: [&str; 3] = ["cells", "weights", "seed"];
 /// Our own columns that are lists of something other than the clusters.
-const NOT_BY_CLUSTER: [&str; 2] = ["grown_cells", "leading"];
+const NOT_BY_CLUSTER: [&str; 2] = ["grown_cells", "leading_cluster"];
 
 /// A column with an entry for each cluster.
 struct Passing {

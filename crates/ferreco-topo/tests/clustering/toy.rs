@@ -1,0 +1,339 @@
+//! Small detectors and events.
+
+use std::f32::consts::{PI, TAU};
+
+use ferreco_core::{EnergyUnit, Invalid, Jagged, StageClock};
+use ferreco_topo::config::{Keep, Preset, Reach, TwoGaussian};
+use ferreco_topo::*;
+
+// Places in `LINK_COLUMNS`.
+pub const PREV_IN_PHI: usize = 0;
+pub const CORNERS: usize = 4;
+pub const NEXT_SAMPLING: usize = 5;
+pub const PREV_SAMPLING: usize = 6;
+pub const PREV_CALORIMETER: usize = 9;
+pub const NEXT_CALORIMETER: usize = 10;
+
+pub const TIMED: u16 = 0xa080;
+
+#[derive(Clone, Debug, Default)]
+pub struct Toy {
+    pub x: Vec<f32>,
+    pub y: Vec<f32>,
+    pub z: Vec<f32>,
+    pub sampling: Vec<u16>,
+    pub noise: Vec<f32>,
+    /// Every size of every cell: `deta` and `dphi`, and 100 times this for `dr` and `dz`.
+    pub width: f32,
+    pub volume: Vec<f32>,
+    pub links: [Vec<Vec<u32>>; 11],
+    pub noise_by_gain: Option<Jagged<f32>>,
+    pub noise_offset: Option<Vec<f32>>,
+    pub pileup_noise: Option<Vec<f32>>,
+    pub hv_correction: Option<Vec<f32>>,
+    pub two_gaussian: Option<[f32; 4]>,
+}
+
+impl Toy {
+    /// Cells without links, with a noise of 100.
+    pub fn at(cells: impl IntoIterator<Item = ([f32; 3], u16)>) -> Self {
+        let (positions, sampling): (Vec<_>, Vec<_>) = cells.into_iter().unzip();
+        let [x, y, z] = [0, 1, 2].map(|axis| positions.iter().map(|position| position[axis]).collect());
+        let (noise, volume) = (vec![100.0; sampling.len()], vec![1000.0; sampling.len()]);
+        let links = std::array::from_fn(|_| vec![Vec::new(); sampling.len()]);
+        Self { x, y, z, sampling, noise, width: 0.2, volume, links, ..Self::default() }
+    }
+
+    /// A row of cells 50 mm apart, each the next in phi of the one before.
+    pub fn chain(cells: usize, sampling: u16) -> Self {
+        let mut toy = Self::at((0..cells).map(|cell| ([2000.0, 50.0 * cell as f32, 0.0], sampling)));
+        (1..cells).for_each(|cell| toy.join(cell - 1, cell, PREV_IN_PHI + 1, PREV_IN_PHI));
+        toy
+    }
+
+    /// A cylinder for each sampling, of `rows` rings with `columns` cells. The last is another calorimeter.
+    pub fn barrel(samplings: &[u16], rows: usize, columns: usize) -> Self {
+        let place = |cell: usize| (cell / columns / rows, cell / columns % rows, cell % columns);
+        let index = |layer: usize, row: usize, column: usize| (layer * rows + row) * columns + column % columns;
+        let cells = 0..samplings.len() * rows * columns;
+        let mut toy = Self::at(cells.clone().map(place).map(|(layer, row, column)| {
+            let (radius, eta) = (1500.0 + 150.0 * layer as f32, 0.2 * row as f32 + 1.7);
+            let phi = TAU * (column as f32 + 0.5) / columns as f32 - PI;
+            ([radius * phi.cos(), radius * phi.sin(), radius * eta.sinh()], samplings[layer])
+        }));
+        for (cell, (layer, row, column)) in cells.map(|cell| (cell, place(cell))) {
+            toy.join(cell, index(layer, row, column + 1), PREV_IN_PHI + 1, PREV_IN_PHI);
+            if row + 1 < rows {
+                toy.join(cell, index(layer, row + 1, column), PREV_IN_PHI + 3, PREV_IN_PHI + 2);
+                toy.join(cell, index(layer, row + 1, column + 1), CORNERS, CORNERS);
+                toy.join(cell, index(layer, row + 1, column + columns - 1), CORNERS, CORNERS);
+            }
+            match samplings.len() - layer {
+                1 => {}
+                2 => toy.join(cell, index(layer + 1, row, column), NEXT_CALORIMETER, PREV_CALORIMETER),
+                _ => toy.join(cell, index(layer + 1, row, column), NEXT_SAMPLING, PREV_SAMPLING),
+            }
+        }
+        toy
+    }
+
+    pub fn join(&mut self, a: usize, b: usize, there: usize, back: usize) {
+        self.links[there][a].push(b as u32);
+        self.links[back][b].push(a as u32);
+    }
+
+    pub fn len(&self) -> usize {
+        self.x.len()
+    }
+
+    pub fn prepare(&self, config: &Config) -> Result<Detector, SetupError> {
+        let links = self.links.each_ref().map(|lists| Jagged::from_iter(lists.iter().cloned()));
+        let [angle, length] = [self.width, 100.0 * self.width].map(|width| vec![width; self.len()]);
+        let constants = self.two_gaussian.map(|constants| constants.map(|constant| vec![constant; self.len()]));
+        let cells = Cells {
+            x: &self.x,
+            y: &self.y,
+            z: &self.z,
+            sampling: &self.sampling,
+            noise: self.noise_by_gain.as_ref().map_or(ByGain::Same(&self.noise), |noise| ByGain::Each(noise.into())),
+            neighbours: Neighbours::ByKind(Box::new(links.each_ref().map(|lists| Some(lists.into())))),
+            deta: Some(&angle),
+            dphi: Some(&angle),
+            dr: Some(&length),
+            dz: Some(&length),
+            volume: Some(&self.volume),
+            noise_offset: self.noise_offset.as_deref(),
+            pileup_noise: self.pileup_noise.as_deref().map(ByGain::Same),
+            hv_correction: self.hv_correction.as_deref(),
+            two_gaussian: constants.as_ref().map(|constants| constants.each_ref().map(|values| ByGain::Same(values))),
+            ..Cells::default()
+        };
+        Detector::new(&cells, config)
+    }
+
+    pub fn run(&self, config: &Config, sample: &Sample) -> Found {
+        let (detector, mut clusters) = (self.prepare(config).unwrap(), Clusters::default());
+        sample.cluster(&detector, &mut Workspace::default(), &mut clusters).unwrap();
+        Found { moments: detector.config().moments.clone(), clusters }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Sample {
+    pub energy: Vec<f32>,
+    pub cell: Option<Vec<u32>>,
+    pub time: Option<Vec<f32>>,
+    pub gain: Option<Vec<u8>>,
+    pub quality: Option<Vec<u16>>,
+    pub provenance: Option<Vec<u16>>,
+    pub bad: Option<Vec<u8>>,
+    pub given: Option<Jagged<u32>>,
+    pub weights: Option<Jagged<f32>>,
+    pub seed: Option<Vec<u32>>,
+}
+
+impl Sample {
+    pub fn of(energy: &[f32]) -> Self {
+        Self { energy: energy.to_vec(), ..Self::default() }
+    }
+
+    /// These energies, with all the cells given as one cluster.
+    pub fn one_cluster(energy: &[f32]) -> Self {
+        Self { given: Some(Jagged::from_iter([0..energy.len() as u32])), ..Self::of(energy) }
+    }
+
+    /// Only these hits of a whole event, in this order.
+    pub fn only(&self, cells: &[u32]) -> Self {
+        fn pick<T: Copy>(values: &[T], cells: &[u32]) -> Vec<T> {
+            cells.iter().map(|&cell| values[cell as usize]).collect()
+        }
+        Self {
+            energy: pick(&self.energy, cells),
+            cell: Some(cells.to_vec()),
+            time: self.time.as_ref().map(|values| pick(values, cells)),
+            gain: self.gain.as_ref().map(|values| pick(values, cells)),
+            quality: self.quality.as_ref().map(|values| pick(values, cells)),
+            provenance: self.provenance.as_ref().map(|values| pick(values, cells)),
+            bad: self.bad.as_ref().map(|values| pick(values, cells)),
+            ..self.clone()
+        }
+    }
+
+    pub fn event<'a>(&'a self, detector: &'a Detector) -> Result<Event<'a>, Invalid> {
+        let hits = Hits {
+            energy: &self.energy,
+            cell: self.cell.as_deref(),
+            time: self.time.as_deref(),
+            gain: self.gain.as_deref(),
+            quality: self.quality.as_deref(),
+            provenance: self.provenance.as_deref(),
+            bad: self.bad.as_deref(),
+        };
+        let (event, weights) = (Event::new(detector, hits)?, self.weights.as_ref().map(Into::into));
+        let given =
+            self.given.as_ref().map(|cells| GivenClusters { cells: cells.into(), weights, seed: self.seed.as_deref() });
+        given.map_or(Ok(event), |given| event.starting_from(given))
+    }
+
+    pub fn cluster(
+        &self,
+        detector: &Detector,
+        workspace: &mut Workspace,
+        clusters: &mut Clusters,
+    ) -> Result<(), Invalid> {
+        workspace.cluster(&self.event(detector)?, clusters, &mut StageClock::default())
+    }
+}
+
+/// The clusters of one event.
+#[derive(Debug)]
+pub struct Found {
+    moments: Vec<Moment>,
+    pub clusters: Clusters,
+}
+
+impl Found {
+    /// The cells of each cluster, in the order of the output.
+    pub fn cells(&self) -> Vec<&[u32]> {
+        self.clusters.cells.rows().collect()
+    }
+
+    pub fn weights(&self, cluster: usize) -> &[f32] {
+        &self.clusters.weights[self.clusters.cells.range(cluster)]
+    }
+
+    pub fn moment(&self, moment: Moment) -> &[f32] {
+        &self.clusters.moments[self.moments.iter().position(|&other| other == moment).unwrap()]
+    }
+}
+
+#[track_caller]
+pub fn assert_close(found: &[f32], expected: &[f32]) {
+    let is_close = |(found, expected): (&f32, &f32)| (found - expected).abs() <= 1e-5 * expected.abs() + 1e-6;
+    assert!(found.len() == expected.len() && found.iter().zip(expected).all(is_close), "{found:?} is not {expected:?}");
+}
+
+/// A preset in MeV, changed by `edit`.
+pub fn config(preset: Preset, edit: impl FnOnce(&mut Config)) -> Config {
+    let mut config = Config { energy_unit: Some(EnergyUnit::MeV), ..preset.config() };
+    edit(&mut config);
+    config
+}
+
+/// Seeded numbers.
+pub struct Dice(pub u64);
+
+impl Dice {
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (((self.0 >> 32) * bound as u64) >> 32) as usize
+    }
+
+    pub fn one_in(&mut self, odds: usize) -> bool {
+        self.below(odds) == 0
+    }
+
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+
+    /// The cells of a detector in any order, each with a chance of `kept` in 8.
+    pub fn some_cells(&mut self, cells: usize, kept: usize) -> Vec<u32> {
+        let mut order: Vec<u32> = (0..cells as u32).filter(|_| self.below(8) < kept).collect();
+        (1..order.len()).for_each(|last| order.swap(last, self.below(last + 1)));
+        order
+    }
+
+    /// A detector with one of each kind of ATLAS's samplings, and some odd links: long, across samplings, or one-way.
+    pub fn detector(&mut self) -> Toy {
+        let mut toy = Toy::barrel(&[0, 1, 2, 3, 6, 9, 12], 6, self.pick(&[5, 8, 11]));
+        let (cells, one_way) = (toy.len(), self.one_in(2));
+        for other in (0..cells).step_by(self.pick(&[7, 100])) {
+            toy.join(3, other, CORNERS, CORNERS);
+        }
+        for _ in 0..10 {
+            let (a, b, kind) = (self.below(cells), self.below(cells), self.below(11));
+            toy.links[kind][a].extend(one_way.then_some(b as u32));
+        }
+        toy.noise.iter_mut().for_each(|noise| *noise = self.pick(&[50.0, 100.0, 100.0, 100.0, 125.0, 200.0]));
+        toy.noise[self.below(cells)] = 0.0;
+        toy
+    }
+
+    /// The same, with every optional column.
+    pub fn elaborate_detector(&mut self) -> Toy {
+        let mut toy = self.detector();
+        toy.noise_by_gain = Some(toy.noise.iter().map(|&noise| [noise, 2.0 * noise]).collect());
+        toy.noise_offset = Some(toy.noise.iter().map(|_| self.pick(&[0.0, 20.0])).collect());
+        toy.hv_correction = Some(toy.noise.iter().map(|_| self.pick(&[1.0, 1.0, 1.5])).collect());
+        Toy { two_gaussian: Some([60.0, 130.0, 0.03, 40.0]), ..toy }
+    }
+
+    /// A whole event. Energies come in coarse steps, so that there are many ties.
+    pub fn event(&mut self, cells: usize) -> Sample {
+        let busy = self.pick(&[4, 8, 30]);
+        let energy = |_| {
+            let (size, sign) = (if self.one_in(busy) { 25 } else { 4 }, self.pick(&[50.0, 50.0, 50.0, -50.0]));
+            sign * self.below(size) as f32
+        };
+        Sample {
+            energy: (0..cells).map(energy).collect(),
+            time: Some((0..cells).map(|_| self.pick(&[0.0, 1.5, -3.0, 2.0, 12.5, 20.0, -30.0])).collect()),
+            gain: Some((0..cells).map(|_| self.pick(&[0, 0, 0, 1])).collect()),
+            quality: Some((0..cells).map(|_| self.pick(&[10, 300, 5000, 0xff03])).collect()),
+            provenance: Some(
+                (0..cells).map(|_| if self.one_in(8) { self.pick(&[0, 0x0808, 0x0a00]) } else { TIMED }).collect(),
+            ),
+            ..Sample::default()
+        }
+    }
+
+    /// The same event, with clusters that overlap and need not be connected.
+    pub fn with_given_clusters(&mut self, sample: Sample) -> Sample {
+        let cells = sample.energy.len();
+        let given: Jagged<u32> = (0..4).map(|_| self.some_cells(cells, 3)).collect();
+        let weights = given.rows().map(|cells| Vec::from_iter(cells.iter().map(|_| self.pick(&[0.0, 0.25, 0.5, 1.0]))));
+        let weights = Some(weights.collect());
+        let seed = self.one_in(2).then(|| given.rows().map(|cells| cells[0]).collect());
+        Sample { given: Some(given), weights, seed, ..sample }
+    }
+
+    /// ATLAS's configuration, with any of its options changed.
+    pub fn config(&mut self) -> Config {
+        config(Preset::AtlasOffline, |config| {
+            let Config { growing, time_cut, crosstalk, splitting, .. } = config;
+            let switches = [
+                &mut config.absolute_energy,
+                &mut config.predicted_cells_are_good,
+                &mut growing.seed_absolute,
+                &mut growing.grow_absolute,
+                &mut growing.border_absolute,
+                &mut growing.restrict_presamplers,
+                &mut growing.restrict_forward,
+                &mut growing.et_cut_absolute,
+                &mut time_cut.enabled,
+                &mut time_cut.drop_late,
+                &mut time_cut.exempt_large,
+                &mut crosstalk.em2.enabled,
+                &mut crosstalk.em_eta.enabled,
+                &mut crosstalk.em_2d.enabled,
+                &mut crosstalk.em3.enabled,
+                &mut splitting.restrict_forward,
+                &mut splitting.share,
+            ];
+            switches.into_iter().for_each(|switch| *switch ^= self.one_in(4));
+            crosstalk.em2_second.enabled = crosstalk.em2.enabled;
+            [crosstalk.em2.ratio, crosstalk.em2_second.ratio, crosstalk.em_eta.ratio] = [1.0, 1.5, 0.5];
+            [crosstalk.em_2d.ratio, crosstalk.em3.ratio, time_cut.exempt_above] = [2.0, 0.25, 8.0];
+            let reaches = [Reach::Super3d, Reach::Super3d, Reach::Super3d, Reach::All3d, Reach::All2d];
+            (growing.neighbours, splitting.neighbours) = (self.pick(&reaches), self.pick(&reaches));
+            (growing.border, growing.et_cut_mev) = (self.pick(&[0.0, 0.0, 1.0]), self.pick(&[0.0, 0.0, 111.1]));
+            growing.seed_samplings = self.one_in(4).then(|| vec![1, 2, 12]);
+            (splitting.min_neighbours, splitting.min_energy_mev) =
+                (self.pick(&[0, 4, 4, 7]), self.pick(&[100.0, 100.0, 500.0]));
+            config.samplings.off.extend(self.one_in(6).then_some(3));
+            config.two_gaussian = self.pick(&[TwoGaussian::Quadrature, TwoGaussian::Linear]);
+            config.keep = vec![Keep::Grown, Keep::Leading];
+        })
+    }
+}
