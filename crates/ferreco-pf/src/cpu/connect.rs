@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::u32x8;
 use ferreco_core::math::max;
 use ferreco_core::simd::simd;
-use ferreco_core::{Jagged, UnionFind};
+use ferreco_core::{Jagged, JaggedRef, UnionFind};
 
 use super::NONE;
 use super::lanes::room;
@@ -16,7 +16,8 @@ use crate::{Detector, Neighbours, rules};
 /// The topo-clusters of an event that have a seed.
 #[derive(Debug, Default)]
 pub struct TopoClusters {
-    /// Two rows for each topo-cluster: its seeds, and its other hits, both ascending. A last row has all other hits.
+    /// Two rows for each topo-cluster: its seeds, and its other hits, both ascending. Number 0 stands for
+    /// all that have no seed.
     members: Jagged<u32>,
     /// By hit: the cluster that it is the seed of, or [`NONE`].
     pub cluster_of: Vec<u32>,
@@ -24,19 +25,28 @@ pub struct TopoClusters {
     pub seeds: Vec<u32>,
     /// Each hit with the hits beside it.
     octets: Vec<(u32, [u32; OCTET])>,
+    /// By hit, with one more for the end.
+    first_octet: Vec<u32>,
     /// The two ends of each link between hits.
     edges: [Vec<u32>; 2],
     /// The labels at the ends of the edges where they differ.
     unsettled: Vec<[u32; 2]>,
-    /// By hit: the greatest energy beside it.
-    rivals: Vec<f32>,
-    /// The cell and the number of each hit that no neighbour exceeds: as found, and sorted.
-    peaks: [Vec<(u32, u32)>; 2],
+    found_peaks: Vec<Peak>,
+    sorted_peaks: Vec<Peak>,
     sorter: Sorter,
     /// By hit: a hit that it is connected to; later the one that stands for its set, and at last its row in `members`.
     labels: Vec<u32>,
     sets: UnionFind,
     topo_of_label: Vec<u32>,
+}
+
+/// A hit that no neighbour exceeds.
+#[derive(Clone, Copy, Debug, Default)]
+struct Peak {
+    hit: u32,
+    cell: u32,
+    /// Whether a neighbour equals it.
+    tied: bool,
 }
 
 /// The hits of one topo-cluster, seeds first.
@@ -49,8 +59,8 @@ pub struct TopoCluster<'a> {
 #[simd]
 pub fn connect<S: Simd>(simd: S, topo: &mut TopoClusters, detector: &Detector, hits: &Selection) {
     let octets = topo.look_around(detector, hits);
-    topo.find_rivals(detector, hits, octets);
-    topo.accept_seeds(detector, hits);
+    let peaks = topo.find_peaks(detector, hits);
+    topo.accept_seeds(detector, hits, peaks);
     let edges = topo.list_edges(simd, detector, hits, octets);
     topo.label(hits.count(), edges);
     topo.group();
@@ -59,7 +69,7 @@ pub fn connect<S: Simd>(simd: S, topo: &mut TopoClusters, detector: &Detector, h
 impl TopoClusters {
     #[inline(always)]
     pub fn iter(&self) -> impl Iterator<Item = TopoCluster<'_>> {
-        self.members.offsets.windows(3).step_by(2).map(|bounds| {
+        self.members.offsets[2..].windows(3).step_by(2).map(|bounds| {
             let until = |end: u32| &self.members.values[bounds[0] as usize..end as usize];
             TopoCluster { hits: until(bounds[2]), seeds: until(bounds[1]) }
         })
@@ -68,16 +78,19 @@ impl TopoClusters {
     /// Looks up the hits beside each hit, and returns the number of octets.
     #[inline(always)]
     fn look_around(&mut self, detector: &Detector, hits: &Selection) -> usize {
-        let (links, hit_in, mut count) = (&detector.links, &hits.hit_in[..=detector.links.cells as usize], 0);
-        for (index, hit) in hits.iter() {
-            for steps in &links.stencils[hit.cell.stencil as usize] {
+        let (stencils, cells) = (JaggedRef::from(&detector.links.stencils), detector.links.cells);
+        let (hit_in, mut count) = (&hits.hit_in[..cells as usize + 1], 0);
+        let first_octet = room(&mut self.first_octet, hits.count() as usize + 1);
+        for ((index, hit), next) in hits.iter().zip(&mut first_octet[1..]) {
+            for steps in stencils.row(hit.cell.stencil as usize) {
                 let (owner, others) = &mut room(&mut self.octets, count + 1)[count];
                 *owner = index;
                 for place in 0..OCTET {
-                    others[place] = hit_in[rules::neighbour(hit.cell.row, steps[place], links.cells) as usize];
+                    others[place] = hit_in[rules::neighbour(hit.cell.row, steps[place], cells) as usize];
                 }
                 count += 1;
             }
+            *next = count as u32;
         }
         count
     }
@@ -98,7 +111,7 @@ impl TopoClusters {
             others.compress(linked).store_slice(&mut far_ends[edges..edges + OCTET]);
             edges += linked.to_bitmask().count_ones() as usize;
         }
-        if hits.iter().all(|(_, hit)| hit.is_gathered()) {
+        if detector.gathers_all {
             return edges;
         }
         let mut kept = 0;
@@ -110,45 +123,52 @@ impl TopoClusters {
         kept
     }
 
+    /// Lists the hits that no neighbour exceeds, and returns their number.
     #[inline(always)]
-    fn find_rivals(&mut self, detector: &Detector, hits: &Selection, octets: usize) {
-        self.rivals.clear();
-        self.rivals.resize(hits.count() as usize, 0.0);
-        let (none, rivals) = (hits.count(), &mut self.rivals[..]);
-        let energies = &hits.energies[..=none as usize];
-        let greatest = |others: &[u32]| {
-            others.iter().fold(0.0, |greatest, &other| max(energies[other.min(none) as usize], greatest))
-        };
-        for (hit, others) in &self.octets[..octets] {
-            let (sides, corners) = others.split_at(Neighbours::Sides.most());
-            let corner = if detector.config.seed_neighbours == Neighbours::All { greatest(corners) } else { 0.0 };
-            rivals[*hit as usize] = max(max(greatest(sides), corner), rivals[*hit as usize]);
+    fn find_peaks(&mut self, detector: &Detector, hits: &Selection) -> usize {
+        let (peaks, mut candidates) = (room(&mut self.found_peaks, hits.count() as usize), 0);
+        for (index, hit) in hits.iter() {
+            peaks[candidates] = Peak { hit: index, cell: hit.cell.row, tied: false };
+            candidates += usize::from(hit.may_seed());
         }
+        let energies = &hits.energies[..hits.count() as usize + 1];
+        let greatest = |others: &[u32]| {
+            let energy = |&other: &u32| energies[(other as usize).min(energies.len() - 1)];
+            others.iter().map(energy).fold(0.0, max)
+        };
+        let mut count = 0;
+        for candidate in 0..candidates {
+            let (peak, mut rival) = (peaks[candidate], 0.0);
+            let [start, end] = [peak.hit, peak.hit + 1].map(|hit| self.first_octet[hit as usize] as usize);
+            for (_, others) in &self.octets[start..end] {
+                let (sides, corners) = others.split_at(Neighbours::Sides.most());
+                let corner = if detector.config.seed_neighbours == Neighbours::All { greatest(corners) } else { 0.0 };
+                rival = max(max(greatest(sides), corner), rival);
+            }
+            let energy = energies[peak.hit as usize];
+            peaks[count] = Peak { tied: energy == rival, ..peak };
+            count += usize::from(rules::is_peak(energy, rival));
+        }
+        count
     }
 
-    /// Takes the peaks in the order of their cells, leaving out those that yield to a seed or join no topo-cluster.
+    /// Takes the peaks in the order of their cells, leaving out those that yield to a seed.
     #[inline(always)]
-    fn accept_seeds(&mut self, detector: &Detector, hits: &Selection) {
-        let [found, peaks] = self.peaks.each_mut().map(|peaks| room(peaks, hits.count() as usize));
-        let mut count = 0;
-        for ((index, hit), &rival) in hits.iter().zip(&self.rivals) {
-            found[count] = (hit.cell.row, index);
-            count += usize::from(hit.is_peak(rival) & hit.is_gathered());
-        }
-        self.sorter.sort(detector.cell_count(), &found[..count], |(cell, _)| cell, peaks);
+    fn accept_seeds(&mut self, detector: &Detector, hits: &Selection, count: usize) {
+        let peaks = room(&mut self.sorted_peaks, count);
+        self.sorter.sort(detector.cell_count(), &self.found_peaks[..count], |peak| peak.cell, peaks);
         self.cluster_of.clear();
         self.cluster_of.resize(hits.count() as usize, NONE);
         self.seeds.clear();
         let neighbours = |hit| detector.links.of(hits.get(hit).cell, detector.config.seed_neighbours);
-        for &(_, index) in &peaks[..count] {
-            let hit = hits.get(index);
+        for &Peak { hit: index, cell, tied } in &*peaks {
             let is_preferred = |row: u32| {
                 let other = hits.hit_in[row as usize];
                 self.cluster_of.get(other as usize).is_some_and(|&cluster| cluster != NONE)
-                    && hit.yields_to(hits.get(other))
-                    && neighbours(other).any(|row| row == hit.cell.row)
+                    && hits.get(index).yields_to(hits.get(other))
+                    && neighbours(other).any(|row| row == cell)
             };
-            if hit.energy > self.rivals[index as usize] || !neighbours(index).any(is_preferred) {
+            if !(tied && neighbours(index).any(is_preferred)) {
                 self.cluster_of[index as usize] = self.seeds.len() as u32;
                 self.seeds.push(index);
             }
@@ -182,17 +202,17 @@ impl TopoClusters {
     #[inline(always)]
     fn group(&mut self) {
         self.topo_of_label.clear();
-        self.topo_of_label.resize(self.labels.len(), NONE);
+        self.topo_of_label.resize(self.labels.len(), 0);
         let mut count = 0;
         for &seed in &self.seeds {
             let topo = &mut self.topo_of_label[self.labels[seed as usize] as usize];
-            *topo = count.min(*topo);
-            count += u32::from(*topo == count);
+            let is_new = u32::from(*topo == 0);
+            count += is_new;
+            *topo += is_new * count;
         }
         for (label, &cluster) in self.labels.iter_mut().zip(&self.cluster_of) {
-            let topo = self.topo_of_label[*label as usize].min(count);
-            *label = (2 * topo + u32::from(cluster == NONE)).min(2 * count);
+            *label = 2 * self.topo_of_label[*label as usize] + u32::from(cluster == NONE);
         }
-        self.members.group(2 * count as usize + 1, self.labels.iter().copied().zip(0..));
+        self.members.group(2 * count as usize + 2, self.labels.iter().copied().zip(0..));
     }
 }

@@ -91,6 +91,8 @@ pub fn weigh(fractions: &mut [f32], significances: &[f32], sharing: &Sharing) {
 #[derive(Debug, Default)]
 pub struct Writer {
     locator: Locator,
+    /// By cluster.
+    sums: Vec<Totals>,
     /// By hit: its largest fraction so far.
     largest: Vec<f32>,
 }
@@ -104,23 +106,33 @@ pub fn write<S: Simd>(
     shares: &Shares,
     result: &mut Clusters,
 ) {
-    let (first, has_time_error) = (result.seed.len(), detector.config.has_time_error());
+    let (first, clusters) = (result.seed.len(), &shares.clusters);
     writer.locator.locate(detector, hits, shares);
-    for (cluster, &(position, depth)) in shares.clusters.iter().zip(&writer.locator.places) {
-        let totals = totals(hits, cluster.seed, shares.entries(&cluster.entries));
-        result.seed.push(hits.get(cluster.seed).cell.row);
-        result.energy.push(totals.energy());
-        result.x.push(position.x);
-        result.y.push(position.y);
-        result.z.push(position.z);
-        result.depth.push(depth);
-        result.layer.push(hits.get(totals.leader).cell.layer as u8);
-        result.time.push(totals.time());
-        result.time_error.extend(has_time_error.then(|| totals.time_error()));
-        let (members, fractions) = shares.slices(&cluster.entries);
-        result.cells.push(members.iter().map(|&hit| hits.get(hit).cell.row));
-        result.fractions.extend_from_slice(fractions);
+    let (places, sums) = (&writer.locator.places, room(&mut writer.sums, clusters.len()));
+    let start = result.fractions.len();
+    let end = start + clusters.iter().map(|cluster| cluster.entries.len()).sum::<usize>();
+    result.cells.values.resize(end, 0);
+    result.fractions.resize(end, 0.0);
+    let (cells, fractions, mut next) = (&mut result.cells.values[..end], &mut result.fractions[..end], start);
+    for (cluster, sums) in clusters.iter().zip(&mut *sums) {
+        let entries = shares.entries(&cluster.entries).inspect(|&(hit, fraction)| {
+            (cells[next], fractions[next]) = (hits.get(hit).cell.row, fraction);
+            next += 1;
+        });
+        *sums = totals(hits, cluster.seed, entries);
+        result.cells.offsets.push(next as u32);
     }
+    result.seed.extend(clusters.iter().map(|cluster| hits.get(cluster.seed).cell.row));
+    result.energy.extend(sums.iter().map(|sums| sums.energy()));
+    result.time.extend(sums.iter().map(|sums| sums.time()));
+    if detector.config.has_time_error() {
+        result.time_error.extend(sums.iter().map(|sums| sums.time_error()));
+    }
+    result.layer.extend(sums.iter().map(|sums| hits.get(sums.leader).cell.layer as u8));
+    result.x.extend(places.iter().map(|(position, _)| position.x));
+    result.y.extend(places.iter().map(|(position, _)| position.y));
+    result.z.extend(places.iter().map(|(position, _)| position.z));
+    result.depth.extend(places.iter().map(|(_, depth)| depth));
     let end = result.seed.len();
     result.eta.resize(end, 0.0);
     result.phi.resize(end, 0.0);

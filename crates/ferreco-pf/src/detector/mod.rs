@@ -56,6 +56,8 @@ pub struct Detector {
     /// By cell: a [`Cell`].
     pub(crate) cells: Vec<[u32; CELL_WORDS]>,
     pub(crate) links: Links,
+    /// Whether every hit joins a topo-cluster.
+    pub(crate) gathers_all: bool,
     /// By depth.
     pub(crate) showers: Vec<Shower>,
     /// By cell, for the depth correction: the unit axis and `t0`.
@@ -92,9 +94,10 @@ impl Detector {
             }));
         }
         (0..).zip(curve::order(table.position)).for_each(|(rank, row)| cells[row as usize][RANK_WORD] = rank);
+        let gathers_all = cells.iter().zip(&threshold).all(|(cell, &hit)| Cell::read(cell).gathering_threshold <= hit);
         let axes = if config.correct_depth { axes(table, config)? } else { Vec::new() };
         let (unit_gev, timing) = (EnergyUnit::GeV.per(unit) as f32, timing(config));
-        Ok(Self { config: config.clone(), unit_gev, threshold, cells, links, showers, axes, timing })
+        Ok(Self { config: config.clone(), unit_gev, threshold, cells, links, gathers_all, showers, axes, timing })
     }
 
     /// The number of cells.
@@ -191,13 +194,20 @@ fn axes(table: &Cells, config: &Config) -> Result<Vec<[f32; AXIS_WORDS]>, Invali
     (0..axis[0].len()).map(of_cell).collect()
 }
 
-/// The table that [`rules::time_root`] reads.
+/// The table that [`rules::time_factor`] reads.
 fn timing(config: &Config) -> Vec<[f32; TIMING_WORDS]> {
     let mut timing = vec![[0.0; TIMING_WORDS]; 1 << u8::BITS];
     for region in config.regions() {
         if let Some(t) = region.time_resolution {
-            timing[usize::from(region.layer)] =
-                [t.worst, t.low_energy, t.low_noise, t.low_correction, t.noise, t.constant, t.high_energy];
+            timing[usize::from(region.layer)] = [
+                (t.worst * t.worst).recip(),
+                t.low_energy,
+                t.low_noise,
+                t.low_correction,
+                t.noise,
+                t.constant,
+                t.high_energy,
+            ];
         }
     }
     timing

@@ -1,6 +1,6 @@
 //! Cells and hits, and what makes a hit a seed.
 
-use ferreco_core::math::min;
+use ferreco_core::math::{max, min};
 use ferreco_core::prelude::*;
 
 use super::Point;
@@ -19,7 +19,7 @@ pub const RANK_WORD: usize = 13;
 const LAYER_WORD: usize = 10;
 const ENERGY_WORD: usize = 13;
 const TIME_WORD: usize = 14;
-const TIME_ROOT_WORD: usize = 15;
+const TIME_FACTOR_WORD: usize = 15;
 
 /// What is constant about a cell. Energies are in the input's unit.
 #[rule]
@@ -68,8 +68,8 @@ pub struct Hit {
     pub cell: Cell,
     pub energy: f32,
     pub time: f32,
-    /// The square root of the weight of the time.
-    pub time_root: f32,
+    /// The weight of the time, over the energy.
+    pub time_factor: f32,
 }
 
 #[rule]
@@ -81,7 +81,7 @@ impl Hit {
             cell: Cell::read(words),
             energy: f32::from_bits(words[ENERGY_WORD]),
             time: f32::from_bits(words[TIME_WORD]),
-            time_root: f32::from_bits(words[TIME_ROOT_WORD]),
+            time_factor: f32::from_bits(words[TIME_FACTOR_WORD]),
         }
     }
 
@@ -91,10 +91,10 @@ impl Hit {
         self.energy >= self.cell.gathering_threshold
     }
 
-    /// Whether it is a seed, unless an equal neighbour is preferred. `rival` is the greatest neighbouring energy.
+    /// Whether it is high enough for a seed.
     #[inline(always)]
-    pub fn is_peak(self, rival: f32) -> bool {
-        (self.energy >= self.cell.seed_threshold) & (self.energy >= rival)
+    pub fn may_seed(self) -> bool {
+        (self.energy >= self.cell.seed_threshold) & self.is_gathered()
     }
 
     /// Whether this peak gives way to a seed when each is the other's neighbour.
@@ -123,28 +123,37 @@ pub fn is_hit(energy: f32, threshold: f32) -> bool {
     energy >= threshold
 }
 
+/// Whether a hit that may seed does so, unless it yields to an equal. `rival` is the greatest energy beside it.
+#[rule]
+pub fn is_peak(energy: f32, rival: f32) -> bool {
+    energy >= rival
+}
+
 /// Turns a copy of a cell's record into the record of a hit.
 #[rule]
 pub fn fill_hit(words: &mut [u32], energy: f32, time: f32, timing: &[f32], unit_gev: f32) {
     let layer = words[LAYER_WORD] as usize;
-    let root = time_root(energy * unit_gev, &timing[layer * TIMING_WORDS..(layer + 1) * TIMING_WORDS]);
-    let measured_root = if time == NO_TIME { 0.0f32 } else { root };
+    let factor = time_factor(energy, unit_gev, &timing[layer * TIMING_WORDS..(layer + 1) * TIMING_WORDS]);
+    let if_measured = if time == NO_TIME { 0.0f32 } else { factor };
     words[ENERGY_WORD] = energy.to_bits();
     words[TIME_WORD] = time.to_bits();
-    words[TIME_ROOT_WORD] = measured_root.to_bits();
+    words[TIME_FACTOR_WORD] = if_measured.to_bits();
 }
 
-/// The square root of a time's weight: one over its resolution where that is known, and else the energy.
+/// A time's weight over the hit's energy. The weight is the inverse variance if that is known, else the squared energy.
 #[rule]
-pub fn time_root(gev: f32, resolution: &[f32]) -> f32 {
-    let (worst, low_energy, low_noise, low_correction) = (resolution[0], resolution[1], resolution[2], resolution[3]);
-    let (noise, constant, high_energy) = (resolution[4], resolution[5], resolution[6]);
-    let mut root = gev;
-    if worst > 0.0f32 {
-        let per_gev = 1.0f32 / min(gev, high_energy);
-        let low = (low_noise + low_correction * per_gev) * per_gev;
-        let high = (noise * per_gev * noise * per_gev + constant * constant).sqrt();
-        root = 1.0f32 / min(if gev < low_energy { low } else { high }, worst);
+pub fn time_factor(energy: f32, unit_gev: f32, resolution: &[f32]) -> f32 {
+    let (least_weight, low_energy, low_noise) = (resolution[0], resolution[1], resolution[2]);
+    let (low_correction, noise, constant, high_energy) = (resolution[3], resolution[4], resolution[5], resolution[6]);
+    let mut factor = energy;
+    if least_weight > 0.0f32 {
+        // Both forms of the variance are multiplied through by powers of the energy, which leaves one division.
+        let gev = min(energy * unit_gev, high_energy);
+        let (squared, low, floor) = (gev * gev, low_noise * gev + low_correction, constant * gev);
+        let is_low = energy * unit_gev < low_energy;
+        let above = if is_low { squared * squared } else { squared };
+        let below = if is_low { low * low } else { noise * noise + floor * floor };
+        factor = max(above / below, least_weight) / energy;
     }
-    root
+    factor
 }

@@ -83,6 +83,7 @@ impl Place {
 
 /// The sums over all of a cluster's hits. They have 64 bits, in which the square of any energy fits.
 #[rule]
+#[derive(Debug, Default)]
 pub struct Totals {
     pub energy_sum: f64,
     pub time_weight: f64,
@@ -103,7 +104,7 @@ impl Totals {
     #[inline(always)]
     pub fn add(&mut self, index: u32, hit: Hit, fraction: f32) {
         let energy = fraction * hit.energy;
-        let time_weight = (fraction * hit.time_root) as f64 * hit.time_root as f64;
+        let time_weight = energy as f64 * hit.time_factor as f64;
         self.energy_sum += energy as f64;
         self.time_weight += time_weight;
         self.time_sum += time_weight * hit.time as f64;
