@@ -6,12 +6,16 @@ use ferreco_core::simd::{Simd, simd};
 
 use super::connect::{TopoCluster, TopoClusters};
 use super::lanes::{Lanes, room};
-use super::layout::{Layout, MOST_PAIRS};
+use super::layout::{Layout, Part};
 use super::measure;
 use super::select::Selection;
 use super::shares::{Cluster, Shares};
 use crate::rules::{self, Centroid, LANES, Point};
 use crate::{Detector, Sharing};
+
+/// Topo-clusters are fitted side by side until they have this many pairs. A small one's pass is a chain of steps that
+/// each wait for the one before, and the processor fills the waits with the steps of the others.
+const PAIRS_TOGETHER: usize = 128;
 
 /// A cluster as the fit has it.
 #[derive(Clone, Copy, Debug)]
@@ -25,14 +29,17 @@ struct Estimate {
     watched: Point,
 }
 
-/// The fit of one topo-cluster.
+/// The fits of some topo-clusters.
 #[derive(Debug, Default)]
 pub struct Fit {
     layout: Layout,
+    /// The topo-clusters whose fits go on.
+    active: Vec<Part>,
+    /// By seed.
     estimates: Vec<Estimate>,
     /// By pair: the profiles, which a pass then turns into fractions.
     fractions: Vec<Lanes>,
-    /// By pull: first its fraction, then its weight.
+    /// By pull.
     weights: Vec<f32>,
 }
 
@@ -47,24 +54,26 @@ pub fn share<S: Simd>(
 ) -> Result<(), Invalid> {
     shares.truncate(0);
     shares.clusters.resize(topos.seeds.len(), Cluster::default());
-    let mut pairs_left = MOST_PAIRS;
+    fit.active.clear();
+    fit.layout.clear();
+    fit.layout.earlier_pairs = 0;
     for topo in topos.iter() {
         if is_settled(detector, hits, topo) {
             let start = shares.len();
-            topo.hits.iter().for_each(|&hit| shares.push(hit, 1.0));
+            for &hit in topo.hits {
+                shares.push(hit, 1.0);
+            }
             let (seed, entries) = (topo.seeds[0], start..shares.len());
             shares.clusters[topos.cluster_of[seed as usize] as usize] =
                 Cluster { seed, core: entries.clone(), entries };
             continue;
         }
-        fit.layout.arrange(simd, detector, hits, topo, pairs_left)?;
-        pairs_left -= fit.layout.pairs.len();
-        iterate(simd, fit, detector, hits, topo, shares);
-        for (index, &seed) in topo.seeds.iter().enumerate() {
-            let cluster = fit.report(simd, &detector.config.sharing, index, seed, shares);
-            shares.clusters[topos.cluster_of[seed as usize] as usize] = cluster;
+        fit.active.push(fit.layout.add(simd, detector, hits, topo)?);
+        if fit.layout.pairs.len() >= PAIRS_TOGETHER {
+            finish(simd, fit, detector, hits, topos, shares);
         }
     }
+    finish(simd, fit, detector, hits, topos, shares);
     Ok(())
 }
 
@@ -81,116 +90,142 @@ fn is_settled(detector: &Detector, hits: &Selection, topo: TopoCluster) -> bool 
     detector.shower(seed.cell).surely_owns(seed.energy, radius_squared, least_total)
 }
 
-/// Runs the passes, and leaves the fractions of the last one.
+/// Runs the fits that are laid out, reports their clusters, and empties the layout.
 #[simd]
-fn iterate<S: Simd>(
+fn finish<S: Simd>(
     simd: S,
     fit: &mut Fit,
     detector: &Detector,
     hits: &Selection,
-    topo: TopoCluster,
+    topos: &TopoClusters,
     shares: &mut Shares,
 ) {
     let config = &detector.config;
-    fit.estimates.clear();
-    for (&seed, fixed) in topo.seeds.iter().zip(&fit.layout.seeds) {
-        let alone = [(seed, 1.0)].into_iter();
-        let watched =
-            if config.correct_depth { measure::shower_offset(detector, hits, seed, alone) } else { Point::default() };
-        fit.estimates.push(Estimate {
-            centre: fixed.anchor,
-            energy: hits.get(seed).energy,
-            offset: Point::default(),
-            watched,
-        });
-    }
-    room(&mut fit.fractions, fit.layout.pairs.len());
-    // Whole vectors of weights are computed at once.
-    let padded = fit.layout.pulls.len().next_multiple_of(LANES);
-    fit.layout.significances.resize(padded, 0.0);
-    fit.weights.resize(padded, 0.0);
+    fit.start(detector, hits);
     for pass in 1..=config.max_passes {
         fit.lay_claims();
         fit.divide_hits(simd);
-        if pass == config.max_passes {
-            break;
+        if pass < config.max_passes {
+            fit.move_clusters(&config.sharing);
+            fit.drop_converged(simd, detector, hits, shares);
         }
-        fit.move_clusters(&config.sharing);
-        let mut moving = false;
-        for index in 0..topo.seeds.len() {
-            let mut now = fit.estimates[index].offset;
-            if config.correct_depth {
-                let start = shares.len();
-                let cluster = fit.report(simd, &config.sharing, index, topo.seeds[index], shares);
-                now = measure::shower_offset(detector, hits, cluster.seed, shares.entries(&cluster.entries));
-                shares.truncate(start);
-            }
-            let before = std::mem::replace(&mut fit.estimates[index].watched, now);
-            let (seed, seeds) = (fit.layout.seeds[index].position, topo.seeds.len() as u32);
-            moving = moving || rules::is_moving(seed, before, now, config.sharing.tolerance, seeds);
-        }
-        if !moving {
+        if fit.active.is_empty() {
             break;
         }
     }
+    for index in 0..fit.layout.seeds.len() {
+        let cluster = fit.report(simd, &config.sharing, index, shares);
+        let number = topos.cluster_of[cluster.seed as usize];
+        shares.clusters[number as usize] = cluster;
+    }
+    fit.active.clear();
+    fit.layout.clear();
 }
 
 impl Fit {
     #[inline(always)]
-    fn lay_claims(&mut self) {
-        let Layout { shower, ref mut blocks, ref pairs, .. } = self.layout;
-        let (blocks, estimates) = (&mut blocks[..], &self.estimates[..]);
-        for (pair, stored) in pairs.iter().zip(&mut self.fractions) {
-            let (Estimate { centre, energy, .. }, block) =
-                (estimates[pair.cluster as usize], &mut blocks[pair.block as usize]);
-            let profile = Lanes::from_fn(|lane| shower.profile(block.point(lane).distance_squared(centre)));
-            block.total = Lanes::from_fn(|lane| rules::add_claim(block.total[lane], energy, profile[lane]));
-            *stored = profile;
+    fn start(&mut self, detector: &Detector, hits: &Selection) {
+        self.estimates.clear();
+        for seed in &self.layout.seeds {
+            let (offset, mut watched) = Default::default();
+            if detector.config.correct_depth {
+                watched = measure::shower_offset(detector, hits, seed.hit, [(seed.hit, 1.0)].into_iter());
+            }
+            self.estimates.push(Estimate { centre: seed.anchor, energy: hits.get(seed.hit).energy, offset, watched });
         }
-        for block in blocks {
-            block.per_total = Lanes::from_fn(|lane| rules::per_total(block.total[lane], block.least_total[lane]));
-            block.total = Lanes::default();
+        room(&mut self.fractions, self.layout.pairs.len());
+        room(&mut self.weights, self.layout.pulls.len());
+    }
+
+    #[inline(always)]
+    fn lay_claims(&mut self) {
+        let (blocks, estimates) = (&mut self.layout.blocks[..], &self.estimates[..]);
+        for &Part { shower, ref pairs, .. } in &self.active {
+            for (pair, stored) in self.layout.pairs[pairs.clone()].iter().zip(&mut self.fractions[pairs.clone()]) {
+                let Estimate { centre, energy, .. } = estimates[pair.cluster as usize];
+                let block = &mut blocks[pair.block as usize];
+                let profile = Lanes::from_fn(|lane| shower.profile(block.point(lane).distance_squared(centre)));
+                block.total = Lanes::from_fn(|lane| rules::add_claim(block.total[lane], energy, profile[lane]));
+                *stored = profile;
+            }
+        }
+        for part in &self.active {
+            for block in &mut blocks[part.blocks.clone()] {
+                block.per_total = Lanes::from_fn(|lane| rules::per_total(block.total[lane], block.least_total[lane]));
+                block.total = Lanes::default();
+            }
         }
     }
 
     #[inline(always)]
     fn divide_hits<S: Simd>(&mut self, simd: S) {
-        let Layout { shower, ref blocks, ref seeds, ref pairs, .. } = self.layout;
-        for (seed, estimate) in seeds.iter().zip(&mut self.estimates) {
-            let (energy, mut sums) = (estimate.energy, Lanes::default());
-            for (pair, stored) in pairs[seed.pairs.clone()].iter().zip(&mut self.fractions[seed.pairs.clone()]) {
-                let block = &blocks[pair.block as usize];
-                let fractions = Lanes::from_fn(|lane| shower.fraction(energy, stored[lane], block.per_total[lane]));
-                sums = Lanes::from_fn(|lane| rules::add_share(sums[lane], fractions[lane], block.energy[lane]));
-                *stored = fractions;
+        let (blocks, pairs, stored) = (&self.layout.blocks[..], &self.layout.pairs[..], &mut self.fractions[..]);
+        for &Part { shower, ref seeds, .. } in &self.active {
+            for (seed, estimate) in self.layout.seeds[seeds.clone()].iter().zip(&mut self.estimates[seeds.clone()]) {
+                let (energy, mut sums) = (estimate.energy, Lanes::default());
+                for (pair, stored) in pairs[seed.pairs.clone()].iter().zip(&mut stored[seed.pairs.clone()]) {
+                    let block = &blocks[pair.block as usize];
+                    let fractions = Lanes::from_fn(|lane| shower.fraction(energy, stored[lane], block.per_total[lane]));
+                    sums = Lanes::from_fn(|lane| rules::add_share(sums[lane], fractions[lane], block.energy[lane]));
+                    *stored = fractions;
+                }
+                estimate.energy = seed.own_energy + sums.sum(simd);
             }
-            estimate.energy = seed.own_energy + sums.sum(simd);
         }
     }
 
     #[inline(always)]
     fn move_clusters(&mut self, sharing: &Sharing) {
-        let Layout { seeds, pulls, pull_lanes, significances, .. } = &self.layout;
-        for (weight, &lane) in self.weights.iter_mut().zip(pull_lanes) {
-            *weight = self.fractions[lane as usize / LANES][lane as usize % LANES];
-        }
-        measure::weigh(&mut self.weights, significances, sharing);
-        for (seed, estimate) in seeds.iter().zip(&mut self.estimates) {
-            let mut centroid = Centroid::new(seed.own_weight);
-            for (pull, &weight) in pulls[seed.pulls.clone()].iter().zip(&self.weights[seed.pulls.clone()]) {
-                centroid.add(weight, pull.offset);
+        let (layout, fractions, weights) = (&self.layout, &self.fractions[..], &mut self.weights[..]);
+        for Part { pulls, .. } in &self.active {
+            for (weight, &lane) in weights[pulls.clone()].iter_mut().zip(&layout.pull_lanes[pulls.clone()]) {
+                *weight = fractions[lane as usize / LANES][lane as usize % LANES];
             }
-            estimate.offset = centroid.mean(sharing.least_position_weight);
-            estimate.centre = seed.anchor.plus(estimate.offset);
+        }
+        for Part { pulls, .. } in &self.active {
+            measure::weigh(&mut weights[pulls.clone()], &layout.significances[pulls.clone()], sharing);
+        }
+        for Part { seeds, .. } in &self.active {
+            for (seed, estimate) in layout.seeds[seeds.clone()].iter().zip(&mut self.estimates[seeds.clone()]) {
+                let mut centroid = Centroid::new(seed.own_weight);
+                for (pull, &weight) in layout.pulls[seed.pulls.clone()].iter().zip(&weights[seed.pulls.clone()]) {
+                    centroid.add(weight, pull.offset);
+                }
+                estimate.offset = centroid.mean(sharing.least_position_weight);
+                estimate.centre = seed.anchor.plus(estimate.offset);
+            }
         }
     }
 
-    /// Appends the entries of the cluster at `index` in the topo-cluster, whose seed is the hit `seed`.
+    /// Ends the fits in which no cluster has moved. `shares` is only borrowed as scratch space.
     #[inline(always)]
-    fn report<S: Simd>(&self, simd: S, sharing: &Sharing, index: usize, seed: u32, shares: &mut Shares) -> Cluster {
+    fn drop_converged<S: Simd>(&mut self, simd: S, detector: &Detector, hits: &Selection, shares: &mut Shares) {
+        let config = &detector.config;
+        for part in (0..self.active.len()).rev() {
+            let (seeds, mut moving) = (self.active[part].seeds.clone(), false);
+            for index in seeds.clone() {
+                let mut now = self.estimates[index].offset;
+                if config.correct_depth {
+                    let cluster = self.report(simd, &config.sharing, index, shares);
+                    now = measure::shower_offset(detector, hits, cluster.seed, shares.entries(&cluster.entries));
+                    shares.truncate(cluster.entries.start);
+                }
+                let before = std::mem::replace(&mut self.estimates[index].watched, now);
+                let seed = self.layout.seeds[index].position;
+                moving = moving || rules::is_moving(seed, before, now, config.sharing.tolerance, seeds.len() as u32);
+            }
+            if !moving {
+                self.active.swap_remove(part);
+            }
+        }
+    }
+
+    /// Appends the entries of the cluster at `index` in the layout.
+    #[inline(always)]
+    fn report<S: Simd>(&self, simd: S, sharing: &Sharing, index: usize, shares: &mut Shares) -> Cluster {
         let Layout { blocks, seeds, pairs, pulls, pull_lanes, .. } = &self.layout;
         let (own_pairs, own_pulls, least) = (&seeds[index].pairs, &seeds[index].pulls, sharing.least_fraction);
-        let start = shares.len();
+        let (seed, start) = (seeds[index].hit, shares.len());
         if !sharing.share_seeds {
             shares.push(seed, 1.0);
         }

@@ -1,35 +1,32 @@
-//! Arranges a topo-cluster for its fit: the hits in blocks, and for each cluster the blocks that it can ever reach.
+//! Arranges topo-clusters for their fits: the hits in blocks, and for each cluster the blocks that it can ever reach.
 
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use ferreco_core::Invalid;
-use ferreco_core::math::{max, min};
+use ferreco_core::math::max;
 
 use super::connect::TopoCluster;
 use super::lanes::{Lanes, room};
+use super::search::{PARTY, Search};
 use super::select::Selection;
 use crate::Detector;
-use crate::rules::{self, LANES, Point, Shower};
+use crate::rules::{self, Cell, LANES, Point, Shower};
 
 /// The most (cluster, block) pairs in an event. They take 2 GiB.
-pub const MOST_PAIRS: usize = 1 << 25;
-/// Up to this many blocks, trying them all is quicker than finding out which are in reach.
-const FEW_BLOCKS: usize = 2;
-/// This many consecutive clusters share a first search for blocks.
-const SEARCH_PARTY: usize = 8;
+const MOST_PAIRS: usize = 1 << 25;
 
 /// Consecutive shared hits. Lanes past the last hit repeat its place, and no claim on them is ever enough.
 #[derive(Clone, Debug, Default)]
 pub struct Block {
     /// The place, measured from the topo-cluster's first seed to keep the rounding small.
-    x: Lanes,
-    y: Lanes,
-    z: Lanes,
+    pub x: Lanes,
+    pub y: Lanes,
+    pub z: Lanes,
     pub energy: Lanes,
     pub least_total: Lanes,
     pub hit: Lanes<u32>,
-    /// The total of the claims during a pass, and then its inverse.
+    /// The total of the claims during a pass, and its inverse.
     pub total: Lanes,
     pub per_total: Lanes,
 }
@@ -44,6 +41,7 @@ impl Block {
 /// What is fixed about a cluster during the fit.
 #[derive(Clone, Debug)]
 pub struct Seed {
+    pub hit: u32,
     /// Where it is, from the detector's origin and from the topo-cluster's first seed.
     pub position: Point,
     pub anchor: Point,
@@ -54,7 +52,7 @@ pub struct Seed {
     pub pairs: Range<usize>,
     pub pulls: Range<usize>,
     /// The squared distance from the anchor beyond which all its claims are zero.
-    reach_squared: f32,
+    pub reach_squared: f32,
 }
 
 /// A cluster and a block in its reach.
@@ -65,17 +63,28 @@ pub struct Pair {
 }
 
 /// A shared hit that pulls on a cluster's position.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Pull {
     /// From the seed.
     pub offset: Point,
-    /// The hit's place among the shared hits.
+    /// The hit's lane, counting through the blocks.
     pub place: u32,
 }
 
+/// One topo-cluster's parts of a [`Layout`].
+#[derive(Clone, Debug)]
+pub struct Part {
+    pub shower: Shower,
+    pub blocks: Range<usize>,
+    pub seeds: Range<usize>,
+    pub pairs: Range<usize>,
+    /// A whole number of vectors.
+    pub pulls: Range<usize>,
+}
+
+/// Some topo-clusters.
 #[derive(Debug, Default)]
 pub struct Layout {
-    pub shower: Shower,
     pub blocks: Vec<Block>,
     pub seeds: Vec<Seed>,
     /// Cluster by cluster.
@@ -85,133 +94,146 @@ pub struct Layout {
     pub pull_lanes: Vec<u32>,
     /// By pull.
     pub significances: Vec<f32>,
-    /// By hit: its place among the shared hits, if it is one of them.
+    /// The pairs of this event's earlier topo-clusters.
+    pub earlier_pairs: usize,
+    /// By hit: its place among the shared hits of its topo-cluster.
     place_of: Vec<u32>,
-    /// By block.
-    boxes: Vec<Bounds>,
+    /// By block: its pair with the cluster at hand.
     pair_of: Vec<u32>,
-    nearby: Vec<u32>,
+    search: Search,
 }
 
 impl Layout {
-    /// Refuses a topo-cluster with more than `most_pairs` pairs.
     #[inline(always)]
-    pub fn arrange<S: Simd>(
+    pub fn clear(&mut self) {
+        self.earlier_pairs += self.pairs.len();
+        self.blocks.clear();
+        self.seeds.clear();
+        self.pairs.clear();
+        self.pulls.clear();
+        self.pull_lanes.clear();
+        self.significances.clear();
+    }
+
+    /// Adds a topo-cluster, unless the event would then have too many pairs.
+    #[inline(always)]
+    pub fn add<S: Simd>(
         &mut self,
         simd: S,
         detector: &Detector,
         hits: &Selection,
         topo: TopoCluster,
-        most_pairs: usize,
-    ) -> Result<(), Invalid> {
-        let sharing = &detector.config.sharing;
+    ) -> Result<Part, Invalid> {
+        let (blocks, seeds, pairs, pulls) = (self.blocks.len(), self.seeds.len(), self.pairs.len(), self.pulls.len());
         let first = hits.get(topo.seeds[0]).cell;
-        let shared = if sharing.share_seeds { topo.hits } else { &topo.hits[topo.seeds.len()..] };
-        self.shower = detector.shower(first);
-        self.fill_blocks(hits, shared, first.position);
-        self.seeds.clear();
-        self.pulls.clear();
-        self.significances.clear();
+        let shared = if detector.config.sharing.share_seeds { topo.hits } else { &topo.hits[topo.seeds.len()..] };
+        self.add_blocks(hits, shared, first.position);
         for &seed in topo.seeds {
-            self.add_seed(detector, hits, shared, seed, first.position, topo.seeds.len() == 1);
+            let start = self.pulls.len();
+            let pulling = Pulling { hits, shared, seed: hits.get(seed).cell.position, first_block: blocks };
+            if topo.seeds.len() == 1 {
+                self.add_pulls(pulling, shared.iter().copied());
+            } else {
+                let around = detector.links.of(hits.get(seed).cell, detector.config.position_neighbours);
+                self.add_pulls(pulling, [seed].into_iter());
+                self.add_pulls(pulling, around.map(|row| hits.hit_in[row as usize]));
+            }
+            self.add_seed(detector, hits, seed, first, start..self.pulls.len());
         }
-        self.find_pairs(simd, most_pairs)
+        self.add_pairs(simd, blocks, seeds)?;
+        let padded = self.pulls.len().next_multiple_of(LANES);
+        self.pulls.resize(padded, Pull::default());
+        self.pull_lanes.resize(padded, 0);
+        self.significances.resize(padded, 0.0);
+        Ok(Part {
+            shower: detector.shower(first),
+            blocks: blocks..self.blocks.len(),
+            seeds: seeds..self.seeds.len(),
+            pairs: pairs..self.pairs.len(),
+            pulls: pulls..padded,
+        })
     }
 
     #[inline(always)]
-    fn fill_blocks(&mut self, hits: &Selection, shared: &[u32], origin: Point) {
+    fn add_blocks(&mut self, hits: &Selection, shared: &[u32], origin: Point) {
         let place_of = room(&mut self.place_of, hits.count() as usize);
-        self.blocks.resize_with(shared.len().div_ceil(LANES), Block::default);
-        for (first, (block, members)) in (0..).step_by(LANES).zip(self.blocks.iter_mut().zip(shared.chunks(LANES))) {
+        for (first, members) in (0..).step_by(LANES).zip(shared.chunks(LANES)) {
             let last = hits.get(members[members.len() - 1]).cell.position.minus(origin);
-            [block.x, block.y, block.z, block.energy, block.least_total, block.total] =
-                [last.x, last.y, last.z, 0.0, f32::INFINITY, 0.0].map(|value| Lanes([value; LANES]));
+            let all = |value| Lanes([value; LANES]);
+            let (x, y, z, least_total) = (all(last.x), all(last.y), all(last.z), all(f32::INFINITY));
+            let block = self.blocks.push_mut(Block { x, y, z, least_total, ..Block::default() });
             for (lane, &index) in (0..LANES).zip(members) {
                 let hit = hits.get(index);
                 let Point { x, y, z } = hit.cell.position.minus(origin);
                 (block.x[lane], block.y[lane], block.z[lane]) = (x, y, z);
-                (block.energy[lane], block.least_total[lane], block.hit[lane]) =
-                    (hit.energy, hit.cell.least_total, index);
-                place_of[index as usize] = first + lane as u32;
+                (block.energy[lane], block.least_total[lane]) = (hit.energy, hit.cell.least_total);
+                (block.hit[lane], place_of[index as usize]) = (index, first + lane as u32);
             }
         }
     }
 
+    /// Adds those of `candidates` that are shared hits of the topo-cluster.
     #[inline(always)]
-    fn add_seed(
-        &mut self,
-        detector: &Detector,
-        hits: &Selection,
-        shared: &[u32],
-        seed: u32,
-        origin: Point,
-        sole: bool,
-    ) {
-        let (config, hit) = (&detector.config, hits.get(seed));
-        let (start, position, mut farthest) = (self.pulls.len(), hit.cell.position, 0.0);
-        let mut pull_if_shared = |index: u32| {
-            let Some(&place) = self.place_of.get(index as usize) else { return };
-            if shared.get(place as usize) == Some(&index) {
-                let other = hits.get(index);
-                let offset = other.cell.position.minus(position);
-                farthest = max(offset.square(), farthest);
-                self.pulls.push(Pull { offset, place });
-                self.significances.push(other.significance());
+    fn add_pulls(&mut self, pulling: Pulling, candidates: impl Iterator<Item = u32>) {
+        for index in candidates {
+            let Some(&place) = self.place_of.get(index as usize) else { continue };
+            if pulling.shared.get(place as usize) == Some(&index) {
+                let (hit, place) = (pulling.hits.get(index), (pulling.first_block * LANES) as u32 + place);
+                self.pulls.push(Pull { offset: hit.cell.position.minus(pulling.seed), place });
+                self.significances.push(hit.significance());
             }
-        };
-        if sole {
-            shared.iter().copied().for_each(pull_if_shared);
-        } else {
-            pull_if_shared(seed);
-            let around = detector.links.of(hit.cell, config.position_neighbours);
-            around.for_each(|row| pull_if_shared(hits.hit_in[row as usize]));
         }
-        let anchor = position.minus(origin);
+    }
+
+    /// `first` is the cell of the topo-cluster's first seed.
+    #[inline(always)]
+    fn add_seed(&mut self, detector: &Detector, hits: &Selection, seed: u32, first: Cell, pulls: Range<usize>) {
+        let (sharing, hit, mut farthest) = (&detector.config.sharing, hits.get(seed), 0.0);
+        for pull in &self.pulls[pulls.clone()] {
+            farthest = max(pull.offset.square(), farthest);
+        }
+        let (horizon, anchor) =
+            (detector.shower(first).horizon_squared.sqrt(), hit.cell.position.minus(first.position));
         // A position stays among the hits that pull on it. The rest is room for rounding.
-        let reach = 1.001 * (self.shower.horizon_squared.sqrt() + farthest.sqrt()) + 1e-6 * anchor.square().sqrt();
-        let own = if config.sharing.share_seeds { 0.0 } else { 1.0 };
+        let reach = 1.001 * (horizon + farthest.sqrt()) + 1e-6 * anchor.square().sqrt();
+        let own = if sharing.share_seeds { 0.0 } else { 1.0 };
         self.seeds.push(Seed {
-            position,
+            hit: seed,
+            position: hit.cell.position,
             anchor,
             own_energy: own * hit.energy,
-            own_weight: rules::position_weight(own, hit.significance(), config.sharing.least_position_fraction),
+            own_weight: rules::position_weight(own, hit.significance(), sharing.least_position_fraction),
             pairs: 0..0,
-            pulls: start..self.pulls.len(),
+            pulls,
             reach_squared: reach * reach,
         });
     }
 
+    /// Pairs the seeds from `first_seed` on with the blocks from `first_block` on.
     #[inline(always)]
-    fn find_pairs<S: Simd>(&mut self, simd: S, most_pairs: usize) -> Result<(), Invalid> {
-        let Self { blocks, seeds, pairs, pulls, pull_lanes, boxes, pair_of, nearby, .. } = self;
-        let (pair_of, nearby) = (room(pair_of, blocks.len()), room(nearby, blocks.len()));
-        let few = blocks.len() <= FEW_BLOCKS;
-        boxes.clear();
-        for block in blocks.iter().filter(|_| !few) {
-            boxes.push(Bounds::of_block(simd, block));
-        }
-        pairs.clear();
-        pull_lanes.clear();
-        for (first, party) in (0..).step_by(SEARCH_PARTY).zip(seeds.chunks_mut(SEARCH_PARTY)) {
-            let found = if few { list_all(nearby) } else { list_nearby(party, boxes, nearby) };
+    fn add_pairs<S: Simd>(&mut self, simd: S, first_block: usize, first_seed: usize) -> Result<(), Invalid> {
+        let Self { blocks, seeds, pairs, pulls, pull_lanes, pair_of, search, .. } = self;
+        let (blocks, pair_of) = (&blocks[..], room(pair_of, blocks.len()));
+        search.start(simd, blocks, first_block);
+        for (first, party) in (first_seed as u32..).step_by(PARTY).zip(seeds[first_seed..].chunks_mut(PARTY)) {
+            let nearby = search.near(party);
             for (cluster, seed) in (first..).zip(party) {
                 let (start, mut end) = (pairs.len(), pairs.len());
-                pairs.resize(start + found, Pair::default());
-                for &index in &nearby[..found] {
-                    let block = &blocks[index as usize];
-                    let distances = Lanes::from_fn(|lane| block.point(lane).distance_squared(seed.anchor));
-                    (pairs[end], pair_of[index as usize]) = (Pair { cluster, block: index }, end as u32);
-                    end += usize::from(distances.below(simd, seed.reach_squared).any_true());
+                pairs.resize(start + nearby.len(), Pair::default());
+                let (anchor, reach_squared, listed) = (seed.anchor, seed.reach_squared, &mut pairs[..]);
+                for &block in nearby {
+                    let hits = &blocks[block as usize];
+                    let distances = Lanes::from_fn(|lane| hits.point(lane).distance_squared(anchor));
+                    (listed[end], pair_of[block as usize]) = (Pair { cluster, block }, end as u32);
+                    end += usize::from(distances.below(simd, reach_squared).any_true());
                 }
                 pairs.truncate(end);
                 seed.pairs = start..end;
-                let lane = |pull: &Pull| {
-                    let (block, lane) = (pull.place as usize / LANES, pull.place % LANES as u32);
-                    pair_of[block] * LANES as u32 + lane
-                };
-                pull_lanes.extend(pulls[seed.pulls.clone()].iter().map(lane));
+                for pull in &pulls[seed.pulls.clone()] {
+                    pull_lanes.push(pair_of[pull.place as usize / LANES] * LANES as u32 + pull.place % LANES as u32);
+                }
             }
-            if pairs.len() > most_pairs {
+            if self.earlier_pairs + pairs.len() > MOST_PAIRS {
                 return Err(too_dense());
             }
         }
@@ -219,59 +241,18 @@ impl Layout {
     }
 }
 
+/// A seed whose pulls are being listed, and its topo-cluster's shared hits.
+#[derive(Clone, Copy)]
+struct Pulling<'a> {
+    hits: &'a Selection,
+    shared: &'a [u32],
+    seed: Point,
+    first_block: usize,
+}
+
 #[cold]
 fn too_dense() -> Invalid {
     let most = MOST_PAIRS * LANES;
     let problem = format!("gives over {most} pairs of a seed and a hit in its reach; is `shower_width` far too large?");
     Invalid::column("energy", problem)
-}
-
-#[inline(always)]
-fn list_all(nearby: &mut [u32]) -> usize {
-    nearby.iter_mut().zip(0..).for_each(|(entry, index)| *entry = index);
-    nearby.len()
-}
-
-/// Lists the blocks whose boxes come within reach of the box round some seeds, and counts them.
-#[inline(always)]
-fn list_nearby(party: &[Seed], boxes: &[Bounds], nearby: &mut [u32]) -> usize {
-    let (mut bounds, mut reach_squared) = (Bounds { low: [f32::MAX; 3], high: [f32::MIN; 3] }, 0.0);
-    for seed in party {
-        let anchor = [seed.anchor.x, seed.anchor.y, seed.anchor.z];
-        for axis in 0..3 {
-            (bounds.low[axis], bounds.high[axis]) =
-                (min(bounds.low[axis], anchor[axis]), max(bounds.high[axis], anchor[axis]));
-        }
-        reach_squared = max(reach_squared, seed.reach_squared);
-    }
-    let mut found = 0;
-    for (index, other) in (0..).zip(boxes) {
-        nearby[found] = index;
-        found += usize::from(bounds.gap(other).square() < reach_squared);
-    }
-    found
-}
-
-/// A box along the axes.
-#[derive(Clone, Copy, Debug)]
-struct Bounds {
-    low: [f32; 3],
-    high: [f32; 3],
-}
-
-impl Bounds {
-    #[inline(always)]
-    fn of_block<S: Simd>(simd: S, block: &Block) -> Self {
-        let (x, y, z) = (block.x.vector(simd), block.y.vector(simd), block.z.vector(simd));
-        Self {
-            low: [x.reduce_min(), y.reduce_min(), z.reduce_min()],
-            high: [x.reduce_max(), y.reduce_max(), z.reduce_max()],
-        }
-    }
-
-    #[inline(always)]
-    fn gap(&self, other: &Self) -> Point {
-        let along = |axis: usize| max(max(self.low[axis] - other.high[axis], other.low[axis] - self.high[axis]), 0.0);
-        Point { x: along(0), y: along(1), z: along(2) }
-    }
 }

@@ -6,6 +6,7 @@ mod lanes;
 mod layout;
 mod measure;
 mod merge;
+mod search;
 mod select;
 mod shares;
 mod sorter;
