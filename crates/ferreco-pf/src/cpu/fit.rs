@@ -183,7 +183,8 @@ impl Fit {
             }
         }
         for Part { pulls, .. } in &self.active {
-            measure::weigh(&mut weights[pulls.clone()], &layout.significances[pulls.clone()], sharing);
+            let padded = pulls.start..pulls.end.next_multiple_of(LANES);
+            measure::weigh(&mut weights[padded.clone()], &layout.significances[padded], sharing);
         }
         for Part { seeds, .. } in &self.active {
             for (seed, estimate) in layout.seeds[seeds.clone()].iter().zip(&mut self.estimates[seeds.clone()]) {

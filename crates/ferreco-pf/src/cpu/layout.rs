@@ -11,7 +11,7 @@ use super::lanes::{Lanes, room};
 use super::search::{PARTY, Search};
 use super::select::Selection;
 use crate::Detector;
-use crate::rules::{self, Cell, LANES, Point, Shower};
+use crate::rules::{self, Cell, Centroid, LANES, Point, Shower};
 
 /// The most (cluster, block) pairs in an event. They take 2 GiB.
 const MOST_PAIRS: usize = 1 << 25;
@@ -66,7 +66,7 @@ pub struct Pair {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Pull {
     /// From the seed.
-    pub offset: Point,
+    pub offset: Centroid,
     /// The hit's lane, counting through the blocks.
     pub place: u32,
 }
@@ -78,7 +78,7 @@ pub struct Part {
     pub blocks: Range<usize>,
     pub seeds: Range<usize>,
     pub pairs: Range<usize>,
-    /// A whole number of vectors.
+    /// It starts at a whole vector, and its last vector is padded.
     pub pulls: Range<usize>,
 }
 
@@ -141,7 +141,7 @@ impl Layout {
             self.add_seed(detector, hits, seed, first, start..self.pulls.len());
         }
         self.add_pairs(simd, blocks, seeds)?;
-        let padded = self.pulls.len().next_multiple_of(LANES);
+        let (last_pull, padded) = (self.pulls.len(), self.pulls.len().next_multiple_of(LANES));
         self.pulls.resize(padded, Pull::default());
         self.pull_lanes.resize(padded, 0);
         self.significances.resize(padded, 0.0);
@@ -150,7 +150,7 @@ impl Layout {
             blocks: blocks..self.blocks.len(),
             seeds: seeds..self.seeds.len(),
             pairs: pairs..self.pairs.len(),
-            pulls: pulls..padded,
+            pulls: pulls..last_pull,
         })
     }
 
@@ -179,7 +179,7 @@ impl Layout {
             let Some(&place) = self.place_of.get(index as usize) else { continue };
             if pulling.shared.get(place as usize) == Some(&index) {
                 let (hit, place) = (pulling.hits.get(index), (pulling.first_block * LANES) as u32 + place);
-                self.pulls.push(Pull { offset: hit.cell.position.minus(pulling.seed), place });
+                self.pulls.push(Pull { offset: Centroid::of(hit.cell.position.minus(pulling.seed)), place });
                 self.significances.push(hit.significance());
             }
         }
@@ -190,7 +190,7 @@ impl Layout {
     fn add_seed(&mut self, detector: &Detector, hits: &Selection, seed: u32, first: Cell, pulls: Range<usize>) {
         let (sharing, hit, mut farthest) = (&detector.config.sharing, hits.get(seed), 0.0);
         for pull in &self.pulls[pulls.clone()] {
-            farthest = max(pull.offset.square(), farthest);
+            farthest = max(pull.offset.sum().square(), farthest);
         }
         let (horizon, anchor) =
             (detector.shower(first).horizon_squared.sqrt(), hit.cell.position.minus(first.position));

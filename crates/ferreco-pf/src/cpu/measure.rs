@@ -5,7 +5,7 @@ use ferreco_core::simd::{Simd, simd};
 use super::lanes::{Lanes, room};
 use super::select::Selection;
 use super::shares::Shares;
-use crate::rules::{self, Crystal, LANES, Place, Point, ShowerPlace, Totals};
+use crate::rules::{self, LANES, Place, Point, ShowerPlace, Totals};
 use crate::{Clusters, Detector, Keep, Sharing};
 
 #[inline(always)]
@@ -26,10 +26,8 @@ pub fn shower_offset(
     entries: impl Iterator<Item = (u32, f32)> + Clone,
 ) -> Point {
     let (totals, axes) = (totals(hits, seed, entries.clone()), detector.axes.as_flattened());
-    let (correction, unit_gev) = (detector.config.depth_correction, detector.unit_gev);
-    let crystal =
-        Crystal { radiation_length: correction.radiation_length, weight_offset: correction.weight_offset, unit_gev };
-    let mut place = ShowerPlace::new(hits.get(seed).cell, hits.get(totals.leader).cell, totals.energy(), axes, crystal);
+    let (seed, leader) = (hits.get(seed).cell, hits.get(totals.leader).cell);
+    let mut place = ShowerPlace::new(seed, leader, totals.energy(), axes, detector.crystal);
     for (hit, fraction) in entries {
         place.add(hits.get(hit), fraction, axes);
     }

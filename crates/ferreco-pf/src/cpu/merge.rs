@@ -11,7 +11,7 @@ use super::measure::Locator;
 use super::select::Selection;
 use super::shares::{Cluster, Shares};
 use crate::Detector;
-use crate::rules::{self, LANES, Link, LinkCuts, NO_LINK, Shape};
+use crate::rules::{self, LANES, Link, LinkCuts, NO_LINK, Point, Shape};
 
 /// Clusters of one depth that are consecutive in η. Lanes past the last cluster are too far away for any link.
 #[derive(Clone, Debug)]
@@ -36,6 +36,8 @@ struct Plane {
 #[derive(Debug, Default)]
 pub struct Merger {
     locator: Locator,
+    /// The η and φ of each vector of hits.
+    angles: Vec<[Lanes; 2]>,
     /// By cluster.
     shapes: Vec<Shape>,
     /// Each cluster's number, under a key that sorts by depth and then by η.
@@ -52,12 +54,7 @@ pub struct Merger {
 
 #[simd]
 pub fn merge<S: Simd>(simd: S, merger: &mut Merger, detector: &Detector, hits: &Selection, shares: &mut Shares) {
-    let merging = detector.config.merging;
-    let cuts = LinkCuts {
-        least_depth_gap: merging.least_depth_gap,
-        eta_sigmas: merging.eta_sigmas,
-        phi_sigmas: merging.phi_sigmas,
-    };
+    let cuts = LinkCuts::from(detector.config.merging);
     merger.measure_shapes(detector, hits, shares);
     merger.sort_into_planes();
     merger.sets.reset(shares.clusters.len());
@@ -76,10 +73,21 @@ impl Merger {
         for (shape, &(position, depth)) in self.shapes.iter_mut().zip(&self.locator.places) {
             *shape = Shape::new(position, depth);
         }
+        self.angles.clear();
+        for first in (0..hits.count()).step_by(LANES) {
+            let [mut x, mut y, mut z] = [Lanes::default(); 3];
+            for (lane, hit) in (first..hits.count()).take(LANES).enumerate() {
+                Point { x: x[lane], y: y[lane], z: z[lane] } = hits.get(hit).cell.position;
+            }
+            let point = |lane: usize| Point { x: x[lane], y: y[lane], z: z[lane] };
+            self.angles
+                .push([Lanes::from_fn(|lane| rules::eta(point(lane))), Lanes::from_fn(|lane| rules::phi(point(lane)))]);
+        }
         for (stored, cluster) in self.shapes.iter_mut().zip(&shares.clusters) {
             let mut shape = *stored;
             for (hit, fraction) in shares.entries(&cluster.entries) {
-                shape.add(hits.get(hit), fraction);
+                let ([eta, phi], lane) = (&self.angles[hit as usize / LANES], hit as usize % LANES);
+                shape.add(fraction, hits.energies[hit as usize], eta[lane], phi[lane]);
             }
             shape.finish(detector.config.merging.least_spread);
             *stored = shape;

@@ -6,14 +6,15 @@ use ferreco_core::simd::simd;
 use super::NONE;
 use super::lanes::{Lanes, ones, room};
 use super::sorter::Sorter;
-use crate::rules::{self, Hit, LANES, NO_TIME, RANK_WORD};
-use crate::{Detector, Event};
+use crate::rules::{self, Cell, Hit, LANES, NO_TIME};
+use crate::{Detector, Event, Hits};
 
 /// A hit before it has its record.
 #[derive(Clone, Copy, Debug, Default)]
 struct Source {
     /// The place in the input.
     input: u32,
+    cell: u32,
     rank: u32,
 }
 
@@ -30,6 +31,8 @@ pub struct Selection {
     pub hit_in: Vec<u32>,
     /// The number of hits before the selection.
     pub inputs: usize,
+    /// By region and hit.
+    time_factors: [Vec<f32>; 2],
     unsorted: Vec<Source>,
     sorter: Sorter,
 }
@@ -61,43 +64,62 @@ impl Selection {
 #[simd]
 pub fn select<S: Simd>(simd: S, hits: &mut Selection, detector: &Detector, event: Event) {
     let Event(event) = event;
-    for record in &hits.records[..hits.count] {
-        hits.hit_in[Hit::read(&record.0).cell.row as usize] = NONE;
+    for source in &hits.sources[..hits.count] {
+        hits.hit_in[source.cell as usize] = NONE;
     }
     hits.hit_in.resize(detector.cell_count() + 1, NONE);
     hits.inputs = event.energy.len();
     let unsorted = room(&mut hits.unsorted, event.energy.len());
     hits.count = match event.cell {
-        Some(cells) => pick_of_some(&detector.threshold, cells, event.energy, unsorted),
+        Some(cells) => pick_of_some(detector, cells, event.energy, unsorted),
         None => pick_of_all(simd, &detector.threshold, event.energy, unsorted),
     };
-    let (unsorted, cells) = (&mut unsorted[..hits.count], &detector.cells[..]);
-    let cell = |source: &Source| &cells[event.cell.map_or(source.input, |cell| cell[source.input as usize]) as usize];
+    let unsorted = &mut unsorted[..hits.count];
     // In so short a loop, many cache misses are under way at once.
     for source in unsorted.iter_mut() {
-        source.rank = cell(source)[RANK_WORD];
+        source.rank = rules::rank(&detector.sites[source.cell as usize]);
     }
-    let (sources, records) = (room(&mut hits.sources, hits.count), room(&mut hits.records, hits.count));
-    hits.sorter.sort(cells.len(), unsorted, |source| source.rank, sources);
-    let (timing, hit_in) = (detector.timing.as_flattened(), &mut hits.hit_in[..]);
-    let energies = room(&mut hits.energies, hits.count + 1);
-    for (index, (record, source)) in records.iter_mut().zip(&*sources).enumerate() {
-        let input = source.input as usize;
-        let (energy, time) = (event.energy[input], event.time.map_or(NO_TIME, |time| time[input]));
-        record.0 = *cell(source);
-        rules::fill_hit(&mut record.0, energy, time, timing, detector.unit_gev);
-        (energies[index], hit_in[Hit::read(&record.0).cell.row as usize]) = (energy, index as u32);
+    let sources = room(&mut hits.sources, hits.count);
+    hits.sorter.sort(detector.cell_count(), unsorted, |source| source.rank, sources);
+    hits.fill_records(detector, event);
+}
+
+impl Selection {
+    #[inline(always)]
+    fn fill_records(&mut self, detector: &Detector, event: Hits) {
+        let (sources, hit_in) = (&self.sources[..self.count], &mut self.hit_in[..]);
+        // The vectors that run past the last hit are given a harmless energy.
+        let energies = room(&mut self.energies, self.count + LANES);
+        for (index, (energy, source)) in (0..).zip(energies.iter_mut().zip(sources)) {
+            (*energy, hit_in[source.cell as usize]) = (event.energy[source.input as usize], index);
+        }
+        energies[self.count..].fill(1.0);
+        for (&resolution, factors) in detector.resolutions.iter().zip(&mut self.time_factors) {
+            let factors = room(factors, energies.len()).as_chunks_mut::<LANES>().0;
+            for (factors, energies) in factors.iter_mut().zip(energies.as_chunks::<LANES>().0) {
+                *factors = Lanes::from_fn(|lane| resolution.time_factor(energies[lane])).0;
+            }
+        }
+        energies[self.count] = 0.0;
+        let known = !detector.resolutions.is_empty();
+        let factors = self.time_factors.each_ref().map(|factors| if known { factors } else { &*energies });
+        for (index, (record, source)) in room(&mut self.records, self.count).iter_mut().zip(sources).enumerate() {
+            let (cell, time) = (source.cell as usize, event.time.map_or(NO_TIME, |time| time[source.input as usize]));
+            let kind = &detector.kinds[detector.kind_of[cell] as usize];
+            let factor = factors[Cell::read(kind).region as usize][index];
+            record.0 = *kind;
+            rules::fill_hit(&mut record.0, &detector.sites[cell], source.cell, energies[index], time, factor);
+        }
     }
-    energies[hits.count] = 0.0;
 }
 
 /// Lists the hits of an event that names its cells, and counts them.
 #[inline(always)]
-fn pick_of_some(thresholds: &[f32], cells: &[u32], energies: &[f32], hits: &mut [Source]) -> usize {
-    let mut count = 0;
+fn pick_of_some(detector: &Detector, cells: &[u32], energies: &[f32], hits: &mut [Source]) -> usize {
+    let (kind_of, kinds, mut count) = (&detector.kind_of[..], &detector.kinds[..], 0);
     for (input, (&cell, &energy)) in (0..).zip(cells.iter().zip(energies)) {
-        hits[count].input = input;
-        count += usize::from(rules::is_hit(energy, thresholds[cell as usize]));
+        hits[count] = Source { input, cell, rank: 0 };
+        count += usize::from(rules::is_hit(energy, Cell::read(&kinds[kind_of[cell as usize] as usize]).threshold));
     }
     count
 }
@@ -108,7 +130,7 @@ fn pick_of_all<S: Simd>(simd: S, thresholds: &[f32], energies: &[f32], hits: &mu
     let blocks = energies.as_chunks::<LANES>().0;
     let mut count = 0;
     let mut keep = |cell: usize| {
-        hits[count].input = cell as u32;
+        hits[count] = Source { input: cell as u32, cell: cell as u32, rank: 0 };
         count += 1;
     };
     for (block, (energy, threshold)) in blocks.iter().zip(thresholds.as_chunks::<LANES>().0).enumerate() {

@@ -4,6 +4,7 @@ mod curve;
 mod links;
 mod thresholds;
 
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use ferreco_core::{EnergyUnit, Invalid, JaggedRef};
@@ -11,8 +12,8 @@ pub(crate) use links::{Links, OCTET};
 pub(crate) use thresholds::THRESHOLDS;
 pub use thresholds::ThresholdColumns;
 
-use crate::rules::{self, AXIS_WORDS, CELL_WORDS, Cell, Point, RANK_WORD, Shower, TIMING_WORDS};
-use crate::{Config, Region};
+use crate::rules::{self, AXIS_WORDS, Cell, Crystal, HIT_WORDS, Point, Resolution, SITE_WORDS, Shower};
+use crate::{Config, Region, TimeResolution};
 
 /// The most cells in a detector.
 pub const MOST_CELLS: usize = 1 << 25;
@@ -49,12 +50,14 @@ pub struct Cells<'a> {
 #[derive(Clone, Debug)]
 pub struct Detector {
     pub(crate) config: Config,
-    /// The size of the input's energy unit.
-    pub(crate) unit_gev: f32,
-    /// By cell: the least energy of a hit.
+    pub(crate) crystal: Crystal,
+    /// By cell: the least energy of a hit, for events that have every cell.
     pub(crate) threshold: Vec<f32>,
-    /// By cell: a [`Cell`].
-    pub(crate) cells: Vec<[u32; CELL_WORDS]>,
+    /// By cell. They are kept small, because the time of a sparse event goes into fetching them.
+    pub(crate) sites: Vec<[u32; SITE_WORDS]>,
+    pub(crate) kind_of: Vec<u32>,
+    /// The distinct records of [`Cell::kind`].
+    pub(crate) kinds: Vec<[u32; HIT_WORDS]>,
     pub(crate) links: Links,
     /// Whether every hit joins a topo-cluster.
     pub(crate) gathers_all: bool,
@@ -62,8 +65,8 @@ pub struct Detector {
     pub(crate) showers: Vec<Shower>,
     /// By cell, for the depth correction: the unit axis and `t0`.
     pub(crate) axes: Vec<[f32; AXIS_WORDS]>,
-    /// By layer: the time resolution, or zeros.
-    pub(crate) timing: Vec<[f32; TIMING_WORDS]>,
+    /// By region, if times have a known resolution.
+    pub(crate) resolutions: Vec<Resolution>,
 }
 
 impl Detector {
@@ -72,37 +75,51 @@ impl Detector {
         table.check()?;
         let unit = config.energy_unit.unwrap_or(EnergyUnit::GeV);
         let (links, stencil_of) = Links::new(table, config)?;
-        let shower = |width| Shower::new(width, config.sharing.max_distance, config.sharing.sole_fraction);
-        let showers = links::shower_widths(table, config, &links, &stencil_of).into_iter().map(shower).collect();
-        let (mut threshold, mut cells) = (Vec::with_capacity(stencil_of.len()), Vec::with_capacity(stencil_of.len()));
+        let (mut kinds, mut known, mut kind_of) = (Vec::new(), HashMap::new(), Vec::with_capacity(stencil_of.len()));
         for (row, &stencil) in stencil_of.iter().enumerate() {
-            let (position, depth) = (table.point(row), table.depth(row));
-            let cuts = thresholds::of_cell(table, config, unit, row)?;
-            threshold.push(cuts.hit);
-            cells.push(words(&Cell {
-                position,
-                depth: depth.into(),
-                eta: rules::eta(position),
-                phi: rules::phi(position),
-                seed_threshold: cuts.seed,
-                gathering_threshold: cuts.gathering,
-                least_total: config.sharing.least_total * cuts.sharing_scale,
-                per_position_scale: cuts.position_scale.recip(),
-                layer: table.layer.map_or(0, |layer| layer[row].into()),
-                row: row as u32,
-                stencil,
+            let kind = Cell { stencil, ..thresholds::of_cell(table, config, unit, row)? }.kind();
+            if kind_of.last().is_some_and(|&last: &u32| kinds[last as usize] == kind) {
+                kind_of.push(kind_of[row - 1]);
+                continue;
+            }
+            kind_of.push(*known.entry(kind).or_insert_with(|| {
+                kinds.push(kind);
+                kinds.len() as u32 - 1
             }));
         }
-        (0..).zip(curve::order(table.position)).for_each(|(rank, row)| cells[row as usize][RANK_WORD] = rank);
-        let gathers_all = cells.iter().zip(&threshold).all(|(cell, &hit)| Cell::read(cell).gathering_threshold <= hit);
-        let axes = if config.correct_depth { axes(table, config)? } else { Vec::new() };
-        let (unit_gev, timing) = (EnergyUnit::GeV.per(unit) as f32, timing(config));
-        Ok(Self { config: config.clone(), unit_gev, threshold, cells, links, gathers_all, showers, axes, timing })
+        let mut sites = vec![[0; SITE_WORDS]; kind_of.len()];
+        for (rank, row) in (0..).zip(curve::order(table.position)) {
+            let [x, y, z] = table.position.map(|column| column[row as usize].to_bits());
+            sites[row as usize] = [x, y, z, rank];
+        }
+        let shower = |width| Shower::new(width, config.sharing.max_distance, config.sharing.sole_fraction);
+        let unit_gev = EnergyUnit::GeV.per(unit) as f32;
+        let (radiation_length, weight_offset) =
+            (config.depth_correction.radiation_length, config.depth_correction.weight_offset);
+        Ok(Self {
+            config: config.clone(),
+            crystal: Crystal { radiation_length, weight_offset, unit_gev },
+            threshold: kind_of.iter().map(|&kind| Cell::read(&kinds[kind as usize]).threshold).collect(),
+            gathers_all: kinds
+                .iter()
+                .map(|kind| Cell::read(kind))
+                .all(|cell| cell.gathering_threshold <= cell.threshold),
+            showers: links::shower_widths(table, config, &links, &stencil_of).into_iter().map(shower).collect(),
+            axes: if config.correct_depth { axes(table, config)? } else { Vec::new() },
+            resolutions: config
+                .regions()
+                .filter_map(|region| Some(resolution(region.time_resolution?, unit_gev)))
+                .collect(),
+            sites,
+            kind_of,
+            kinds,
+            links,
+        })
     }
 
     /// The number of cells.
     pub fn cell_count(&self) -> usize {
-        self.cells.len()
+        self.sites.len()
     }
 
     /// The configuration.
@@ -162,16 +179,6 @@ impl Cells<'_> {
     }
 }
 
-/// The inverse of [`Cell::read`].
-fn words(cell: &Cell) -> [u32; CELL_WORDS] {
-    let (Point { x, y, z }, mut words) = (cell.position, [0; CELL_WORDS]);
-    words[..6].copy_from_slice(&[x, y, z, cell.depth, cell.eta, cell.phi].map(f32::to_bits));
-    let cuts = [cell.seed_threshold, cell.gathering_threshold, cell.least_total, cell.per_position_scale];
-    words[6..10].copy_from_slice(&cuts.map(f32::to_bits));
-    words[10..13].copy_from_slice(&[cell.layer, cell.row, cell.stencil]);
-    words
-}
-
 fn axes(table: &Cells, config: &Config) -> Result<Vec<[f32; AXIS_WORDS]>, Invalid> {
     let axis = table.axis.ok_or_else(|| Invalid::column("axis_x", "is needed for `correct_depth`"))?;
     let correction = &config.depth_correction;
@@ -194,21 +201,8 @@ fn axes(table: &Cells, config: &Config) -> Result<Vec<[f32; AXIS_WORDS]>, Invali
     (0..axis[0].len()).map(of_cell).collect()
 }
 
-/// The table that [`rules::time_factor`] reads.
-fn timing(config: &Config) -> Vec<[f32; TIMING_WORDS]> {
-    let mut timing = vec![[0.0; TIMING_WORDS]; 1 << u8::BITS];
-    for region in config.regions() {
-        if let Some(t) = region.time_resolution {
-            timing[usize::from(region.layer)] = [
-                (t.worst * t.worst).recip(),
-                t.low_energy,
-                t.low_noise,
-                t.low_correction,
-                t.noise,
-                t.constant,
-                t.high_energy,
-            ];
-        }
-    }
-    timing
+fn resolution(given: TimeResolution, unit_gev: f32) -> Resolution {
+    let TimeResolution { low_energy, low_noise, low_correction, noise, constant, high_energy, worst } = given;
+    let least_weight = (worst * worst).recip();
+    Resolution { unit_gev, least_weight, low_energy, low_noise, low_correction, noise, constant, high_energy }
 }

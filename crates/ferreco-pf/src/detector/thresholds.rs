@@ -6,6 +6,7 @@ use ferreco_core::{EnergyUnit, Invalid};
 
 use super::Cells;
 use crate::Config;
+use crate::rules::Cell;
 
 /// The range of thresholds and scales. An infinite threshold masks its cell.
 pub const THRESHOLDS: RangeInclusive<f64> = 1e-9..=f64::INFINITY;
@@ -24,16 +25,8 @@ impl ThresholdColumns<'_> {
     }
 }
 
-/// The thresholds of one cell, in the input's unit, with the cuts on transverse energy folded in.
-pub struct Cuts {
-    pub hit: f32,
-    pub seed: f32,
-    pub gathering: f32,
-    pub sharing_scale: f32,
-    pub position_scale: f32,
-}
-
-pub fn of_cell(table: &Cells, config: &Config, unit: EnergyUnit, row: usize) -> Result<Cuts, Invalid> {
+/// The kind of a cell, but for its stencil. The cuts on transverse energy are folded into its thresholds.
+pub fn of_cell(table: &Cells, config: &Config, unit: EnergyUnit, row: usize) -> Result<Cell, Invalid> {
     let region = table.region(config, row)?;
     let lists = region.map(|region| &region.thresholds).or(config.noise_multiples.as_ref());
     let lists = lists.expect("a checked configuration has thresholds");
@@ -62,12 +55,17 @@ pub fn of_cell(table: &Cells, config: &Config, unit: EnergyUnit, row: usize) -> 
     let (seed_et, gathering_et) = region.map_or((0.0, 0.0), |region| (region.seed_et, region.gathering_et));
     // Without a cut, a cell on the beam line gives 0 times infinity, a NaN that `max` passes over.
     let with_et = |threshold: f64, et: f64| least_passing(threshold.max(et * per_gev * per_sine));
-    Ok(Cuts {
-        hit: least_passing(hit),
-        seed: with_et(or_hit(1, Some(&lists.seed_threshold))?, seed_et),
-        gathering: with_et(or_hit(2, lists.gathering_threshold.as_ref())?, gathering_et),
-        sharing_scale: or_hit(3, lists.sharing_scale.as_ref())? as f32,
-        position_scale: or_hit(4, lists.position_scale.as_ref())? as f32,
+    Ok(Cell {
+        depth: table.depth(row).into(),
+        threshold: least_passing(hit),
+        seed_threshold: with_et(or_hit(1, Some(&lists.seed_threshold))?, seed_et),
+        gathering_threshold: with_et(or_hit(2, lists.gathering_threshold.as_ref())?, gathering_et),
+        least_total: config.sharing.least_total * or_hit(3, lists.sharing_scale.as_ref())? as f32,
+        per_position_scale: (or_hit(4, lists.position_scale.as_ref())? as f32).recip(),
+        layer: region.map_or(0, |region| region.layer.into()),
+        region: config.regions().take_while(|&other| Some(other.layer) != region.map(|region| region.layer)).count()
+            as u32,
+        ..Cell::default()
     })
 }
 

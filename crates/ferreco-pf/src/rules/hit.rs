@@ -8,26 +8,23 @@ use super::Point;
 /// The time of a hit or a cluster whose time was not measured.
 pub const NO_TIME: f32 = -999.0;
 
-/// The size of a cell's record: one cache line. A hit's record is a copy with the last three words filled in.
-pub const CELL_WORDS: usize = 16;
-/// The size of a layer's record in the table of time resolutions.
-pub const TIMING_WORDS: usize = 7;
-
-/// Where a cell's record has its rank along the detector's curve. A hit's record has lost it.
-pub const RANK_WORD: usize = 13;
-
-const LAYER_WORD: usize = 10;
-const ENERGY_WORD: usize = 13;
-const TIME_WORD: usize = 14;
-const TIME_FACTOR_WORD: usize = 15;
+/// The size of a record of a kind of cell, or of a hit: one cache line.
+pub const HIT_WORDS: usize = 16;
+/// The size of a cell's site: its x, y, z and rank.
+pub const SITE_WORDS: usize = 4;
 
 /// What is constant about a cell. Energies are in the input's unit.
+///
+/// All but the position and the row make its *kind*, which many cells share. A hit's record is a copy of the kind's,
+/// completed by [`fill_hit`].
 #[rule]
+#[derive(Default)]
 pub struct Cell {
     pub position: Point,
+    /// The row in the cell table.
+    pub row: u32,
     pub depth: f32,
-    pub eta: f32,
-    pub phi: f32,
+    pub threshold: f32,
     pub seed_threshold: f32,
     pub gathering_threshold: f32,
     /// The claims on the cell must add up to more than this.
@@ -35,8 +32,8 @@ pub struct Cell {
     /// One over the energy above which the cell pulls on a position.
     pub per_position_scale: f32,
     pub layer: u32,
-    /// The row in the cell table.
-    pub row: u32,
+    /// Its place among the regions of the configuration.
+    pub region: u32,
     /// The number of its list of steps to its neighbours.
     pub stencil: u32,
 }
@@ -48,17 +45,29 @@ impl Cell {
     pub fn read(words: &[u32]) -> Cell {
         Cell {
             position: Point { x: f32::from_bits(words[0]), y: f32::from_bits(words[1]), z: f32::from_bits(words[2]) },
-            depth: f32::from_bits(words[3]),
-            eta: f32::from_bits(words[4]),
-            phi: f32::from_bits(words[5]),
+            row: words[3],
+            depth: f32::from_bits(words[4]),
+            threshold: f32::from_bits(words[5]),
             seed_threshold: f32::from_bits(words[6]),
             gathering_threshold: f32::from_bits(words[7]),
             least_total: f32::from_bits(words[8]),
             per_position_scale: f32::from_bits(words[9]),
-            layer: words[LAYER_WORD],
-            row: words[11],
+            layer: words[10],
+            region: words[11],
             stencil: words[12],
         }
+    }
+}
+
+impl Cell {
+    /// The record of its kind.
+    pub fn kind(&self) -> [u32; HIT_WORDS] {
+        let mut words = [0; HIT_WORDS];
+        words[4..7].copy_from_slice(&[self.depth, self.threshold, self.seed_threshold].map(f32::to_bits));
+        words[7..10]
+            .copy_from_slice(&[self.gathering_threshold, self.least_total, self.per_position_scale].map(f32::to_bits));
+        words[10..13].copy_from_slice(&[self.layer, self.region, self.stencil]);
+        words
     }
 }
 
@@ -68,7 +77,7 @@ pub struct Hit {
     pub cell: Cell,
     pub energy: f32,
     pub time: f32,
-    /// The weight of the time, over the energy.
+    /// The weight of the time over the energy: see [`Resolution`]. Where that is unknown, it is the energy again.
     pub time_factor: f32,
 }
 
@@ -79,9 +88,9 @@ impl Hit {
     pub fn read(words: &[u32]) -> Hit {
         Hit {
             cell: Cell::read(words),
-            energy: f32::from_bits(words[ENERGY_WORD]),
-            time: f32::from_bits(words[TIME_WORD]),
-            time_factor: f32::from_bits(words[TIME_FACTOR_WORD]),
+            energy: f32::from_bits(words[13]),
+            time: f32::from_bits(words[14]),
+            time_factor: f32::from_bits(words[15]),
         }
     }
 
@@ -129,31 +138,50 @@ pub fn is_peak(energy: f32, rival: f32) -> bool {
     energy >= rival
 }
 
-/// Turns a copy of a cell's record into the record of a hit.
+/// Turns a copy of the record of a kind of cell into the record of a hit.
 #[rule]
-pub fn fill_hit(words: &mut [u32], energy: f32, time: f32, timing: &[f32], unit_gev: f32) {
-    let layer = words[LAYER_WORD] as usize;
-    let factor = time_factor(energy, unit_gev, &timing[layer * TIMING_WORDS..(layer + 1) * TIMING_WORDS]);
-    let if_measured = if time == NO_TIME { 0.0f32 } else { factor };
-    words[ENERGY_WORD] = energy.to_bits();
-    words[TIME_WORD] = time.to_bits();
-    words[TIME_FACTOR_WORD] = if_measured.to_bits();
+pub fn fill_hit(words: &mut [u32], site: &[u32], row: u32, energy: f32, time: f32, time_factor: f32) {
+    let if_measured = time_factor.to_bits() * (time != NO_TIME) as u32;
+    words[0] = site[0];
+    words[1] = site[1];
+    words[2] = site[2];
+    words[3] = row;
+    words[13] = energy.to_bits();
+    words[14] = time.to_bits();
+    words[15] = if_measured;
 }
 
-/// A time's weight over the hit's energy. The weight is the inverse variance if that is known, else the squared energy.
+/// A cell's rank along the detector's curve.
 #[rule]
-pub fn time_factor(energy: f32, unit_gev: f32, resolution: &[f32]) -> f32 {
-    let (least_weight, low_energy, low_noise) = (resolution[0], resolution[1], resolution[2]);
-    let (low_correction, noise, constant, high_energy) = (resolution[3], resolution[4], resolution[5], resolution[6]);
-    let mut factor = energy;
-    if least_weight > 0.0f32 {
+pub fn rank(site: &[u32]) -> u32 {
+    site[3]
+}
+
+/// A [`crate::TimeResolution`] as the rule takes it.
+#[rule(device)]
+#[derive(Debug)]
+pub struct Resolution {
+    pub unit_gev: f32,
+    pub least_weight: f32,
+    pub low_energy: f32,
+    pub low_noise: f32,
+    pub low_correction: f32,
+    pub noise: f32,
+    pub constant: f32,
+    pub high_energy: f32,
+}
+
+#[rule]
+impl Resolution {
+    /// One over the variance of a hit's time, divided by its energy.
+    #[inline(always)]
+    pub fn time_factor(self, energy: f32) -> f32 {
         // Both forms of the variance are multiplied through by powers of the energy, which leaves one division.
-        let gev = min(energy * unit_gev, high_energy);
-        let (squared, low, floor) = (gev * gev, low_noise * gev + low_correction, constant * gev);
-        let is_low = energy * unit_gev < low_energy;
+        let gev = min(energy * self.unit_gev, self.high_energy);
+        let (squared, low, floor) = (gev * gev, self.low_noise * gev + self.low_correction, self.constant * gev);
+        let is_low = energy * self.unit_gev < self.low_energy;
         let above = if is_low { squared * squared } else { squared };
-        let below = if is_low { low * low } else { noise * noise + floor * floor };
-        factor = max(above / below, least_weight) / energy;
+        let below = if is_low { low * low } else { self.noise * self.noise + floor * floor };
+        max(above / below, self.least_weight) / energy
     }
-    factor
 }

@@ -18,6 +18,7 @@ pub fn position_weight(fraction: f32, significance: f32, least_fraction: f32) ->
 /// Weighted sums of offsets from a seed. Taking them from the seed leaves a cluster that nothing pulls exactly in place.
 #[rule]
 #[derive(Debug, Default)]
+#[repr(C)]
 pub struct Centroid {
     pub x: f32,
     pub y: f32,
@@ -33,12 +34,18 @@ impl Centroid {
         Centroid { x: 0.0f32, y: 0.0f32, z: 0.0f32, weight }
     }
 
+    /// The sums of one hit with weight one.
     #[inline(always)]
-    pub fn add(&mut self, weight: f32, offset: Point) {
-        self.x = fmadd(weight, offset.x, self.x);
-        self.y = fmadd(weight, offset.y, self.y);
-        self.z = fmadd(weight, offset.z, self.z);
-        self.weight += weight;
+    pub fn of(offset: Point) -> Centroid {
+        Centroid { x: offset.x, y: offset.y, z: offset.z, weight: 1.0f32 }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, weight: f32, other: Centroid) {
+        self.x = fmadd(weight, other.x, self.x);
+        self.y = fmadd(weight, other.y, self.y);
+        self.z = fmadd(weight, other.z, self.z);
+        self.weight = fmadd(weight, other.weight, self.weight);
     }
 
     /// One over the sum of the weights, or zero if that is below `least_weight`.
@@ -47,10 +54,15 @@ impl Centroid {
         if self.weight < least_weight { 0.0f32 } else { 1.0f32 / self.weight }
     }
 
+    #[inline(always)]
+    pub fn sum(self) -> Point {
+        Point { x: self.x, y: self.y, z: self.z }
+    }
+
     /// The mean offset.
     #[inline(always)]
     pub fn mean(self, least_weight: f32) -> Point {
-        Point { x: self.x, y: self.y, z: self.z }.times(self.per_weight(least_weight))
+        self.sum().times(self.per_weight(least_weight))
     }
 }
 
@@ -71,7 +83,7 @@ impl Place {
     /// Adds a cell with its [`position_weight`].
     #[inline(always)]
     pub fn add(&mut self, weight: f32, cell: Cell, seed: Cell) {
-        self.centroid.add(weight, cell.position.minus(seed.position));
+        self.centroid.add(weight, Centroid::of(cell.position.minus(seed.position)));
         self.deeper = fmadd(weight, cell.depth - seed.depth, self.deeper);
     }
 
@@ -165,7 +177,7 @@ impl ShowerPlace {
         let at = hit.cell.row as usize * AXIS_WORDS;
         let axis = Point { x: axes[at], y: axes[at + 1], z: axes[at + 2] };
         let inside = axis.times(self.peak - hit.cell.position.square().sqrt());
-        let offset = hit.cell.position.minus(self.seed).plus(inside);
+        let offset = Centroid::of(hit.cell.position.minus(self.seed).plus(inside));
         let part = fraction * hit.energy * self.per_energy;
         self.logarithmic.add(max(self.weight_offset + ln(part), 0.0f32), offset);
         self.linear.add(part, offset);
@@ -180,7 +192,8 @@ impl ShowerPlace {
 }
 
 /// The constants of the depth correction.
-#[rule]
+#[rule(device)]
+#[derive(Debug)]
 pub struct Crystal {
     pub radiation_length: f32,
     pub weight_offset: f32,

@@ -6,6 +6,7 @@ use ferreco_core::math::{max, min, nearest};
 use ferreco_core::prelude::*;
 
 use super::{Hit, Point, eta, phi};
+use crate::Merging;
 
 /// The shorter way round from one azimuth to another.
 #[rule]
@@ -15,7 +16,7 @@ fn angle_between(a: f32, b: f32) -> f32 {
 }
 
 /// A cluster as its neighbours in depth see it.
-#[rule]
+#[rule(device)]
 #[derive(Debug, Default)]
 pub struct Shape {
     pub energy: f32,
@@ -37,11 +38,11 @@ impl Shape {
     }
 
     #[inline(always)]
-    pub fn add(&mut self, hit: Hit, fraction: f32) {
-        let energy = fraction * hit.energy;
+    pub fn add(&mut self, fraction: f32, hit_energy: f32, hit_eta: f32, hit_phi: f32) {
+        let energy = fraction * hit_energy;
         self.energy += energy;
-        self.eta_spread += energy * (hit.cell.eta - self.eta).abs();
-        self.phi_spread += energy * angle_between(hit.cell.phi, self.phi);
+        self.eta_spread += energy * (hit_eta - self.eta).abs();
+        self.phi_spread += energy * angle_between(hit_phi, self.phi);
     }
 
     #[inline(always)]
@@ -54,11 +55,17 @@ impl Shape {
 }
 
 /// The cuts on a link.
-#[rule]
+#[rule(device)]
 pub struct LinkCuts {
     pub least_depth_gap: f32,
     pub eta_sigmas: f32,
     pub phi_sigmas: f32,
+}
+
+impl From<Merging> for LinkCuts {
+    fn from(Merging { least_depth_gap, eta_sigmas, phi_sigmas, .. }: Merging) -> Self {
+        Self { least_depth_gap, eta_sigmas, phi_sigmas }
+    }
 }
 
 /// The mismatch of two clusters that may not be linked.

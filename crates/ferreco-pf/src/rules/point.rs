@@ -7,7 +7,7 @@ use ferreco_core::prelude::*;
 pub const LEAST_RADIUS_SQUARED: f32 = 1e-12;
 
 /// A place or a displacement, in mm.
-#[rule]
+#[rule(device)]
 #[derive(Debug, Default)]
 pub struct Point {
     pub x: f32,

@@ -22,7 +22,7 @@ const NEGLIGIBLE_FRACTION: f32 = 1e-30;
 const BIASED_ROUNDER: f32 = 12_583_039.0;
 
 /// The shape of the showers in one topo-cluster.
-#[rule]
+#[rule(device)]
 #[derive(Debug, Default)]
 pub struct Shower {
     /// The base-2 logarithm of the Gaussian, per mm².
@@ -78,8 +78,9 @@ impl Shower {
     /// The arguments are the seed's energy, and the greatest squared distance from it and `least_total` of any hit.
     #[inline(always)]
     pub fn surely_owns(self, energy: f32, radius_squared: f32, least_total: f32) -> bool {
-        let faintest = self.profile(4.1f32 * radius_squared);
-        (faintest > self.at_cut) & (0.5f32 * energy * faintest > least_total)
+        // Anywhere within this radius, the cluster is at most 9.2 widths from a hit.
+        let (compact, faintest) = (radius_squared < 0.174f32 * self.horizon_squared, 4e-19f32);
+        compact & (faintest > self.at_cut) & (energy * faintest > least_total)
     }
 }
 
