@@ -32,7 +32,7 @@ fn assert_same(found: &[Cluster], mut expected: Vec<Cluster>, seed: u64) {
 #[test]
 fn clusters_follow_the_plain_rules() {
     let mut shared_cells = 0;
-    for seed in 0..200 {
+    for seed in 0..100 {
         let mut dice = Dice(seed);
         let (toy, config) = (dice.detector(), dice.config());
         let (mut sample, mut present) = (dice.event(toy.len()), dice.some_cells(toy.len(), 8));

@@ -271,9 +271,9 @@ impl Dice {
 
     /// A whole event. Energies come in coarse steps, so that there are many ties.
     pub fn event(&mut self, cells: usize) -> Sample {
-        let busy = self.pick(&[4, 8, 30]);
+        let (busy, ripple) = (self.pick(&[3, 8, 30]), self.pick(&[4, 7, 9]));
         let energy = |_| {
-            let (size, sign) = (if self.one_in(busy) { 25 } else { 4 }, self.pick(&[50.0, 50.0, 50.0, -50.0]));
+            let (size, sign) = (if self.one_in(busy) { 25 } else { ripple }, self.pick(&[50.0, 50.0, 50.0, -50.0]));
             sign * self.below(size) as f32
         };
         Sample {
