@@ -7,7 +7,7 @@ use std::path::Path;
 use common::{command, ferreco};
 use ferreco::files::{Columns, read_table};
 use ferreco::score::{Cuts, score};
-use ferreco::{Events, Geometry, Kind, Table, reconstruct};
+use ferreco::{Events, Geometry, Kind, Settings, Table, reconstruct};
 use ferreco_sim::{Conditions, Simulation};
 
 fn read(path: &Path) -> Table {
@@ -15,9 +15,10 @@ fn read(path: &Path) -> Table {
 }
 
 /// The events and their result.
-fn reconstructed(kind: Kind, pileup: f64, count: u64) -> (Table, Table) {
+fn reconstructed(kind: Kind, pileup: f64, count: u64, settings: &str) -> (Table, Table) {
     let simulation = Simulation::new(kind, Conditions { pileup, ..Conditions::default() }).unwrap();
-    let algorithm = kind.build(&Geometry::Table(simulation.geometry().into()), &simulation.settings()).unwrap();
+    let settings = simulation.settings().overlaid(Settings::parse(settings).unwrap());
+    let algorithm = kind.build(&Geometry::Table(simulation.geometry().into()), &settings).unwrap();
     let mut events = Events::new(simulation.events(0..count).unwrap());
     let result = reconstruct(&*algorithm, &mut events).unwrap().batch;
     (events.table, result.into())
@@ -74,7 +75,7 @@ fn clusters_hold_the_energy_of_the_hard_photon() {
     // Each event's third particle.
     const PHOTON: usize = 2;
     for (kind, energy) in [(Kind::Topo, "e"), (Kind::Pf, "energy")] {
-        let (events, clusters) = reconstructed(kind, 0.0, 10);
+        let (events, clusters) = reconstructed(kind, 0.0, 10, "");
         let is_measured = |&event: &usize| {
             let [pt, true_eta, true_phi] =
                 ["sim_pt", "sim_eta", "sim_phi"].map(|name| row(&events, name, event)[PHOTON]);
@@ -90,10 +91,15 @@ fn clusters_hold_the_energy_of_the_hard_photon() {
 
 #[test]
 fn tracks_follow_the_simulated_particles() {
-    let (events, tracks) = reconstructed(Kind::Tracks, 20.0, 6);
-    let (score, _) = score(&events, &tracks, 0, &Cuts::default()).unwrap();
-    let report = score.to_text(&[]);
-    assert!(score.all.efficiency.value() > Some(0.9), "{report}");
-    assert!(score.linked_efficiency_with_pileup.value() > Some(0.85), "{report}");
-    assert!(score.all.fake_rate.value() < Some(0.05) && score.all.duplicate_rate.value() < Some(0.05), "{report}");
+    for (selection, found, linked, wrong) in [("fit", 0.93, 0.9, 0.01), ("cms", 0.85, 0.8, 0.05)] {
+        let (events, tracks) = reconstructed(Kind::Tracks, 20.0, 8, &format!("selection = '{selection}'"));
+        let (score, _) = score(&events, &tracks, 0, &Cuts::default()).unwrap();
+        let (all, report) = (&score.all, score.to_text(&[]));
+        assert!(all.efficiency.value() > Some(found), "{report}");
+        assert!(score.linked_efficiency_with_pileup.value() > Some(linked), "{report}");
+        assert!(all.fake_rate.value() < Some(wrong) && all.duplicate_rate.value() < Some(wrong), "{report}");
+        for pull in all.pull.iter().map(|pull| pull.statistics().unwrap()) {
+            assert!(pull.median.abs() < 0.3 && (0.6..1.3).contains(&pull.width), "{report}");
+        }
+    }
 }

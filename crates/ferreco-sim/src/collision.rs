@@ -55,12 +55,8 @@ impl Particle {
         Helix::new(self.vertex, self.pt, self.eta, self.phi, self.charge)
     }
 
-    pub fn momentum(&self) -> f64 {
-        self.pt * self.eta.cosh()
-    }
-
     pub fn energy(&self) -> f64 {
-        self.momentum().hypot(self.species.mass_gev)
+        (self.pt * self.eta.cosh()).hypot(self.species.mass_gev)
     }
 }
 

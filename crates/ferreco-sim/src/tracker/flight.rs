@@ -18,6 +18,10 @@ pub const PIXEL_RESOLUTION_CM: [f64; 2] = [0.001, 0.0018];
 const HIT_EFFICIENCY: f64 = 0.99;
 /// The chance in each radiation length that a hadron is absorbed.
 const ABSORPTION: f64 = 0.2;
+/// The least loss by ionisation in a radiation length of silicon.
+const IONISATION_GEV: f64 = 0.036;
+/// Cables and supports between the sensors, in radiation lengths. They act where the next sensor is crossed.
+const SERVICES_PER_CM: f64 = 5e-4;
 /// How far a straight line may stray from the helix within a layer.
 const STRAIGHT_LINE_MARGIN_CM: f64 = 0.5;
 
@@ -39,7 +43,7 @@ pub struct Flight<'a> {
 }
 
 impl Flight<'_> {
-    /// Follows the particle until it leaves, turns back or is absorbed, and gives its pixel hits.
+    /// Follows the particle until it leaves, turns back or stops, and gives its pixel hits.
     pub fn follow(mut self) -> Vec<Vector> {
         let (layout, start, side) = (self.layout, self.helix.position, self.helix.slope.signum());
         let pixels = |places: [f64; 4]| places.map(|place| (place, None)).into_iter();
@@ -110,14 +114,25 @@ impl Flight<'_> {
         true
     }
 
-    /// Moves to a sheet of material and scatters in it. Gives whether the particle survives.
+    /// Moves to a sheet of material, and scatters and slows in it. Gives whether the particle survives.
     fn pass_through(&mut self, there: Helix, normal: Vector, material: f64) -> bool {
-        let thickness = (self.material * material * there.stretch() / dot(there.tangent(), normal).abs()).min(1.0);
-        let momentum = self.particle.momentum();
-        let angle = scattering_angle(thickness, momentum, momentum / self.particle.energy());
+        let (stretch, way) = (there.stretch(), difference(there.position, self.helix.position));
+        let sheet = material * stretch / dot(there.tangent(), normal).abs();
+        let thickness = (self.material * (sheet + SERVICES_PER_CM * dot(way, way).sqrt())).min(1.0);
+        let (momentum, mass) = (there.pt() * stretch, self.particle.species.mass_gev);
+        let energy = momentum.hypot(mass);
+        let beta = momentum / energy;
         // A kick by an angle moves both eta and phi by that angle times cosh(eta).
-        let [eta, phi] = [there.slope.asinh(), there.phi].map(|old| old + self.random.normal(angle * there.stretch()));
-        self.helix = Helix::new(there.position, momentum / eta.cosh(), eta, phi, self.particle.charge);
-        !(self.particle.species.shower == Shower::Hadronic && self.random.chance(ABSORPTION * thickness))
+        let kick = scattering_angle(thickness, momentum, beta) * stretch;
+        let [eta, phi] = [there.slope.asinh(), there.phi].map(|old| old + self.random.normal(kick));
+        let left = energy - IONISATION_GEV * thickness / (beta * beta);
+        let is_absorbed =
+            self.particle.species.shower == Shower::Hadronic && self.random.chance(ABSORPTION * thickness);
+        if left <= mass || is_absorbed {
+            return false;
+        }
+        let pt = (left * left - mass * mass).sqrt() / eta.cosh();
+        self.helix = Helix::new(there.position, pt, eta, phi, self.particle.charge);
+        true
     }
 }
