@@ -77,7 +77,8 @@ pub fn exp(x: f32) -> f32 {
 #[rule]
 pub fn ln(x: f32) -> f32 {
     // Split x into 2^twos * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
-    let shifted = x.to_bits() + (1.0f32.to_bits() - FRAC_1_SQRT_2.to_bits());
+    // An idle vector lane may hold any bits, and without their sign they cannot overflow.
+    let shifted = x.abs().to_bits() + (1.0f32.to_bits() - FRAC_1_SQRT_2.to_bits());
     let twos = f32::from_bits((shifted >> 23u32) | ROUNDER.to_bits()) - (ROUNDER + 127.0f32);
     let f = f32::from_bits((shifted & 0x007f_ffffu32) + FRAC_1_SQRT_2.to_bits()) - 1.0f32;
     let p = fmadd(7.037_683_6e-2f32, f, -0.115_146_1f32);
