@@ -7,11 +7,14 @@ from typing import Any
 
 import awkward as ak
 import numpy as np
+import pyarrow as pa
 import tomli_w
 
 PathName = str | os.PathLike[str]
 #: Picks, from the names of a table's columns, those that will be read.
 Chooser = Callable[[tuple[str, ...]], list[str]]
+_SCALARS = int, float, np.generic
+_ONE_EVENT = dict, ak.Record, Mapping
 
 
 def is_path(value: object) -> bool:
@@ -19,7 +22,7 @@ def is_path(value: object) -> bool:
 
 
 def is_one_event(events: object) -> bool:
-    return isinstance(events, dict | ak.Record | Mapping)
+    return isinstance(events, _ONE_EVENT)
 
 
 def toml_text(options: Mapping[str, Any]) -> str:
@@ -54,23 +57,27 @@ def _column(layout: Any) -> Any:
 def _array_column(values: Any) -> Any:
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype != object:
         return _flat(values)
+    if isinstance(values, ak.contents.Content):
+        return _column(values)
     return _column(ak.to_layout(list(values) if getattr(values, "dtype", None) is np.dtype(object) else values))
 
 
 def _event_column(values: Any) -> Any:
-    is_label = isinstance(values, int | float | np.generic)
-    return np.array([values]) if is_label else (None, _array_column(values))
+    if values is None:
+        return pa.nulls(1)
+    return np.array([values]) if isinstance(values, _SCALARS) else (None, _array_column(values))
 
 
 def event_table(events: Any, choose: Chooser = list) -> Any:
     """Events as a table with a row for each. Only the chosen columns are touched, and they are not copied."""
     if isinstance(events, ak.Record):
-        events = ak.Array(events.layout.array[events.layout.at : events.layout.at + 1])
+        table, row = events.layout.array, events.layout.at
+        return {name: _event_column(table.content(name)[row]) for name in choose(tuple(table.fields))}
     if is_one_event(events):
         return {name: _event_column(events[name]) for name in choose(tuple(events))}
     if isinstance(events, ak.Array):
         layout = events.layout
-        return {name: _column(ak.materialize(layout[name], highlevel=False)) for name in choose(tuple(layout.fields))}
+        return {name: _column(layout[name]) for name in choose(tuple(layout.fields))}
     if hasattr(events, "__arrow_c_stream__"):
         return events
     kinds = "an Awkward array, an Arrow table, or a dictionary of one event's arrays"

@@ -15,12 +15,14 @@ from ferreco._inputs import PathName
 
 # Lists that run over something other than the clusters or tracks: hits, layers, or intermediate objects.
 _NOT_PER_OBJECT = re.compile(r"(grown|leading|md|ls|t3|t5|pls|pt3|pt5)_")
+# Naming the backend spares Awkward a look-up for each column.
+_CPU = NumpyArray(np.empty(0)).backend
 _POSITION = ["x", "y", "z"]
 
 
 def _content(column: Any) -> Any:
     if type(column) is np.ndarray:
-        return NumpyArray(column)
+        return NumpyArray(column, backend=_CPU)
     match column:
         case (offsets, items):
             return ListOffsetArray(Index(offsets), _content(items))
@@ -52,7 +54,7 @@ def records(table: _native.Table, *, one_event: bool = False) -> ak.Array:
         fields["pt"] = (
             fields["et"] if "et" in fields else NumpyArray(fields["energy"].data / np.cosh(fields["eta"].data))
         )
-    objects = RecordArray(list(fields.values()), list(fields), int(offsets[-1]), parameters={"__record__": name})
+    objects = RecordArray(list(fields.values()), list(fields), int(offsets[-1]), parameters={"__record__": name}, backend=_CPU)
     return ak.Array(objects if one_event else ListOffsetArray(Index(offsets), objects), behavior=behavior)
 
 

@@ -45,9 +45,7 @@ impl Ticket {
 impl Drop for Ticket {
     fn drop(&mut self) {
         for (chunk, rows) in &self.parts {
-            if let (Some(release), Some(Ok(batch))) = (&chunk.release, LazyLock::get(&chunk.decoded)) {
-                release(&batch.slice(rows.start, rows.len()));
-            }
+            chunk.release.iter().for_each(|release| release(rows.len()));
         }
     }
 }

@@ -6,8 +6,9 @@ use std::io::{self, BufWriter};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use arrow_array::{Array, RecordBatch};
+use arrow_array::RecordBatch;
 use arrow_buffer::Buffer;
 use arrow_ipc::reader::{FileDecoder, read_footer_length};
 use arrow_ipc::writer::FileWriter;
@@ -17,10 +18,13 @@ use memmap2::Mmap;
 
 use super::{Chore, Chunk, Chunks, TableFile, TableWriter, damage, decode, overlaps};
 use crate::Result;
-use crate::table::flatten;
 
 /// The footer's length and the closing `ARROW1`.
 const TRAILER_BYTES: usize = 10;
+/// How much of the file stays mapped, for each thread.
+const MAPPED_BYTES: usize = 16 << 20;
+/// The same while the batches' headers are read, each of which may map 2 MiB.
+const HEADERS_MAPPED: usize = 8;
 
 struct Reader {
     path: PathBuf,
@@ -29,7 +33,10 @@ struct Reader {
     decoder: FileDecoder,
     /// Each record batch, with its rows.
     blocks: Vec<(Block, u64)>,
+    rows: u64,
     values: u64,
+    /// About how much has been read since pages were last given back.
+    read_bytes: AtomicUsize,
 }
 
 struct Mapped(Arc<Mmap>);
@@ -87,10 +94,12 @@ impl Reader {
                     damage::MOST_UNPACKED_BYTES,
                 )?;
             }
-            // Reading a header maps the pages round it too.
-            drop_pages(&map, &bytes);
+            if blocks.len() % HEADERS_MAPPED == 0 {
+                drop_pages(&map);
+            }
         }
-        Ok(Self { path: path.to_owned(), map, schema, decoder, blocks, values })
+        let rows = blocks.iter().fold(0u64, |sum, (_, rows)| sum.saturating_add(*rows));
+        Ok(Self { path: path.to_owned(), map, schema, decoder, blocks, rows, values, read_bytes: AtomicUsize::new(0) })
     }
 
     fn load(&self, block: usize, rows: Range<usize>) -> Result<RecordBatch> {
@@ -101,28 +110,21 @@ impl Reader {
         })
     }
 
-    /// Pages that were read count as the program's memory until they are given back.
-    fn release(&self, done: &RecordBatch) {
-        for column in done.columns() {
-            let mut items = column.clone();
-            while let Some((_, inner)) = items.data_type().is_nested().then(|| flatten("", &items).ok()).flatten() {
-                items = inner;
-            }
-            if let Some(width) = items.data_type().primitive_width() {
-                drop_pages(&self.map, &items.to_data().buffers()[0][..items.len() * width]);
-            }
+    /// Pages that were read count as the program's memory until they are given back. The kernel maps whole stretches
+    /// round those that are touched, so all are given back, every so often.
+    fn release(&self, rows: usize) {
+        let bytes = rows * (self.map.len() / self.rows.max(1) as usize).max(1);
+        if self.read_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes >= MAPPED_BYTES * rayon::current_num_threads() {
+            self.read_bytes.store(0, Ordering::Relaxed);
+            drop_pages(&self.map);
         }
     }
 }
 
-/// Gives back the pages under `bytes`, if they lie in the mapping.
-fn drop_pages(map: &Mmap, bytes: &[u8]) {
+fn drop_pages(map: &Mmap) {
     #[cfg(unix)]
-    if map.as_ptr_range().contains(&bytes.as_ptr()) {
-        let start = bytes.as_ptr().addr() - map.as_ptr().addr();
-        // SAFETY: the mapping is of a file and read-only, so a dropped page reads the same when it is touched again.
-        let _ = unsafe { map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, start, bytes.len()) };
-    }
+    // SAFETY: the mapping is of a file and read-only, so a dropped page reads the same when it is touched again.
+    let _ = unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
 }
 
 impl TableFile for Reader {
@@ -131,7 +133,7 @@ impl TableFile for Reader {
     }
 
     fn rows(&self) -> u64 {
-        self.blocks.iter().fold(0, |sum, (_, rows)| sum.saturating_add(*rows))
+        self.rows
     }
 
     fn values_per_row(&self, _: &[usize]) -> u64 {
@@ -147,7 +149,7 @@ impl TableFile for Reader {
             Chunk {
                 rows: rows.len(),
                 load: Box::new(move || loader.load(block, rows)),
-                release: Some(Box::new(move |done| releaser.release(done))),
+                release: Some(Box::new(move |rows| releaser.release(rows))),
             }
         }))
     }

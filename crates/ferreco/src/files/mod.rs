@@ -51,8 +51,8 @@ pub struct Chunk {
     pub release: Option<Release>,
 }
 
-/// Is told of each part of a chunk that is no longer needed.
-pub type Release = Box<dyn Fn(&RecordBatch) + Send + Sync>;
+/// Is told how many more of a chunk's rows are no longer needed.
+pub type Release = Box<dyn Fn(usize) + Send + Sync>;
 
 /// A file that takes batches in order.
 pub trait TableWriter: Send {
