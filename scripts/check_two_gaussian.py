@@ -37,7 +37,9 @@ def noise_of(ferreco: Path, rows: pa.Table, luminosity: float, scratch: Path) ->
     # A cell of zero energy shows no noise by itself, so it shares its cluster with a noiseless last cell.
     table = pa.table(cells)
     noiseless = table.slice(0, 1).to_pylist()[0] | {"sampling": 0, "noise": 0.0}
-    pq.write_table(pa.concat_tables([table, pa.Table.from_pylist([noiseless], table.schema)]), scratch / "cells.parquet")
+    pq.write_table(
+        pa.concat_tables([table, pa.Table.from_pylist([noiseless], table.schema)]), scratch / "cells.parquet"
+    )
     pq.write_table(pa.table({"energy": [[*rows["energy"].to_pylist(), 1e6]]}), scratch / "event.parquet")
     clusters = {"cells": [[[cell, count] for cell in range(count)]], "row": [list(range(count))]}
     pq.write_table(pa.table(clusters), scratch / "clusters.parquet")

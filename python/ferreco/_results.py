@@ -54,7 +54,9 @@ def records(table: _native.Table, *, one_event: bool = False) -> ak.Array:
         fields["pt"] = (
             fields["et"] if "et" in fields else NumpyArray(fields["energy"].data / np.cosh(fields["eta"].data))
         )
-    objects = RecordArray(list(fields.values()), list(fields), int(offsets[-1]), parameters={"__record__": name}, backend=_CPU)
+    objects = RecordArray(
+        list(fields.values()), list(fields), int(offsets[-1]), parameters={"__record__": name}, backend=_CPU
+    )
     return ak.Array(objects if one_event else ListOffsetArray(Index(offsets), objects), behavior=behavior)
 
 

@@ -128,7 +128,7 @@ class Writer:
             types = {name: column.type.content for name, column in columns.items()}
             self._table = self._file.mktree(self._name, types, counter_name=_counter)
         elif self._table is None:
-            self._table = self._file.mkrntuple(self._name, columns.layout.form)
+            self._table = self._file.mkrntuple(self._name, events.layout.form)
         if len(events):
             self._table.extend(columns)
 

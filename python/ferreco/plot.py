@@ -1,4 +1,4 @@
-"""Pictures of an event and of a score, with matplotlib. Each function draws on `ax`, or the current axes, and gives it."""
+"""Pictures of an event and of a score, with matplotlib. Each draws on `ax`, or the current axes, and gives it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -30,7 +30,7 @@ def clusters(found: ak.Array, cells: Any = None, *, ax: Axes | None = None) -> A
         ax.scatter(np.arcsinh(z / np.hypot(x, y)), np.arctan2(y, x), 4, owners, linewidths=0)
     size = np.abs(found["pt"].to_numpy())
     areas = 8 + 600 * size / size.max(initial=np.finfo(size.dtype).tiny)
-    ax.scatter(found.eta.to_numpy(), found.phi.to_numpy(), areas, "none", edgecolors=colours)
+    ax.scatter(found.eta.to_numpy(), found.phi.to_numpy(), areas, "none", edgecolors=colours.tolist())
     ax.set(xlabel="eta", ylabel="phi", ylim=(-np.pi, np.pi))
     return ax
 
@@ -68,7 +68,8 @@ def _points(
     bins: Mapping[str, Any], values: Any, errors: Any, by: str, name: str, ax: Axes | None, **style: Any
 ) -> Axes:
     ax = ax or plt.gca()
-    ax.errorbar(list(bins), values, errors, **{"fmt": "o"} | style)
+    style.setdefault("fmt", "o")
+    ax.errorbar(list(bins), values, errors, **style)
     ax.set(xlabel=_AXIS_LABELS[by], ylabel=name)
     return ax
 

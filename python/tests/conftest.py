@@ -6,10 +6,9 @@ import sys
 from pathlib import Path
 
 import awkward as ak
+import ferreco
 import pyarrow.parquet as pq
 import pytest
-
-import ferreco
 
 ROOT = Path(__file__).parents[2]
 COMMAND = Path(sys.executable).with_name("ferreco")

@@ -7,14 +7,13 @@ import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import awkward as ak
+import ferreco
 import numpy as np
 import polars
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from conftest import same
-
-import ferreco
 
 
 def test_every_kind_of_table_gives_the_commands_result(sample):

@@ -2,6 +2,7 @@ import ctypes as c
 import os
 import subprocess
 
+import ferreco
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,8 +10,6 @@ import pytest
 import tomli_w
 from c_interface import PREFIX, CError, Column, Workspace, as_c_gives, check, library
 from conftest import ROOT
-
-import ferreco
 
 
 def test_results_are_the_commands(sample):

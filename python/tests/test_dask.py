@@ -6,12 +6,11 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import ferreco
 import pyarrow.parquet as pq
 import pytest
 from conftest import same
 from distributed import Client, LocalCluster
-
-import ferreco
 
 
 @pytest.fixture(scope="module")

@@ -1,9 +1,8 @@
 import awkward as ak
+import ferreco
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-
-import ferreco
 from ferreco import plot
 
 

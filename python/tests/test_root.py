@@ -1,12 +1,11 @@
 import json
 
 import awkward as ak
+import ferreco
 import pyarrow.parquet as pq
 import pytest
 import uproot
 from conftest import command, same
-
-import ferreco
 
 
 def write(path, tables, *, ttree):

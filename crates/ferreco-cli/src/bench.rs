@@ -21,6 +21,9 @@ pub enum Command {
 pub struct Arguments<O: AlgorithmOptions> {
     #[command(flatten)]
     inputs: Inputs<O>,
+    /// Time this many copies of the events, as a GPU needs for a steady stream
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    copies: u16,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -40,7 +43,7 @@ impl<O: AlgorithmOptions> Arguments<O> {
     fn run(self) -> Result<()> {
         let mut job = self.inputs.job();
         let algorithm = self.inputs.algorithm(&mut job)?;
-        let timing = job.bench(&*algorithm)?;
+        let timing = job.bench(&*algorithm, self.copies.into())?;
         let device = format!("{:?}", job.device);
         let device_bytes = if let Device::Gpu(gpu) = &job.device { gpu.peak_memory() } else { None };
         let (events, threads, simd) = (timing.events, timing.threads, simd::level_name());

@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use arrow_array::RecordBatch;
 use rayon::prelude::*;
 
 use crate::job::Source;
-use crate::{Algorithm, Error, Events, Job, Result, StageClock, reconstruct};
+use crate::{Algorithm, Error, Events, Job, Result, StageClock, Table, files, reconstruct};
 
 const LEAST_PASSES: usize = 5;
 const LEAST_TIME: Duration = Duration::from_millis(700);
@@ -24,10 +25,10 @@ pub struct Timing {
 }
 
 impl Job {
-    /// Loads all the events, and times several passes over them.
-    pub fn bench(&self, algorithm: &dyn Algorithm) -> Result<Timing> {
+    /// Loads all the events, and times several passes over them. `copies` of them make a short sample a long stream.
+    pub fn bench(&self, algorithm: &dyn Algorithm, copies: usize) -> Result<Timing> {
         let mut source = Source::new(self, &algorithm.inputs())?;
-        let events = source.remaining();
+        let events = source.remaining() * copies as u64;
         if events == 0 {
             return Err(Error::usage("there are no events to time"));
         }
@@ -37,6 +38,9 @@ impl Job {
             while let Some(pending) = source.next()? {
                 batches.push(pending.load()?);
             }
+            if copies > 1 {
+                batches = self.copied(&batches, copies)?;
+            }
             let per_event = |time: Duration| 1e3 * time.as_secs_f64() / events as f64;
             let (total, _) = median_pass(algorithm, &mut batches, StageClock::default)?;
             let (clocked, stages) = median_pass(algorithm, &mut batches, StageClock::started)?;
@@ -45,6 +49,16 @@ impl Job {
             let stages = stages.into_iter().map(|(name, time)| (name, scale * per_event(time))).collect();
             Ok(Timing { events, threads: pool.current_num_threads(), ms_per_event: per_event(total), stages })
         })
+    }
+
+    fn copied(&self, batches: &[Events], copies: usize) -> Result<Vec<Events>> {
+        let join = |table: fn(&Events) -> Option<&Table>| {
+            let parts =
+                Vec::from_iter((0..copies).flat_map(|_| batches).filter_map(table).map(|table| table.batch.clone()));
+            let schema = parts.first().map(RecordBatch::schema);
+            schema.map(|schema| files::join(&self.inputs[0], schema, parts)).transpose()
+        };
+        self.batches(join(|events| Some(&events.table))?.as_slice(), join(|events| events.earlier.as_ref())?.as_ref())
     }
 }
 

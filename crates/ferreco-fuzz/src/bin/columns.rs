@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use arrow_array::{Array, ArrayRef, RecordBatch};
+use arrow_array::{ArrayRef, RecordBatch};
 use ferreco::table::{flatten, foreign};
 use ferreco::{Algorithm, Settings, Table, numbers};
 use ferreco_fuzz::{SAMPLES, try_event};
@@ -23,6 +23,9 @@ static BUILT: LazyLock<Vec<(Box<dyn Algorithm>, RecordBatch)>> = LazyLock::new(|
 });
 
 fn edit_column(column: &ArrayRef, edit @ (_, how, place, bits): Edit, is_float: bool) -> ArrayRef {
+    if column.is_empty() {
+        return column.clone();
+    }
     if let Ok((mut offsets, items)) = flatten("", column) {
         let place = usize::from(place) % offsets.len();
         if how % 8 == 0 && place > 0 {

@@ -9,7 +9,7 @@ use arrow_schema::SchemaRef;
 
 use super::{Chunk, Chunks, Columns, Release, damage, join, open, projected};
 use crate::table::Renames;
-use crate::{Error, Job, Result, Table};
+use crate::{Device, Error, Job, Result, Table};
 
 /// A chunk that several batches may share. The first thread to need it decodes it.
 struct SharedChunk {
@@ -59,6 +59,7 @@ pub(crate) struct Batches {
     current: Option<(Arc<SharedChunk>, usize)>,
     rows: Range<u64>,
     batch_rows: usize,
+    joins_chunks: bool,
 }
 
 impl Batches {
@@ -71,17 +72,27 @@ impl Batches {
         let batch_rows = job.device.batch_rows(values);
         let chunks = file.chunks(columns, rows.clone(), batch_rows);
         let (file, renames) = (Arc::new(path.to_owned()), renames.clone());
-        Ok(Self { file, schema, renames, chunks, current: None, rows, batch_rows })
+        Ok(Self {
+            file,
+            schema,
+            renames,
+            chunks,
+            current: None,
+            rows,
+            batch_rows,
+            joins_chunks: matches!(job.device, Device::Gpu(_)),
+        })
     }
 
     pub fn is_finished(&self) -> bool {
         self.rows.is_empty()
     }
 
-    /// The next batch, which has no rows if none are left. It ends with its chunk, so that nothing is copied.
+    /// The next batch, which has no rows if none are left. On the CPU it ends with its chunk, so that nothing is
+    /// copied; a GPU gains more from a full batch.
     pub fn next(&mut self) -> Result<Ticket> {
-        if self.is_finished() {
-            return self.exactly(0);
+        if self.is_finished() || self.joins_chunks {
+            return self.exactly((self.rows.end - self.rows.start).min(self.batch_rows as u64) as usize);
         }
         let (chunk, taken) = self.current()?;
         let left = chunk.rows - *taken;
