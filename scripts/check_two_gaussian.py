@@ -45,10 +45,10 @@ def noise_of(ferreco: Path, rows: pa.Table, luminosity: float, scratch: Path) ->
     pq.write_table(pa.table(clusters), scratch / "clusters.parquet")
 
     settings = [f"luminosity={luminosity}", "split=false", 'moments=["SIGNIFICANCE"]']
-    options = ["--clusters", scratch / "clusters.parquet", *(word for each in settings for word in ("--set", each))]
+    options = [f"--clusters={scratch}/clusters.parquet", *(f"--set={each}" for each in settings)]
     result = pq.read_table(topo(ferreco, scratch / "event.parquet", scratch / "cells.parquet", *options)).to_pylist()[0]
     energy, significance = np.array(result["e"]), np.array(result["SIGNIFICANCE"])
-    noise = np.divide(energy, significance, out=np.zeros(count), where=significance != 0)
+    noise: np.ndarray = np.divide(energy, significance, out=np.zeros(count), where=significance != 0)
     return noise[np.argsort(result["row"])]
 
 
