@@ -41,6 +41,9 @@ impl Command {
 
 impl<O: AlgorithmOptions> Arguments<O> {
     fn run(self) -> Result<()> {
+        if self.inputs.print_config {
+            return self.inputs.print_configuration();
+        }
         let mut job = self.inputs.job();
         let algorithm = self.inputs.algorithm(&mut job)?;
         let timing = job.bench(&*algorithm, self.copies.into())?;

@@ -30,22 +30,70 @@ pub fn switch(on: bool) -> Option<toml::Value> {
     on.then_some(true.into())
 }
 
+/// The options that both calorimeter algorithms take.
 #[derive(Args)]
-pub struct Inputs<O: AlgorithmOptions> {
-    /// Parquet, Arrow or ROOT files (file.root:folder/tree) with one event in each row
-    #[arg(required = true, value_name = "EVENTS")]
-    files: Vec<PathBuf>,
-    /// The detector: a table of cells or sensors, or a folder of CMS's binary tracker files
-    #[arg(short, long, value_name = "PATH")]
-    pub geometry: PathBuf,
-    #[command(flatten)]
-    options: O,
+pub struct CalorimeterOptions {
+    /// Cluster these collections of hits together: EDM4hep's, or lists of records
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    collections: Option<Vec<String>>,
+    /// Add the columns of this table, such as a noise map, to the cell table by identifier
+    #[arg(long, value_name = "FILE")]
+    join: Option<Vec<String>>,
+}
+
+impl CalorimeterOptions {
+    /// An algorithm's own keys, and these.
+    pub fn besides(&self, own: Vec<(&'static str, Option<toml::Value>)>) -> Vec<(&'static str, Option<toml::Value>)> {
+        [own, vec![("hits.collections", given(&self.collections)), ("cells.join", given(&self.join))]].concat()
+    }
+}
+
+/// The tables that these settings join to a cell table.
+pub fn joined_files(settings: &Settings) -> Result<Vec<PathBuf>> {
+    Ok(ferreco::cells::Config::split(settings)?.0.cells.join)
+}
+
+#[derive(Args)]
+pub struct Parameters {
     /// Parameters from a TOML file, or from a result made earlier
     #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    pub config: Option<PathBuf>,
     /// Set any one parameter, as a line of the TOML file would
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
     set: Vec<(String, String)>,
+}
+
+impl Parameters {
+    /// These, with the keys of a command's own `options` on top.
+    pub fn settings(&self, options: Vec<(&'static str, Option<toml::Value>)>) -> Result<Settings> {
+        let mut settings = self.config.as_deref().map(Settings::read).transpose()?.unwrap_or_default();
+        for (key, value) in &self.set {
+            // A word needs no quotes.
+            settings = settings.with(key, value.parse().unwrap_or_else(|_| toml::Value::from(value.as_str())));
+        }
+        for (key, value) in options {
+            settings = value.into_iter().fold(settings, |settings, value| settings.with(key, value));
+        }
+        Ok(settings)
+    }
+}
+
+#[derive(Args)]
+pub struct Inputs<O: AlgorithmOptions> {
+    /// Parquet, Arrow, ROOT (file.root:folder/tree) or CSV files, with one event or one hit in each row
+    #[arg(required_unless_present = "print_config", value_name = "EVENTS")]
+    files: Vec<PathBuf>,
+    /// The detector: a table of cells or sensors, or a folder of CMS's binary tracker files. Calorimeter hits that
+    /// carry their positions need none
+    #[arg(short, long, value_name = "PATH")]
+    pub geometry: Option<PathBuf>,
+    #[command(flatten)]
+    options: O,
+    #[command(flatten)]
+    parameters: Parameters,
+    /// Print the whole configuration as TOML, and stop
+    #[arg(long)]
+    pub print_config: bool,
     /// Take only the events from A up to, but not including, B
     #[arg(long, value_name = "A..B", value_parser = range)]
     events: Option<Range<u64>>,
@@ -78,26 +126,28 @@ impl<O: AlgorithmOptions> Inputs<O> {
     }
 
     /// Every file that is read, besides those of the job.
-    pub fn other_paths(&self) -> impl Iterator<Item = &Path> {
-        [&self.geometry].into_iter().chain(&self.config).map(PathBuf::as_path)
+    pub fn other_paths(&self) -> Result<Vec<PathBuf>> {
+        let named = self.geometry.iter().chain(&self.parameters.config).cloned();
+        Ok(named.chain(joined_files(&self.settings()?)?).collect())
     }
 
     pub fn settings(&self) -> Result<Settings> {
-        let mut settings = self.config.as_deref().map(Settings::read).transpose()?.unwrap_or_default();
-        for (key, value) in &self.set {
-            // A word needs no quotes.
-            settings = settings.with(key, value.parse().unwrap_or_else(|_| toml::Value::from(value.as_str())));
-        }
-        for (key, value) in self.options.settings() {
-            settings = value.into_iter().fold(settings, |settings, value| settings.with(key, value));
-        }
-        Ok(settings)
+        self.parameters.settings(self.options.settings())
     }
 
     pub fn algorithm(&self, job: &mut Job) -> Result<Box<dyn Algorithm>> {
-        let (settings, geometry) = (self.settings()?, Geometry::Path(self.geometry.clone(), job.renames.clone()));
+        let geometry = self.geometry.clone().map_or(Geometry::None, |path| Geometry::Path(path, job.renames.clone()));
+        let settings = self.settings()?;
         job.device = Device::open(&self.device)?;
         job.prepare(O::KIND, &geometry, &settings)
+    }
+
+    /// With a geometry, this is just what a result would record.
+    pub fn print_configuration(&self) -> Result<()> {
+        match self.geometry {
+            Some(_) => print(&self.algorithm(&mut self.job())?.description().config),
+            None => print(&O::KIND.configuration(&self.settings()?)?),
+        }
     }
 }
 

@@ -4,6 +4,7 @@ mod bench;
 mod common;
 mod compare;
 mod demo;
+mod geometry;
 mod pf;
 mod progress;
 mod run;
@@ -42,6 +43,8 @@ enum Command {
     Bench(bench::Command),
     /// Simulate events in the built-in detector, and write them with their geometry
     Simulate(simulate::Arguments),
+    /// Check and describe a cell table or a tracker, and write it with what was derived
+    Geometry(geometry::Arguments),
     /// Compare two results cluster by cluster or track by track; the exit status is 0 if they agree
     Compare(compare::Arguments),
     /// Draw one event and its clusters or tracks as a self-contained web page
@@ -59,6 +62,7 @@ impl Command {
             Self::Tracks(arguments) => arguments.run(cluster),
             Self::Bench(command) => command.run(),
             Self::Simulate(arguments) => arguments.run(),
+            Self::Geometry(arguments) => arguments.run(),
             Self::Compare(arguments) => arguments.run(),
             Self::Show(arguments) => arguments.run(),
             Self::Score(arguments) => arguments.run(),

@@ -2,7 +2,7 @@
 
 use ferreco::Kind;
 
-use crate::common::{AlgorithmOptions, given, switch};
+use crate::common::{AlgorithmOptions, CalorimeterOptions, given, switch};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -21,18 +21,20 @@ pub struct Options {
     /// Also write: leading, the cluster with the largest fraction of each input hit
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     keep: Option<Vec<String>>,
+    #[command(flatten)]
+    calorimeter: CalorimeterOptions,
 }
 
 impl AlgorithmOptions for Options {
     const KIND: Kind = Kind::Pf;
 
     fn settings(&self) -> Vec<(&'static str, Option<toml::Value>)> {
-        vec![
+        self.calorimeter.besides(vec![
             ("preset", given(&self.preset)),
             ("max_passes", given(&self.max_passes)),
             ("merge_depths", switch(self.merge_depths)),
             ("energy_unit", given(&self.energy_unit)),
             ("keep", given(&self.keep)),
-        ]
+        ])
     }
 }

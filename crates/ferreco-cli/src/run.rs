@@ -13,8 +13,8 @@ use crate::progress::with_progress;
 #[derive(Args)]
 pub struct Arguments<O: AlgorithmOptions> {
     /// The result: a .parquet, .arrow or .root file
-    #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    #[arg(short, long, value_name = "FILE", required_unless_present = "print_config")]
+    output: Option<PathBuf>,
     #[command(flatten)]
     inputs: Inputs<O>,
     /// Replace the output if it exists
@@ -37,8 +37,8 @@ pub struct ClusterRun<'a> {
     pub scheduler: &'a str,
     /// The algorithm.
     pub kind: Kind,
-    /// The detector.
-    pub geometry: &'a Path,
+    /// The detector, unless the hits carry their positions.
+    pub geometry: Option<&'a Path>,
     /// The user's choices of parameters.
     pub settings: Settings,
     /// The name of the device that each worker computes on.
@@ -53,35 +53,38 @@ pub struct ClusterRun<'a> {
 
 impl<O: AlgorithmOptions> Arguments<O> {
     pub fn run(self, cluster: Option<Cluster>) -> Result<()> {
+        let Some(output) = self.output.as_deref().filter(|_| !self.inputs.print_config) else {
+            return self.inputs.print_configuration();
+        };
         let start = Instant::now();
         let summary = match &self.scheduler {
-            Some(scheduler) => self.run_on(cluster, scheduler)?,
-            None => describe(&self.run_here()?),
+            Some(scheduler) => self.run_on(cluster, scheduler, output)?,
+            None => describe(&self.run_here(output)?),
         };
-        eprintln!("{summary} in {:.2?} -> {}", start.elapsed(), self.output.display());
+        eprintln!("{summary} in {:.2?} -> {}", start.elapsed(), output.display());
         Ok(())
     }
 
-    fn run_on(&self, cluster: Option<Cluster>, scheduler: &str) -> Result<String> {
+    fn run_on(&self, cluster: Option<Cluster>, scheduler: &str, output: &Path) -> Result<String> {
         let advice = "--scheduler needs the `ferreco` command of the Python package, which brings Dask: \
                       run `pip install '.[dask]'` in ferreco's source folder";
         cluster.ok_or_else(|| Error::usage(advice))?(ClusterRun {
             scheduler,
             kind: O::KIND,
-            geometry: &self.inputs.geometry,
+            geometry: self.inputs.geometry.as_deref(),
             settings: self.inputs.settings()?,
             device: &self.inputs.device,
             job: self.inputs.job(),
-            output: &self.output,
+            output,
             force: self.force,
         })
     }
 
-    fn run_here(&self) -> Result<Summary> {
-        let mut job = self.inputs.job();
+    fn run_here(&self, output: &Path) -> Result<Summary> {
+        let (mut job, others) = (self.inputs.job(), self.inputs.other_paths()?);
         with_progress(|progress| {
-            let read = job.inputs.iter().chain(&job.earlier).map(PathBuf::as_path).chain(self.inputs.other_paths());
-            let target = Target::new(&self.output, self.force, read)?.as_ttree(self.ttree);
+            let read = job.inputs.iter().chain(&job.earlier).chain(&others).map(PathBuf::as_path);
+            let target = Target::new(output, self.force, read)?.as_ttree(self.ttree);
             target.check_table_name()?;
             let algorithm = self.inputs.algorithm(&mut job)?;
             job.run(&*algorithm, target, progress)

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use ferreco::Kind;
 
-use crate::common::{AlgorithmOptions, given, switch};
+use crate::common::{AlgorithmOptions, CalorimeterOptions, given, switch};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The parameters to start from: atlas-offline, atlas-trigger or generic [default: atlas-offline]
+    /// The parameters to start from: atlas-offline, atlas-trigger or generic [default: atlas-offline for ATLAS's cells,
+    /// else generic]
     #[arg(long, value_name = "NAME")]
     preset: Option<String>,
     /// The unit of energies and noise: MeV or GeV [default: as the geometry records; else MeV, except with generic]
@@ -26,19 +27,21 @@ pub struct Options {
     /// Start from the clusters in this file, which has a row for each event, instead of growing them
     #[arg(long, value_name = "FILE")]
     clusters: Option<PathBuf>,
+    #[command(flatten)]
+    calorimeter: CalorimeterOptions,
 }
 
 impl AlgorithmOptions for Options {
     const KIND: Kind = Kind::Topo;
 
     fn settings(&self) -> Vec<(&'static str, Option<toml::Value>)> {
-        vec![
+        self.calorimeter.besides(vec![
             ("preset", given(&self.preset)),
             ("energy_unit", given(&self.energy_unit)),
             ("noise", given(&self.noise)),
             ("absolute_energy", switch(self.absolute_energy)),
             ("keep", given(&self.keep)),
-        ]
+        ])
     }
 
     fn earlier(&self) -> Option<PathBuf> {

@@ -2,7 +2,7 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 
 use crate::table::ENERGY_UNIT_KEY;
-use crate::{Events, Geometry, Output, Pf, Result, Settings, Topo, Tracks};
+use crate::{Events, Geometry, Output, Result, Settings, Tracks, cells};
 
 /// The version of the layout of result files.
 pub const FORMAT_VERSION: u32 = 1;
@@ -44,11 +44,18 @@ impl Kind {
 
     /// The algorithm for this detector and these settings.
     pub fn build(self, geometry: &Geometry, settings: &Settings) -> Result<Box<dyn Algorithm>> {
-        Ok(match self {
-            Self::Topo => Box::new(Topo::new(geometry, settings)?),
-            Self::Pf => Box::new(Pf::new(geometry, settings)?),
-            Self::Tracks => Box::new(Tracks::new(geometry, settings)?),
-        })
+        match self {
+            Self::Topo | Self::Pf => cells::build(self, geometry, settings),
+            Self::Tracks => Ok(Box::new(Tracks::new(geometry, settings)?)),
+        }
+    }
+
+    /// The whole configuration that these settings give, as TOML, before a detector has a say in it.
+    pub fn configuration(self, settings: &Settings) -> Result<String> {
+        match self {
+            Self::Topo | Self::Pf => cells::configuration(self, settings),
+            Self::Tracks => Ok(settings.resolve(&ferreco_track::Config::default())?.1),
+        }
     }
 
     /// The algorithm that has this [`name`](Self::name).

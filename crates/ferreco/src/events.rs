@@ -28,6 +28,11 @@ pub(crate) fn labels_in(schema: &Schema, renames: &Renames) -> [bool; 3] {
     LABELS.map(|(_, names)| names.iter().any(|name| renames.find(schema, name).is_some()))
 }
 
+/// The column that gives each of [`LABELS`] in a table.
+pub(crate) fn label_names(table: &Table) -> [Option<&'static str>; 3] {
+    LABELS.map(|(_, names)| names.iter().copied().find(|name| table.has(name)))
+}
+
 /// A batch of events, one in each row.
 #[derive(Debug)]
 pub struct Events {
@@ -63,6 +68,18 @@ impl Events {
             }
         }
         Ok(())
+    }
+
+    /// Runs an algorithm on another form of the events, which has these `rows`: all that were not skipped.
+    pub(crate) fn run_part(&mut self, algorithm: &dyn Algorithm, batch: RecordBatch, rows: &[u32]) -> Result<Output> {
+        let mut part = Self::new(self.table.holding(batch));
+        part.earlier = self.earlier.as_ref().map(|earlier| earlier.take(rows));
+        (part.skip_bad_events, part.clock) = (self.skip_bad_events, std::mem::take(&mut self.clock));
+        let output = algorithm.run(&mut part);
+        self.clock = part.clock;
+        self.skipped.extend(part.skipped.into_iter().map(|(place, invalid)| (rows[place] as usize, invalid)));
+        self.skipped.sort_by_key(|(row, _)| *row);
+        output
     }
 
     fn label<T: Number>(&self, names: &[&str]) -> Result<ArrayRef> {

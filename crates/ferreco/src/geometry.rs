@@ -1,8 +1,10 @@
 use std::path::{Path, PathBuf};
 
+use arrow_array::RecordBatch;
+
 use crate::files::{self, Columns};
 use crate::table::Renames;
-use crate::{Result, Table};
+use crate::{Error, Result, Table};
 
 /// Where the description of a detector is found.
 #[derive(Clone, Debug)]
@@ -11,6 +13,8 @@ pub enum Geometry {
     Path(PathBuf, Renames),
     /// A table of cells or sensors in memory.
     Table(Table),
+    /// There is none: the hits of a calorimeter bring their own positions.
+    None,
 }
 
 impl Geometry {
@@ -29,9 +33,29 @@ impl Geometry {
 
     /// The table, with at least those of the `wanted` columns that it has.
     pub fn table(&self, wanted: &[&str]) -> Result<Table> {
+        self.columns(Columns::Named(wanted))
+    }
+
+    pub(crate) fn columns(&self, columns: Columns) -> Result<Table> {
         match self {
-            Self::Path(path, renames) => files::read_table(path, Columns::Named(wanted), renames),
+            Self::Path(path, renames) => files::read_table(path, columns, renames),
             Self::Table(table) => Ok(table.clone()),
+            Self::None => Err(Error::usage("the geometry is needed: give -g")),
+        }
+    }
+
+    /// A table that has the same columns, but need not have the rows.
+    pub(crate) fn header(&self) -> Result<Table> {
+        let Self::Path(path, renames) = self else { return self.columns(Columns::All) };
+        Ok(Table { renames: renames.clone(), ..RecordBatch::new_empty(files::open(path)?.schema()).into() })
+    }
+
+    /// The same geometry, with other names for its columns.
+    pub(crate) fn with_renames(self, renames: Renames) -> Self {
+        match self {
+            Self::Path(path, _) => Self::Path(path, renames),
+            Self::Table(table) => Self::Table(Table { renames, ..table }),
+            Self::None => Self::None,
         }
     }
 }

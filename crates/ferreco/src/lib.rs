@@ -5,6 +5,7 @@
 
 mod algorithm;
 mod bench;
+pub mod cells;
 pub mod compare;
 mod device;
 mod error;
@@ -18,6 +19,7 @@ mod result;
 pub mod score;
 mod settings;
 pub mod show;
+mod survey;
 pub mod table;
 mod text;
 pub mod topo;
@@ -35,6 +37,7 @@ pub use job::{Job, Progress, Summary};
 pub use output::{Counts, Nesting, Output, numbers};
 pub use pf::Pf;
 pub use settings::Settings;
+pub use survey::Survey;
 pub use table::Table;
 pub use topo::Topo;
 pub use tracks::Tracks;

@@ -52,6 +52,15 @@ impl Settings {
             .map_err(|error: toml::de::Error| Error::usage(format_args!("configuration: `{key}`: {}", error.message())))
     }
 
+    /// The settings under these top-level `keys` or under misspellings of them, and the others.
+    pub(crate) fn split(&self, keys: &[&str]) -> (Self, Self) {
+        let is_meant = |(key, _): &(String, Value)| {
+            keys.iter().any(|ours| strsim::damerau_levenshtein(ours, &key.to_lowercase()) <= 1)
+        };
+        let (ours, others) = self.0.clone().into_iter().partition(is_meant);
+        (Self(ours), Self(others))
+    }
+
     /// The whole configuration, and its TOML text: `base` with these settings on top.
     ///
     /// `C` must refuse unknown fields, and must have a `preset` field if the user may choose one.

@@ -39,6 +39,13 @@ pub fn sensor(row: usize, id: u32, kind: u32) -> Result<PlacedSensor, Invalid> {
     Ok(PlacedSensor { sensor, layer, module: (id & !3).into(), endcap: Some(endcap) })
 }
 
+/// The type of one of CMS's sensors, by the length of its strips or pixels.
+pub fn kind_of(of: &Sensor) -> u32 {
+    let misfit = |kind| sensor(0, of.id, kind).map_or(f32::MAX, |typical| (typical.sensor.pitch_v - of.pitch_v).abs());
+    let kinds = [PIXELS, SHORT_STRIPS, LONG_STRIPS].into_iter();
+    kinds.min_by(|&a, &b| misfit(a).total_cmp(&misfit(b))).expect("there are types")
+}
+
 pub(super) fn allowances(endcap: bool, layer: u32, has_pixels: bool) -> Allowances {
     let place = layer as usize - 1;
     Allowances {

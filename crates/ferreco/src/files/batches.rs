@@ -1,13 +1,13 @@
 //! Cuts a sequence of files into batches of a size that suits the device.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
-use super::{Chunk, Chunks, Columns, Release, damage, join, open, projected};
+use super::{Chunk, Chunks, Columns, Release, TableFile, damage, join, open, projected};
 use crate::table::Renames;
 use crate::{Device, Error, Job, Result, Table};
 
@@ -63,25 +63,39 @@ pub(crate) struct Batches {
 }
 
 impl Batches {
-    pub fn open(path: &std::path::Path, columns: Columns, job: &Job, rows: Range<u64>) -> Result<Self> {
-        let (file, renames) = (open(path)?, &job.renames);
+    pub fn open(path: &Path, columns: Columns, job: &Job, rows: Range<u64>) -> Result<Self> {
+        Self::for_job(open(path)?, path, columns, job, rows)
+    }
+
+    /// The same for a file that is open.
+    pub fn for_job(
+        file: Box<dyn TableFile>,
+        path: &Path,
+        columns: Columns,
+        job: &Job,
+        rows: Range<u64>,
+    ) -> Result<Self> {
+        let renames = &job.renames;
         let columns = columns.places(&file.schema(), renames);
-        let schema = projected(&file.schema(), &columns);
         let values = file.values_per_row(&columns);
         damage::check_limit(path, values, "values in the average event", damage::MOST_VALUES_IN_AN_EVENT)?;
         let batch_rows = job.device.batch_rows(values);
+        let joins_chunks = matches!(job.device, Device::Gpu(_));
+        Ok(Self { joins_chunks, ..Self::of(file, path, columns, renames, rows, batch_rows) })
+    }
+
+    pub(super) fn of(
+        file: Box<dyn TableFile>,
+        path: &Path,
+        columns: Vec<usize>,
+        renames: &Renames,
+        rows: Range<u64>,
+        batch_rows: usize,
+    ) -> Self {
+        let schema = projected(&file.schema(), &columns);
         let chunks = file.chunks(columns, rows.clone(), batch_rows);
         let (file, renames) = (Arc::new(path.to_owned()), renames.clone());
-        Ok(Self {
-            file,
-            schema,
-            renames,
-            chunks,
-            current: None,
-            rows,
-            batch_rows,
-            joins_chunks: matches!(job.device, Device::Gpu(_)),
-        })
+        Self { file, schema, renames, chunks, current: None, rows, batch_rows, joins_chunks: false }
     }
 
     pub fn is_finished(&self) -> bool {

@@ -1,7 +1,9 @@
 //! Tables in files: read in chunks that any thread can decode, and written whole or not at all.
 
 mod batches;
+mod csv;
 mod damage;
+mod flat;
 mod ipc;
 mod parquet;
 mod root;
@@ -17,6 +19,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::{Schema, SchemaRef};
 pub(crate) use batches::{Batches, Ticket};
 use damage::decode;
+pub(crate) use flat::{grouped, is_flat, open_events};
 pub use root::{RootSupport, plug_in_root, split_tree};
 pub use target::{Stream, Target};
 
@@ -109,7 +112,7 @@ pub fn is_table_name(path: &Path) -> bool {
     Format::of_name(path).is_some()
 }
 
-/// Opens a Parquet, Arrow IPC or ROOT file, whatever its name.
+/// Opens a Parquet, Arrow IPC or ROOT file, whatever its name, or a file of CSV that is named so.
 pub fn open(path: &Path) -> Result<Box<dyn TableFile>> {
     // The name of a ROOT file may be a URL, and may go on to name a tree.
     if let Some(Format::Root) = Format::of_name(path) {
@@ -127,7 +130,8 @@ pub fn open(path: &Path) -> Result<Box<dyn TableFile>> {
         }
         [b'r', b'o', b'o', b't', 0, ..] => root::support(path)?.open(path, None),
         [] => Err(Error::file(path, "is empty")),
-        _ => Err(Error::file(path, "is not a Parquet, Arrow IPC or ROOT file")),
+        _ if csv::is_csv_name(path) => csv::open(path),
+        _ => Err(Error::file(path, "is not a Parquet, Arrow IPC or ROOT file, and is not named .csv, .tsv or .txt")),
     }
 }
 

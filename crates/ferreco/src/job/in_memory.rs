@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Job, Progress};
 use crate::table::flatten;
-use crate::{Algorithm, Error, Events, Result, Table, reconstruct};
+use crate::{Algorithm, Error, Events, Result, Table, files, reconstruct};
 
 fn count_values(column: &ArrayRef) -> usize {
     let items = column.data_type().is_nested().then(|| flatten("", column).ok()).flatten();
@@ -18,6 +18,10 @@ impl Job {
     /// Cuts the events in `tables`, of which there is at least one, into batches. `earlier` has a row for each event.
     /// The job gives the options; its files are not used.
     pub fn batches(&self, tables: &[RecordBatch], earlier: Option<&RecordBatch>) -> Result<Vec<Events>> {
+        if files::is_flat(tables[0].schema_ref(), &self.renames) {
+            let hits = arrow_select::concat::concat_batches(tables[0].schema_ref(), tables).map_err(Error::usage)?;
+            return self.batches(&[files::grouped(&Table { renames: self.renames.clone(), ..hits.into() })?], earlier);
+        }
         let total: usize = tables.iter().map(RecordBatch::num_rows).sum();
         if let Some(rows) = earlier.map(RecordBatch::num_rows).filter(|&rows| rows != total) {
             return Err(Error::usage(format_args!("there are {total} events, but {rows} rows of clusters")));

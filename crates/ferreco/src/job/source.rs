@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::Job;
 use crate::events::{labels_in, with_labels};
-use crate::files::{self, Batches, Columns, Ticket};
+use crate::files::{self, Batches, Columns, TableFile, Ticket};
 use crate::{Error, Events, Result};
 
 /// Hands out the batches of a job in order: at least one, so that even a run without events has columns to write.
@@ -14,6 +14,8 @@ pub(crate) struct Source<'a> {
     job: &'a Job,
     columns: Vec<&'a str>,
     unopened: VecDeque<(&'a Path, Range<u64>)>,
+    /// The first of those is kept open, because opening some formats takes a pass over the file.
+    opened: Option<Box<dyn TableFile>>,
     current: Option<Batches>,
     earlier: Option<Batches>,
     labels: [bool; 3],
@@ -49,8 +51,9 @@ impl<'a> Source<'a> {
         let first = job.inputs.first().ok_or_else(|| Error::usage("no files of events were given"))?;
         let wanted = job.events.clone().unwrap_or(0..u64::MAX);
         let (mut unopened, mut labels, mut total) = (VecDeque::new(), [false; 3], 0u64);
+        let (read, mut opened) = (with_labels(columns), None);
         for path in &job.inputs {
-            let file = files::open(path)?;
+            let file = files::open_events(path, Columns::Named(&read), &job.renames)?;
             let schema = file.schema();
             let missing = |&(ours, theirs): &(&str, &str)| {
                 columns.contains(&ours)
@@ -63,8 +66,11 @@ impl<'a> Source<'a> {
             labels = std::array::from_fn(|label| labels[label] | has[label]);
             let within = |event: u64| event.saturating_sub(total).min(file.rows());
             let rows = within(wanted.start)..within(wanted.end);
-            unopened.extend((!rows.is_empty()).then_some((path.as_path(), rows)));
             total = total.saturating_add(file.rows());
+            if !rows.is_empty() {
+                unopened.push_back((path.as_path(), rows));
+                opened.get_or_insert(file);
+            }
         }
         if wanted.start > 0 && wanted.start >= total {
             return Err(Error::usage(format_args!("there is no event {}: the input has {total}", wanted.start)));
@@ -81,8 +87,7 @@ impl<'a> Source<'a> {
             };
             Batches::open(path, Columns::All, job, rows)
         });
-        let columns = with_labels(columns);
-        Ok(Self { job, columns, unopened, current: None, earlier: earlier.transpose()?, labels, events })
+        Ok(Self { job, columns: read, unopened, opened, current: None, earlier: earlier.transpose()?, labels, events })
     }
 
     /// The number of events that have not been handed out.
@@ -96,7 +101,10 @@ impl<'a> Source<'a> {
             Some(batches) => batches,
             finished => {
                 let Some((path, rows)) = self.unopened.pop_front() else { return Ok(None) };
-                finished.insert(Batches::open(path, Columns::Named(&self.columns), self.job, rows)?)
+                let columns = Columns::Named(&self.columns);
+                let file =
+                    self.opened.take().map_or_else(|| files::open_events(path, columns, &self.job.renames), Ok)?;
+                finished.insert(Batches::for_job(file, path, columns, self.job, rows)?)
             }
         };
         let events = batches.next()?;

@@ -24,6 +24,9 @@ pub fn detector(table: &Table, config: &Config) -> Result<Detector> {
     let layer = column_if(!by_noise, table, "layer")?;
     let depth = column_if(config.needs_depths() || table.has(depth_name), table, depth_name)?;
     let noise = column_if(by_noise && table.has("noise"), table, "noise")?;
+    // Every threshold of a cell without noise would be 0, so it is masked.
+    let masked = |&noise: &f64| if noise <= 0.0 { f64::INFINITY } else { noise };
+    let noise = noise.map(|noise| Vec::from_iter(noise.iter().map(masked)));
     let axis = config.correct_depth.then(|| triple(table, AXIS)).transpose()?;
     let thresholds = ThresholdColumns::NAMES.iter().map(|name| column_if(table.has(name), table, name));
     let thresholds = thresholds.collect::<Result<Vec<_>>>()?;

@@ -6,11 +6,9 @@ use ferreco_core::JaggedRef;
 use ferreco_core::math::wrap_angle;
 use serde::Serialize;
 
-use super::{finite, rounded, vectors};
-use crate::{Error, Geometry, Invalid, Kind, Result, Table};
-
-pub(super) const INPUTS: &[&str] = &["energy", "cell", "id", "x", "y", "z"];
-const GEOMETRY: [&str; 11] = ["id", "x", "y", "z", "deta", "dphi", "dx", "neighbours", "sampling", "depth", "layer"];
+use super::rounded;
+use crate::cells::{View, sparse};
+use crate::{Geometry, Invalid, Kind, Result, Table};
 
 const STEPS_PER_RADIAN: f32 = 1e4;
 /// A cell on the beam line is drawn as if it were this many mm from it.
@@ -53,7 +51,6 @@ impl Place {
 }
 
 /// The cells of the detector, or else the hits of the event.
-#[derive(Default)]
 struct Cells {
     places: Vec<Place>,
     /// In eta and in phi; empty if nothing says.
@@ -76,16 +73,14 @@ impl Cells {
 }
 
 fn sizes(table: &Table, places: &[Place]) -> Result<Vec<[f32; 2]>> {
-    if table.has("deta") && table.has("dphi") {
-        return Ok(table
-            .values("deta")?
-            .iter()
-            .zip(&table.values("dphi")?)
-            .map(|(&deta, &dphi)| [deta, dphi])
-            .collect());
-    }
-    if table.has("dx") {
-        return Ok(table.values::<f32>("dx")?.iter().zip(places).map(|(dx, place)| [dx / place.radius; 2]).collect());
+    if (table.has("deta") && table.has("dphi")) || table.has("dx") {
+        let [deta, dphi, dx] = ["deta", "dphi", "dx"].map(|name| sparse(table, name, f32::MAX));
+        let (deta, dphi, dx) = (deta?, dphi?, dx?);
+        let size = |(row, place): (usize, &Place)| {
+            let is_projective = deta[row] > 0.0 && dphi[row] > 0.0;
+            if is_projective { [deta[row], dphi[row]] } else { [dx[row].max(0.0) / place.radius; 2] }
+        };
+        return Ok(places.iter().enumerate().map(size).collect());
     }
     let Some(neighbours) = table.optional_lists::<i64>("neighbours")?.0 else { return Ok(Vec::new()) };
     let neighbours = neighbours.all().map_err(|fault| table.blame(fault))?;
@@ -100,25 +95,6 @@ fn sizes(table: &Table, places: &[Place]) -> Result<Vec<[f32; 2]>> {
     Ok(places.iter().enumerate().map(size).collect())
 }
 
-/// The row of the cell table for each of an event's hits.
-fn rows_of_hits(events: &Table, row: usize, table: &Table, hit_count: usize) -> Result<Vec<u32>> {
-    let Some(name) = ["cell", "id"].into_iter().find(|name| events.has(name)) else {
-        let problem = format!("has {hit_count} entries, but the geometry has {} cells", table.rows());
-        let is_whole = hit_count == table.rows();
-        return if is_whole {
-            Ok((0..hit_count as u32).collect())
-        } else {
-            Err(Invalid::column("energy", problem).into())
-        };
-    };
-    let known: Vec<u64> = if name == "id" { table.values("id")?.to_vec() } else { (0..table.rows() as u64).collect() };
-    let (known, names) = (HashMap::<_, _>::from_iter(known.into_iter().zip(0..)), events.lists::<u64>(name)?);
-    let names = names.row(row)?;
-    Invalid::check_length(name, names.len(), "energy", hit_count)?;
-    Invalid::check_each(name, names, |cell| known.contains_key(&cell), "is not in the geometry")?;
-    Ok(names.iter().map(|cell| known[cell]).collect())
-}
-
 impl Scene {
     pub fn new(
         kind: Kind,
@@ -128,21 +104,8 @@ impl Scene {
         row: usize,
         geometry: Option<&Geometry>,
     ) -> Result<Self> {
-        let energy = finite(events, "energy", row)?;
-        let (cells, rows) = match geometry {
-            Some(geometry) => {
-                let table = geometry.table(&GEOMETRY)?;
-                let rows = rows_of_hits(events, row, &table, energy.len());
-                (Cells::read(&table)?, rows.map_err(|fault| events.blame_event(row, fault))?)
-            }
-            None if events.has("x") => {
-                let places = Vec::from_iter(vectors(events, ["x", "y", "z"], row, finite)?.into_iter().map(Place::new));
-                Invalid::check_length("x", places.len(), "energy", energy.len())
-                    .map_err(|fault| events.blame_event(row, fault))?;
-                (Cells { places, ..Cells::default() }, (0..energy.len() as u32).collect())
-            }
-            None => return Err(Error::usage("the hits carry no positions, so the geometry is needed: give -g CELLS")),
-        };
+        let View { cells, rows, energy } = View::new(result, events, row, geometry)?;
+        let cells = Cells::read(&cells)?;
         let clusters = clusters(kind, result, members, row, &rows).map_err(|fault| result.blame_event(row, fault))?;
         let each = |value: &dyn Fn(usize) -> f32| {
             rows.iter().map(|&row| rounded(value(row as usize), STEPS_PER_RADIAN)).collect()

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::cells::View;
 use crate::files::{self, Batches, Columns};
 use crate::result::Role;
 use crate::table::{AnyColumn, ENERGY_UNIT_KEY, Entry, Item};
@@ -33,9 +34,12 @@ struct Contents<'a> {
     scene: Scene,
 }
 
-/// The event columns that a page draws on, if they are there.
-pub fn inputs() -> Vec<&'static str> {
-    [calorimeter::INPUTS, tracker::INPUTS].concat()
+/// The event columns that the page for a `result` draws on, if they are there.
+pub fn inputs(result: &Table, geometry: Option<&Geometry>) -> Result<Vec<String>> {
+    match Kind::of_result(result)? {
+        Kind::Tracks => Ok(tracker::INPUTS.iter().map(|&name| name.to_owned()).collect()),
+        _ => View::inputs(result, geometry),
+    }
 }
 
 /// The page for one `row` of a `result` and of the `events` that it was made from. Hits that carry their positions
@@ -81,7 +85,10 @@ pub fn page_from_files(job: &Job, result: &Path, event: Option<u64>, geometry: O
         html = page;
         Ok(())
     };
-    job.for_each_batch(&inputs(), draw, keep, &|_, _| ControlFlow::Continue(()))?;
+    let inputs = inputs(&found, geometry)?;
+    job.for_each_batch(&Vec::from_iter(inputs.iter().map(String::as_str)), draw, keep, &|_, _| {
+        ControlFlow::Continue(())
+    })?;
     Ok(html)
 }
 

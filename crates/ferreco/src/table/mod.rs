@@ -1,6 +1,7 @@
 //! Typed access to the columns of an Arrow table, whatever widths and list types it was saved with.
 
 mod any;
+mod edit;
 pub mod foreign;
 mod lists;
 mod names;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 pub use any::{AnyColumn, Entry, Item};
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_buffer::ScalarBuffer;
+pub(crate) use edit::{Alias, items_of, with_items};
 use ferreco_core::Invalid;
 pub use lists::{Lists, NestedLists, OptionalLists, flatten};
 pub use names::Renames;
@@ -23,6 +25,9 @@ pub use unit::ENERGY_UNIT_KEY;
 pub use words::words;
 
 use crate::{Error, Result};
+
+/// Where the metadata of a column from a text file says which line keeps it from being read as numbers.
+pub(crate) const FAULT_KEY: &str = "ferreco.fault";
 
 /// Rows of events or of geometry, and where they came from.
 #[derive(Clone, Debug)]
@@ -86,7 +91,11 @@ impl Table {
     }
 
     fn read<C>(&self, name: &str, convert: impl FnOnce(&ArrayRef) -> Result<C, Invalid>) -> Result<C> {
-        convert(self.required(name)?).map_err(|invalid| self.blame(invalid))
+        convert(self.required(name)?).map_err(|invalid| {
+            let schema = self.batch.schema_ref();
+            let noted = self.renames.find(schema, name).and_then(|place| schema.field(place).metadata().get(FAULT_KEY));
+            self.blame(noted.map_or(invalid, |fault| Invalid::column(name, fault)))
+        })
     }
 
     /// Says that a fault lies in this table, unless it already names a file, and gives the column its name there.

@@ -4,9 +4,11 @@ mod folder;
 mod input;
 mod output;
 mod sensors;
+mod survey;
 
 use ferreco_track::{Config, Event, Finder, Results, Tracker, Workspace};
 use input::Input;
+pub(crate) use survey::survey;
 
 use crate::{Algorithm, Description, Error, Events, Geometry, Kind, Output, Pool, Result, Settings, simd};
 

@@ -1,0 +1,129 @@
+//! Checks and describes a cell table.
+
+use std::collections::BTreeMap;
+
+use ferreco_core::{Jagged, UnionFind};
+
+use super::ids::{self, Index};
+use super::{Config, table};
+use crate::survey::{Survey, span};
+use crate::table::ENERGY_UNIT_KEY;
+use crate::text::aligned;
+use crate::{EnergyUnit, Geometry, Result, Settings, Table};
+
+pub(crate) fn survey(geometry: &Geometry, settings: &Settings) -> Result<Survey> {
+    let (config, _) = Config::split(settings)?;
+    let (cells, unknown) = table::read(geometry, &config.cells)?;
+    let (mut survey, was_listed) = (Survey::default(), table::has_links(&cells));
+    if cells.has("id") {
+        let ids = ids::of_rows(&cells)?;
+        let index = Index::lenient(&ids);
+        let repeat =
+            |&row: &usize| format!("rows {} and {row} are both {}", index.row(ids[row]).unwrap_or(0), ids[row]);
+        survey.fault("repeated identifiers", index.repeats.iter(), repeat);
+    } else {
+        cells.required("x")?;
+    }
+    check_noise(&cells, &mut survey)?;
+    let cells = if cells.has("x") { table::with_links(cells, &config.cells, true)? } else { cells };
+    let links = all_links(&cells, &mut survey)?;
+    let pairs = (0..links.len() as u32).flat_map(|row| links[row as usize].iter().map(move |&other| (row, other)));
+    let one_way = pairs.clone().filter(|&(row, other)| links[other as usize].binary_search(&row).is_err());
+    survey
+        .fault("one-way links", one_way, |(row, other)| format!("row {row} lists row {other}, which does not list it"));
+
+    let mut groups = UnionFind::default();
+    groups.reset(cells.rows());
+    pairs.for_each(|(row, other)| _ = groups.join(row, other));
+    let lines = [
+        ("cells", cells.rows()),
+        (if was_listed { "links, as listed" } else { "links, derived" }, links.values.len()),
+        ("links left out, to identifiers that the table lacks", unknown),
+        ("cells without neighbours", links.rows().filter(|others| others.is_empty()).count()),
+        ("connected groups of cells", (0..cells.rows() as u32).filter(|&row| groups.find(row) == row).count()),
+    ];
+    let shown = lines.into_iter().filter(|&(_, count)| count > 0);
+    survey.description = aligned(&Vec::from_iter(shown.map(|(what, count)| vec![what.to_owned(), count.to_string()])));
+    survey.description += &if cells.has("x") {
+        by_sampling(&cells, &links)?
+    } else {
+        "The positions must come from the hits.\n".to_owned()
+    };
+
+    let (mut batch, unit) = (cells.renamed().batch, settings.get::<EnergyUnit>("energy_unit")?);
+    if unit.is_some() {
+        batch
+            .schema_metadata_mut()
+            .insert(ENERGY_UNIT_KEY.to_owned(), cells.energy_unit(unit, None)?.name().to_owned());
+    }
+    survey.table = Some(batch);
+    Ok(survey)
+}
+
+/// Looks at `noise`, and at every column with a name such as `noise_mu60`.
+fn check_noise(cells: &Table, survey: &mut Survey) -> Result<()> {
+    let renamed = cells.renamed();
+    let names = renamed.batch.schema_ref().fields().iter().map(|field| field.name().to_lowercase());
+    let names =
+        Vec::from_iter(names.filter(|name| name == "noise" || (name.starts_with("noise_") && name != "noise_offset")));
+    for name in &names {
+        let noises = if cells.required(name)?.data_type().is_nested() {
+            let lists = cells.lists::<f32>(name)?;
+            let lists = lists.all().map_err(|fault| cells.blame(fault))?;
+            (0..lists.len()).flat_map(|row| lists.row(row).iter().map(move |&noise| (row, noise))).collect()
+        } else {
+            Vec::from_iter(cells.values::<f32>(name)?.iter().copied().enumerate())
+        };
+        let bad = noises.into_iter().filter(|&(_, noise)| !(noise > 0.0 && noise.is_finite()));
+        survey.fault(&format!("values of `{name}` that are not positive"), bad, |(row, noise)| {
+            format!("row {row} has {noise}")
+        });
+    }
+    // CMS's presets have thresholds by depth instead, and a table without positions may leave the noise to another.
+    let needs_noise = names.is_empty() && cells.has("x") && !cells.has("depth") && !cells.has("threshold");
+    let missing = needs_noise.then_some("noise").into_iter();
+    let missing =
+        missing.chain((cells.has("x") && !cells.has("sampling") && !cells.has("depth")).then_some("sampling"));
+    survey.fault("missing columns", missing, |name| format!("`{name}`"));
+    Ok(())
+}
+
+/// The links of all kinds that lead to a row, ascending. Particle flow's -1 stands for none.
+fn all_links(cells: &Table, survey: &mut Survey) -> Result<Jagged<u32>> {
+    let (mut pairs, rows) = (Vec::new(), cells.rows() as i64);
+    for name in table::link_columns().into_iter().filter(|name| cells.has(name)) {
+        let lists = cells.lists::<i64>(name)?;
+        let lists = lists.all().map_err(|fault| cells.blame(fault))?;
+        let links = (0..lists.len()).flat_map(|row| lists.row(row).iter().map(move |&other| (row as u32, other)));
+        let stray = links.clone().filter(|(_, other)| !(-1..rows).contains(other));
+        let what = format!("links in `{name}` to no row (for identifiers, give --set cells.neighbours=ids)");
+        survey.fault(&what, stray, |(row, other)| format!("row {row} lists {other}"));
+        pairs.extend(links.filter(|(_, other)| (0..rows).contains(other)).map(|(row, other)| (row, other as u32)));
+    }
+    let mut links = Jagged::default();
+    links.group(cells.rows(), pairs.iter().copied());
+    for row in 0..links.len() {
+        let range = links.range(row);
+        links.values[range].sort_unstable();
+    }
+    Ok(links)
+}
+
+fn by_sampling(cells: &Table, links: &Jagged<u32>) -> Result<String> {
+    let name = ["sampling", "depth"].into_iter().find(|name| cells.has(name));
+    let samplings = name.map_or(Ok(vec![0; cells.rows()].into()), |name| cells.values::<u16>(name))?;
+    let (positions, mut rows_of) = (table::positions(cells)?, BTreeMap::<_, Vec<_>>::new());
+    samplings.iter().enumerate().for_each(|(row, sampling)| rows_of.entry(sampling).or_default().push(row));
+    let heads = [name.unwrap_or("sampling"), "cells", "radius (mm)", "|z| (mm)", "neighbours in it", "in others"];
+    let line = |(&sampling, rows): (&u16, Vec<usize>)| {
+        let others = rows.iter().flat_map(|&row| &links[row]);
+        let within = others.clone().filter(|&&other| samplings[other as usize] == sampling).count();
+        let [within, beyond] =
+            [within, others.count() - within].map(|count| format!("{:.1}", count as f64 / rows.len() as f64));
+        let places = rows.iter().map(|&row| positions[row]);
+        let (radius, z) = (span(places.clone().map(|[x, y, _]| x.hypot(y))), span(places.map(|[.., z]| z.abs())));
+        vec![sampling.to_string(), rows.len().to_string(), radius, z, within, beyond]
+    };
+    let lines = [heads.map(str::to_owned).to_vec()].into_iter().chain(rows_of.into_iter().map(line));
+    Ok(format!("\n{}", aligned(&Vec::from_iter(lines))))
+}

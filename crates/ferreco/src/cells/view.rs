@@ -1,0 +1,67 @@
+//! One event as an algorithm saw it, for drawing.
+
+use super::hits::{self, Hits};
+use super::ids::Index;
+use super::points::{self, Points};
+use super::{Config, listed, table};
+use crate::{Geometry, Invalid, Result, Table, numbers};
+
+const BY_TABLE: [&str; 3] = ["energy", "cell", "id"];
+
+pub struct View {
+    /// The cell table, or else a row for each hit.
+    pub cells: Table,
+    /// Each hit's row there, by which a result names it.
+    pub rows: Vec<u32>,
+    /// Each hit's energy, on the scale of the result.
+    pub energy: Vec<f32>,
+}
+
+/// The cell table, if there is one with positions.
+fn placed_cells(geometry: Option<&Geometry>, config: &Config) -> Result<Option<Table>> {
+    let cells = geometry.map(|geometry| table::read(geometry, &config.cells)).transpose()?;
+    Ok(cells.map(|(cells, _)| cells).filter(|cells| cells.has("x")))
+}
+
+impl View {
+    /// The event columns that are read if they are there.
+    pub fn inputs(result: &Table, geometry: Option<&Geometry>) -> Result<Vec<String>> {
+        let config = Config::of_result(result)?;
+        let wanted = if placed_cells(geometry, &config)?.is_some() { &BY_TABLE[..] } else { &points::COLUMNS };
+        Ok(hits::inputs(wanted, &config.hits.collections))
+    }
+
+    /// The event in `row`, read as it was for this `result`.
+    pub fn new(result: &Table, events: &Table, row: usize, geometry: Option<&Geometry>) -> Result<Self> {
+        let config = Config::of_result(result)?;
+        let view = match placed_cells(geometry, &config)? {
+            Some(cells) => Self::in_table(cells, &Hits::new(events, &BY_TABLE, &config.hits.collections)?, row),
+            None => Self::of_points(&Hits::new(events, &points::COLUMNS, &config.hits.collections)?, row, &config),
+        };
+        let view = view.and_then(|view| Ok(Invalid::check_finite("energy", &view.energy).map(|()| view)?));
+        view.map_err(|error| events.blame_event(row, error))
+    }
+
+    fn in_table(cells: Table, hits: &Hits, row: usize) -> Result<Self> {
+        let (energy, count) = (hits.numbers("energy", row, 0.0)?, cells.rows() as u32);
+        let index = (hits.key == Some("id")).then(|| Index::of_table(&cells)).transpose()?;
+        let rows = listed::rows_of(hits, index.as_ref(), row, &mut Vec::new())?;
+        let rows = rows.unwrap_or_else(|| (0..count).filter(|_| !energy.is_empty()).collect());
+        Invalid::check_length("energy", energy.len(), "the geometry", rows.len())?;
+        Invalid::check_each("cell", &rows, |row| row < count, "is not in the geometry")?;
+        Ok(Self { cells, rows, energy })
+    }
+
+    fn of_points(hits: &Hits, row: usize, config: &Config) -> Result<Self> {
+        hits.check_positions()?;
+        let points = Points::read(hits, row, &config.hits)?;
+        let mut cells = points.columns();
+        cells.add("sampling", numbers(points.samplings()));
+        cells.add("dx", numbers(points.widths()));
+        Ok(Self {
+            cells: cells.into_batch().into(),
+            rows: (0..points.energy.len() as u32).collect(),
+            energy: points.energy,
+        })
+    }
+}

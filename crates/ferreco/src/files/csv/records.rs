@@ -1,0 +1,101 @@
+//! The records of a CSV file, one after another.
+
+use std::io::{self, BufRead};
+
+use csv_core::{ReadRecordResult, ReaderBuilder, Terminator};
+
+/// A longer record has an opening quote that is never closed.
+const LONGEST_BYTES: usize = 1 << 24;
+
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+    /// The number of fields.
+    pub width: usize,
+    /// Where to start reading to find it.
+    pub byte: u64,
+    /// Its last line, from 1.
+    pub line: u64,
+}
+
+impl Record {
+    /// A field without the spaces round it, nor the quotes that a space has hidden from the parser.
+    pub fn field(&self, place: usize) -> std::borrow::Cow<'_, str> {
+        let start = place.checked_sub(1).map_or(0, |before| self.ends[before]);
+        let field = self.bytes[start..self.ends[place]].trim_ascii();
+        let bare = field.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\""));
+        String::from_utf8_lossy(bare.map_or(field, <[u8]>::trim_ascii))
+    }
+
+    /// Whether all its fields from this one on are empty.
+    pub fn is_empty_from(&self, place: usize) -> bool {
+        (place..self.width).all(|place| self.field(place).is_empty())
+    }
+
+    /// Whether it is neither blank nor a comment.
+    pub fn has_content(&self) -> bool {
+        let is_failed_formula = |field: &str| field == "#N/A" || (field.ends_with(['!', '?']) && !field.contains(' '));
+        !self.is_empty_from(0) && (!self.field(0).starts_with('#') || is_failed_formula(&self.field(0)))
+    }
+
+    /// Its fields as the names in a header, which may be written as a comment.
+    pub fn names(&self) -> Vec<String> {
+        (0..self.width).map(|place| self.field(place).trim_start_matches('#').trim().to_owned()).collect()
+    }
+}
+
+pub struct Records<R> {
+    source: R,
+    parser: csv_core::Reader,
+    terminator: u8,
+    bytes_read: u64,
+    lines_read: u64,
+    record: Record,
+}
+
+impl<R: BufRead> Records<R> {
+    /// `terminator` is the last byte of a line. A carriage return before it counts as a space.
+    pub fn new(source: R, delimiter: u8, terminator: u8) -> Self {
+        let parser = ReaderBuilder::new().delimiter(delimiter).terminator(Terminator::Any(terminator)).build();
+        Self { source, parser, terminator, bytes_read: 0, lines_read: 0, record: Record::default() }
+    }
+
+    pub fn read(&mut self) -> io::Result<Option<&Record>> {
+        let (record, mut filled) = (&mut self.record, 0);
+        (record.width, record.byte) = (0, self.bytes_read);
+        let first_line = self.lines_read + 1;
+        let unclosed = || io::Error::other(format!("line {first_line} has a quote that is never closed"));
+        loop {
+            let input = self.source.fill_buf()?;
+            let (bytes, ends) = (&mut record.bytes[filled..], &mut record.ends[record.width..]);
+            let (result, taken, written, fields) = self.parser.read_record(input, bytes, ends);
+            self.lines_read += input[..taken].iter().filter(|&&byte| byte == self.terminator).count() as u64;
+            record.line = self.lines_read + u64::from(input[..taken].last() != Some(&self.terminator));
+            self.source.consume(taken);
+            (self.bytes_read, filled, record.width) =
+                (self.bytes_read + taken as u64, filled + written, record.width + fields);
+            match result {
+                ReadRecordResult::Record if taken == 0 && record.bytes[..filled].ends_with(&[self.terminator]) => {
+                    return Err(unclosed());
+                }
+                ReadRecordResult::Record => return Ok(Some(record)),
+                ReadRecordResult::End => return Ok(None),
+                _ if filled.max(record.width) > LONGEST_BYTES => return Err(unclosed()),
+                ReadRecordResult::OutputFull => record.bytes.resize(2 * filled + 64, 0),
+                ReadRecordResult::OutputEndsFull => record.ends.resize(2 * record.width + 8, 0),
+                ReadRecordResult::InputEmpty => {}
+            }
+        }
+    }
+
+    /// The next record that is neither blank nor a comment.
+    pub fn read_content(&mut self) -> io::Result<Option<&Record>> {
+        while let Some(record) = self.read()? {
+            if record.has_content() {
+                return Ok(Some(&self.record));
+            }
+        }
+        Ok(None)
+    }
+}
