@@ -99,6 +99,9 @@ impl Finder {
             dispatch!(level, simd => fit.finish(simd, input, candidates, clock));
         }
         if self.config.needs_all_links() {
+            if self.config.selection == Selection::Fit {
+                fit.limited += shared.segments.limited + shared.triplets.limited;
+            }
             self.link(level, shared, &[], scratch, clock);
         }
         if self.config.needs_cms_stages() {

@@ -285,6 +285,12 @@ impl<R: Record<N>, const N: usize> Fields<R, N> {
         self.count += count.min(LANES);
     }
 
+    /// Starts to load the records from `start` on.
+    #[inline(always)]
+    pub fn prefetch(&self, start: usize) {
+        (0..N).for_each(|field| ferreco_core::simd::prefetch(&self.words, field * self.stride + start));
+    }
+
     /// The records from `start` on. Lanes past the last hold stale values.
     #[inline(always)]
     pub fn tile(&self, start: usize) -> Tile<R, N> {

@@ -221,7 +221,7 @@ pub fn is_rival(contest: Contest, flags: u32) -> bool {
 }
 
 #[rule]
-fn hit(entry: Entry, which: u32) -> u32 {
+pub fn hit(entry: Entry, which: u32) -> u32 {
     match which {
         0 => entry.hit_0,
         1 => entry.hit_1,

@@ -8,6 +8,7 @@ use super::helix::{Helix, turn};
 /// How a nearby helix differs from a given one, in the upright plane across the given one's heading.
 #[rule]
 #[derive(Debug, Default)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 #[repr(C)]
 pub struct Deviation {
     /// To the left in xy, in cm.
@@ -60,6 +61,7 @@ impl Deviation {
 /// The covariance matrix of a [`Deviation`], by rows. Only the upper triangle is computed.
 #[rule]
 #[derive(Debug, Default)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 #[repr(C)]
 pub struct Covariance {
     pub left: Deviation,

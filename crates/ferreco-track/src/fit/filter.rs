@@ -25,6 +25,7 @@ const TAIL_FREEDOM: f32 = 5.0;
 /// What is known of a track just after its latest point.
 #[rule]
 #[derive(Debug, Default)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 #[repr(C)]
 pub struct Filter {
     pub helix: Helix,

@@ -15,6 +15,7 @@ pub const LEAST_LENGTH: f32 = 1e-4;
 /// A point of a helix and the way on from it.
 #[rule]
 #[derive(Debug, Default)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 #[repr(C)]
 pub struct Helix {
     pub position: Vector,
@@ -114,7 +115,7 @@ impl Helix {
         atan2(curvature * ahead, fmadd(-curvature, left, 1.0f32)) / curvature
     }
 
-    /// The arc to where the helix leaves a cylinder round the beam line: negative if it has left, NaN if it never does.
+    /// The arc to where the helix leaves a cylinder round the beam line: negative if it has left, or never does.
     #[inline(always)]
     pub fn arc_to_radius(self, radius: f32) -> f32 {
         // In t = 2 tan(angle / 2) / curvature the condition is the quadratic a t^2 + 2 b t = gap.
@@ -122,8 +123,8 @@ impl Helix {
         let gap = fmadd(radius, radius, -from.dot_xy(from));
         let a = fmadd(curvature, fmadd(-0.25f32 * curvature, gap, self.heading.cross_xy(from)), 1.0f32);
         let b = self.heading.dot_xy(from);
-        let root = fmadd(a, gap, b * b).sqrt();
-        let arc = 2.0f32 * atan2(curvature * gap, 2.0f32 * (b + root)) / curvature;
-        if root >= 0.0f32 { arc } else { root }
+        let discriminant = fmadd(a, gap, b * b);
+        let arc = 2.0f32 * atan2(curvature * gap, 2.0f32 * (b + max(discriminant, 0.0f32).sqrt())) / curvature;
+        if discriminant >= 0.0f32 { arc } else { discriminant }
     }
 }

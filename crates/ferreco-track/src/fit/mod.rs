@@ -8,11 +8,16 @@ mod config;
 mod covariance;
 mod cpu;
 mod filter;
+#[cfg(feature = "gpu")]
+pub(crate) mod gpu;
 mod helix;
 mod layout;
 mod model;
 mod parameters;
 mod point;
+mod seed_hits;
+#[cfg(test)]
+mod tests;
 mod trail;
 mod twins;
 mod vector;

@@ -68,6 +68,7 @@ impl Model {
 /// What one radiation length does to a particle.
 #[rule]
 #[derive(Debug, Default)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 #[repr(C)]
 pub struct Response {
     /// The variance of the kink in azimuth.

@@ -81,10 +81,3 @@ pub fn at_beam(backwards: Filter, beam: Vector, chi2: f32, ndof: u32, model: Mod
         ndof: if fitted { ndof } else { 0u32 },
     }
 }
-
-/// The degrees of freedom of a fit: two for each pixel hit and three for each mini-doublet, less five for the helix.
-#[rule]
-pub fn freedom(inner: u32, pairs: u32, stand_ins: bool) -> u32 {
-    // A seed's three stand-ins hold only its five parameters.
-    (if stand_ins { 5u32 } else { 2u32 * inner }) + 3u32 * pairs - 5u32
-}

@@ -14,7 +14,7 @@ pub const FLAT_SPREAD: f32 = 0.288_675_13;
 const LEAST_OTHERS: f32 = 0.1;
 
 /// A hit on a flat sensor, and perhaps a second hit on a parallel one.
-#[rule]
+#[rule(device)]
 #[derive(Debug, Default)]
 #[repr(C)]
 pub struct Point {
@@ -108,8 +108,8 @@ pub fn seed_curvature(seed: Seed, model: Model) -> f32 {
     copysign(model.bend / Vector::new(seed.px, seed.py, seed.pz).radius(), -seed.charge)
 }
 
-/// How many unrelated mini-doublets to expect in a module that has `own`, where the mean over modules is `mean`.
+/// How many unrelated mini-doublets to expect in a module that has `own`, in an event that has `all` in its `modules`.
 #[rule]
-pub fn others(own: u32, mean: f32) -> f32 {
-    (own - 1u32) as f32 + mean + LEAST_OTHERS
+pub fn others(own: u32, all: u32, modules: u32) -> f32 {
+    (own - 1u32) as f32 + all as f32 / modules as f32 + LEAST_OTHERS
 }

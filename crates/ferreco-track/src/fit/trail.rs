@@ -8,11 +8,10 @@ use ferreco_core::prelude::*;
 use super::filter::surprise;
 use super::model::Model;
 use super::parameters::Fitted;
+use crate::Kind;
 use crate::record::{NONE, record};
 use crate::seeds::Seed;
 
-/// The most hits of a seed that are used.
-pub const SEED_POINTS: usize = 4;
 /// A track has no outer hits, or at least so many mini-doublets.
 pub const LEAST_PAIRS: u32 = 3;
 /// The most mini-doublets that a track tries in one layer: the nearest to it, and the earlier on a tie.
@@ -29,6 +28,8 @@ record! {
         pub seed: u32,
         /// How many of its points are the seed's.
         pub inner: u32,
+        /// How many numbers those measure.
+        pub measured: u32,
         /// The seed's curvature.
         pub curvature: f32,
         /// The evidence of the seed's own hits.
@@ -51,20 +52,21 @@ record! {
 const LINKED: u32 = 0;
 pub const SEEDLESS: u32 = 1;
 /// A bare seed that misses no layer that it crosses, as one beyond the edge of the disks does.
-pub const ESCAPED: u32 = 2;
+const ESCAPED: u32 = 2;
 /// Any other bare seed.
-pub const STOPPED: u32 = 3;
+const STOPPED: u32 = 3;
 const REFUSED: u32 = 4;
 
 #[rule]
 impl Trail {
     /// A trail of `length` points, yet to be weighed.
     #[inline(always)]
-    pub fn new(seed: u32, inner: u32, curvature: f32, length: u32) -> Trail {
+    pub fn new(seed: u32, inner: u32, measured: u32, curvature: f32, length: u32) -> Trail {
         let none = 0.0f32;
         Trail {
             seed,
             inner,
+            measured,
             curvature,
             seed_evidence: none,
             length,
@@ -74,6 +76,12 @@ impl Trail {
             holes: 0u32,
             rank: NONE,
         }
+    }
+
+    /// A trail of so many mini-doublets and no seed.
+    #[inline(always)]
+    pub fn seedless(pairs: u32) -> Trail {
+        Trail::new(NONE, 0u32, 0u32, 0.0f32, pairs)
     }
 
     /// Takes in the fit of its first points: of a seed with so many `hits`, or of a triplet.
@@ -105,10 +113,22 @@ impl Trail {
         self.running_evidence += model.hole_evidence;
     }
 
+    /// Whether it has missed too many layers to go on.
+    #[inline(always)]
+    pub fn has_ended(self, model: Model) -> bool {
+        self.holes > model.most_holes
+    }
+
     /// The number of its mini-doublets.
     #[inline(always)]
     pub fn pairs(self) -> u32 {
         self.length - self.inner
+    }
+
+    /// The degrees of freedom of its fit: a mini-doublet measures three numbers, and a helix takes five.
+    #[inline(always)]
+    pub fn freedom(self) -> u32 {
+        self.measured + 3u32 * self.pairs() - 5u32
     }
 
     /// The evidence for the seed as a track of its own.
@@ -121,7 +141,8 @@ impl Trail {
     #[inline(always)]
     pub fn stands(self, fitted: Fitted, model: Model) -> bool {
         let pointing = fitted.dxy * fitted.dxy / (fitted.dxy_error * fitted.dxy_error + model.beam_variance);
-        (self.class() <= SEEDLESS) | (self.bare_evidence(model) - surprise(pointing) >= model.bare_evidence)
+        let credible = self.bare_evidence(model) - surprise(pointing) >= model.bare_evidence;
+        (fitted.pt > 0.0f32) & ((self.class() <= SEEDLESS) | credible)
     }
 
     /// The seed's curvature if it has only the seed's points, and otherwise 0.
@@ -174,10 +195,25 @@ pub fn is_distinct(shared: u32) -> bool {
     shared < 2u32
 }
 
-/// Whether a triplet whose fit has this chi-square may start a track.
+/// The evidence of a triplet that may not start a track.
+pub const NO_START: f32 = f32::MIN;
+
+/// How a triplet with this fit ranks among those that start at the same mini-doublet.
 #[rule]
-pub fn may_start(chi2: f32, model: Model) -> bool {
-    chi2 < model.window_sigmas * model.window_sigmas
+pub fn start_evidence(chi2: f32, evidence: f32, model: Model) -> f32 {
+    if chi2 < model.window_sigmas * model.window_sigmas { evidence } else { NO_START }
+}
+
+// The rounds in which trails claim hits. A particle has several seeds, and the foremost of them mostly settles it.
+pub const FOREMOST_SEEDS: u32 = 0;
+pub const OTHER_SEEDS: u32 = 1;
+pub const TRIPLETS: u32 = 2;
+
+/// Whether a trail of a class that has not yet claimed its hits does so in this round. One that stopped waits, since
+/// another seed of its particle may go further.
+#[rule]
+pub fn claims_in(round: u32, class: u32) -> bool {
+    (class <= ESCAPED) | ((class == STOPPED) & (round != FOREMOST_SEEDS))
 }
 
 /// Whether a mini-doublet is a better choice than the best so far, which starts with no evidence.
@@ -190,4 +226,14 @@ pub fn is_better(evidence: f32, doublet: u32, best_evidence: f32, best: u32) -> 
 #[rule]
 pub fn may_share(class: u32, shared: u32, hits: u32, model: Model) -> bool {
     if class > SEEDLESS { shared == 0u32 } else { shared as f32 <= model.most_shared * hits as f32 }
+}
+
+/// What a track with or without a seed, and with so many mini-doublets, is called.
+pub fn kind(seeded: bool, pairs: u32) -> Kind {
+    match (seeded, pairs) {
+        (false, _) => Kind::T5,
+        (true, 0) => Kind::Pls,
+        (true, LEAST_PAIRS) => Kind::Pt3,
+        (true, _) => Kind::Pt5,
+    }
 }

@@ -19,6 +19,10 @@ const MOMENTUM_RATIO: f32 = 1.5;
 /// They meet if they pass within this many standard deviations.
 const MEETING_SIGMAS: f32 = 3.0;
 
+/// The number of bands.
+#[cfg(feature = "gpu")]
+pub const BANDS: u32 = (2.0 * LAST_BAND / BAND) as u32 + 2;
+
 /// The band that holds a pseudorapidity.
 #[rule]
 pub fn eta_band(eta: f32) -> u32 {

@@ -4,8 +4,9 @@ use ferreco_core::math::fmadd;
 use ferreco_core::prelude::*;
 
 /// A position or a direction; z is along the beam.
-#[rule]
+#[rule(device)]
 #[derive(Debug, Default)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 #[repr(C)]
 pub struct Vector {
     pub x: f32,

@@ -200,7 +200,7 @@ impl Window {
 
 /// Which of `bins` equal bins from 0 to 1 holds `x`; the last if it is beyond them.
 #[rule]
-pub fn bin(x: f32, bins: u32) -> u32 {
+fn bin(x: f32, bins: u32) -> u32 {
     min(max(x * bins as f32, 0.0f32), (bins - 1u32) as f32) as u32
 }
 
@@ -229,11 +229,27 @@ impl Mesh {
         (number * self.rows + row) * self.columns + bin(turns(phi), self.columns)
     }
 
-    /// The first column of a window, and how many it covers; they may run on from the last to the first.
+    /// The cells under a window.
     #[inline(always)]
-    pub fn columns_of(self, window: Window) -> (u32, u32) {
+    pub fn cells_under(self, window: Window) -> Cells {
         let first = bin((window.first_turn + 1.0f32) * 0.25f32, 4u32 * self.columns);
         let last = bin((window.last_turn + 1.0f32) * 0.25f32, 4u32 * self.columns);
-        (first & (self.columns - 1u32), (last.max(first) - first + 1u32).min(self.columns))
+        let first_row = bin(window.bottom, self.rows);
+        Cells {
+            first_row,
+            last_row: bin(window.top, self.rows).max(first_row),
+            first_column: first & (self.columns - 1u32),
+            columns: (last.max(first) - first + 1u32).min(self.columns),
+        }
+    }
+}
+
+record! {
+    /// Some rows of a surface, and in each a run of columns that may go on from the last to the first.
+    pub struct Cells {
+        pub first_row: u32,
+        pub last_row: u32,
+        pub first_column: u32,
+        pub columns: u32,
     }
 }

@@ -13,6 +13,7 @@ pub(crate) use join::*;
 
 use crate::cms::tables::Bounds;
 use crate::doublets::{Doublet, Slit};
+use crate::fit::gpu::{ConstantsOnDevice, OnHost};
 use crate::segments::Segment;
 use crate::tracker::Module;
 use crate::triplets::Triplet;
@@ -38,6 +39,7 @@ pub(crate) struct Detector<'a> {
 pub struct OnGpu {
     gpu: Gpu,
     detector: DetectorOnDevice,
+    fit: ConstantsOnDevice,
 }
 
 /// What every stage works with, for one run of events.
@@ -45,6 +47,7 @@ pub(crate) struct Context<'a> {
     pub stream: &'a Stream,
     pub finder: &'a Finder,
     pub detector: &'a DetectorOnDevice,
+    pub fit: &'a ConstantsOnDevice,
     pub batch: &'a Batch<'a>,
     /// The events of the run, on the host and on the device.
     pub events: &'a [Prepared<'a>],
@@ -63,9 +66,6 @@ pub(crate) struct Shared {
 impl OnGpu {
     /// Sends the constant data.
     pub fn new(gpu: &Gpu, finder: &Finder) -> Result<Self> {
-        if finder.config.selection == Selection::Fit {
-            return Err(ferreco_gpu::Error::Unavailable("the `fit` selection runs on the CPU only".into()));
-        }
         let tracker = &finder.tracker;
         let detector = gpu.upload(Detector {
             modules: Records(&tracker.modules),
@@ -76,7 +76,7 @@ impl OnGpu {
             seed_modules: &tracker.seed_map.values,
             bounds: Records(&finder.bounds),
         })?;
-        Ok(Self { gpu: gpu.clone(), detector })
+        Ok(Self { gpu: gpu.clone(), detector, fit: finder.layout.upload(gpu)? })
     }
 
     /// Finds the tracks of a batch of events, and appends them to `results`. `finder` must be the one that was sent.
@@ -85,8 +85,17 @@ impl OnGpu {
             self.gpu.run(events.len(), |stream, part| {
                 let (input, limited) = (batch.upload(stream, &events[part.clone()])?, stream.zeros(part.len())?);
                 stream.lap(clock, "upload")?;
-                Context { stream, finder, detector: &self.detector, batch, events: &events[part], input, limited }
-                    .run(results, clock)
+                Context {
+                    stream,
+                    finder,
+                    detector: &self.detector,
+                    fit: &self.fit,
+                    batch,
+                    events: &events[part],
+                    input,
+                    limited,
+                }
+                .run(results, clock)
             })
         })
     }
@@ -96,29 +105,55 @@ impl Context<'_> {
     fn run(&self, results: &mut Results, clock: &mut StageClock) -> Result<()> {
         let doublets = self.doublets()?;
         self.stream.lap(clock, "mini-doublets")?;
-        let shared = self.link(doublets, &self.stream.empty(0)?, clock)?;
-        let cms = self.finder.config.needs_cms_stages().then(|| self.cms(&shared, clock)).transpose()?;
-        let chosen = self.cms_candidates(cms.as_ref().expect("the selection needs them"))?;
-        let tallies = self.tally(&shared, cms.as_ref())?;
-        let (mut counted, mut entries, mut offsets) = (download::Counted::default(), Vec::new(), Vec::new());
-        let downloads = counted.expect(self.stream.downloads()?, self, &tallies, &shared, cms.as_ref());
-        downloads.add(&chosen.entries, &mut entries).add(&chosen.offsets, &mut offsets).finish()?;
-        let mut fit = crate::fit::Stages::default();
-        for (event, own) in self.events.iter().enumerate() {
-            for entry in &entries[offsets[4 * event] as usize..offsets[4 * event + 4] as usize] {
-                let seed = self.seeds().get(entry.origin as usize).map(|seed| seed.input);
-                results.candidates.push(crate::Kind::ALL[entry.tier as usize], seed, entry.hits());
-            }
-            let seeds = &self.batch.seeds[own.seeds.clone()];
-            ferreco_core::simd::dispatch!(ferreco_core::simd::level(), simd => fit.fit_candidates(simd, self.finder, &own.event, seeds, &mut results.candidates));
-            counted.end_event(self, event, results);
-        }
+        match self.finder.config.selection {
+            Selection::Fit => self.select_by_fit(doublets, results, clock),
+            Selection::Cms => self.select_as_cms(doublets, results, clock),
+        }?;
         clock.lap("download");
         Ok(())
     }
 
+    fn select_by_fit(&self, doublets: Found<Doublet>, results: &mut Results, clock: &mut StageClock) -> Result<()> {
+        let (mut shared, tracks) = self.fit_selection(doublets, clock)?;
+        if self.finder.config.needs_all_links() {
+            shared = self.link(shared.doublets, &self.stream.empty(0)?, clock)?;
+        }
+        let cms = self.finder.config.needs_cms_stages().then(|| self.cms(&shared, clock)).transpose()?;
+        let tallies = self.tally(&shared, cms.as_ref())?;
+        let (mut counted, mut on_host) = (download::Counted::default(), OnHost::default());
+        on_host
+            .expect(counted.expect(self.stream.downloads()?, self, &tallies, &shared, cms.as_ref()), &tracks)
+            .finish()?;
+        for event in 0..self.events.len() {
+            on_host.push(event, self.seeds(), &mut results.candidates);
+            counted.end_event(self, event, results);
+        }
+        Ok(())
+    }
+
+    fn select_as_cms(&self, doublets: Found<Doublet>, results: &mut Results, clock: &mut StageClock) -> Result<()> {
+        let shared = self.link(doublets, &self.stream.empty(0)?, clock)?;
+        let cms = self.cms(&shared, clock)?;
+        let chosen = self.cms_candidates(&cms)?;
+        let fitted = self.fit_entries(&chosen.entries, &shared.doublets)?;
+        self.stream.lap(clock, "fit")?;
+        let tallies = self.tally(&shared, Some(&cms))?;
+        let (mut counted, mut entries, mut offsets) = (download::Counted::default(), Vec::new(), Vec::new());
+        let downloads = counted.expect(self.stream.downloads()?, self, &tallies, &shared, Some(&cms));
+        let downloads = downloads.add(&chosen.entries, &mut entries).add(&chosen.offsets, &mut offsets);
+        downloads.add(&fitted, &mut results.candidates.fitted).finish()?;
+        for event in 0..self.events.len() {
+            for entry in &entries[offsets[4 * event] as usize..offsets[4 * event + 4] as usize] {
+                let seed = self.seeds().get(entry.origin as usize).map(|seed| seed.input);
+                results.candidates.push(crate::Kind::ALL[entry.tier as usize], seed, entry.hits());
+            }
+            counted.end_event(self, event, results);
+        }
+        Ok(())
+    }
+
     /// Makes the segments and the triplets, without the mini-doublets whose anchor hits are `taken`.
-    fn link(&self, doublets: Found<Doublet>, taken: &Buffer<u32>, clock: &mut StageClock) -> Result<Shared> {
+    pub fn link(&self, doublets: Found<Doublet>, taken: &Buffer<u32>, clock: &mut StageClock) -> Result<Shared> {
         let segments = self.segments(&doublets, taken)?;
         self.stream.lap(clock, "segments")?;
         let triplets = self.triplets(&doublets, &segments)?;

@@ -1,12 +1,12 @@
 //! Runs the filter along the points of sixteen tracks.
 
-use ferreco_core::simd::{Simd, simd};
+use ferreco_core::simd::{Simd, prefetch, simd};
 
 use super::trails::Trails;
 use crate::fit::filter::{Filter, first_filter};
 use crate::fit::model::Model;
 use crate::fit::point::Point;
-use crate::lanes::{Indices, LANES, Tile, lanes, tile};
+use crate::lanes::{Indices, LANES, Tile, lanes, pluck, tile};
 
 pub type Filters = Tile<Filter, { size_of::<Filter>() / 4 }>;
 pub type Points = Tile<Point, 16>;
@@ -34,13 +34,12 @@ impl<'a> Routes<'a> {
 
     /// The point that each route reaches in so many steps, or its last.
     #[inline(always)]
-    fn points<S: Simd>(&self, simd: S, points: &[Point], steps: Indices, backwards: bool) -> Points {
-        let ids = lanes!(|lane| {
+    fn ids<S: Simd>(&self, simd: S, steps: Indices, backwards: bool) -> Indices {
+        let places = lanes!(|lane| {
             let (last, step) = (self.lengths[lane] - 1, steps[lane]);
-            let place = if backwards { last.saturating_sub(step) } else { last.min(step) };
-            self.ids[(self.starts[lane] + place) as usize]
+            self.starts[lane] + if backwards { last.saturating_sub(step) } else { last.min(step) }
         });
-        Points::gather(simd, points, &ids)
+        pluck(simd, self.ids, &places, |&id| id)
     }
 }
 
@@ -54,9 +53,10 @@ pub struct Fits {
 #[simd]
 pub fn run<S: Simd>(simd: S, points: &[Point], routes: &Routes, backwards: bool, model: Model) -> Fits {
     let (sense, lengths) = (if backwards { -1.0 } else { 1.0 }, routes.lengths);
-    let first = routes.points(simd, points, [0; LANES], backwards);
-    let middle = routes.points(simd, points, lanes!(|lane| lengths[lane] / 2), backwards);
-    let last = routes.points(simd, points, lengths, backwards);
+    let first = Points::gather(simd, points, &routes.ids(simd, [0; LANES], backwards));
+    let middle = Points::gather(simd, points, &routes.ids(simd, lanes!(|lane| lengths[lane] / 2), backwards));
+    let last = Points::gather(simd, points, &routes.ids(simd, lengths, backwards));
+    let mut next = routes.ids(simd, [1; LANES], backwards);
     let mut filters = tile!(|lane| {
         let (middle, last) = (middle.at(lane).position, last.at(lane).position);
         first_filter(first.at(lane), middle, last, routes.curvatures[lane], sense, model)
@@ -64,10 +64,10 @@ pub fn run<S: Simd>(simd: S, points: &[Point], routes: &Routes, backwards: bool,
     let mut chi2 = lanes!(|lane| filters.at(lane).chi2);
     let mut evidence = lanes!(|lane| filters.at(lane).evidence);
     for step in 1..lengths.into_iter().fold(0, u32::max) {
-        let (added, going) = (
-            add(simd, &filters, &routes.points(simd, points, [step; LANES], backwards), model),
-            lanes!(|lane| step < lengths[lane]),
-        );
+        let own = Points::gather(simd, points, &next);
+        next = routes.ids(simd, [step + 1; LANES], backwards);
+        next.iter().for_each(|&id| prefetch(points, id as usize));
+        let (added, going) = (add(simd, &filters, &own, model), lanes!(|lane| step < lengths[lane]));
         chi2 = lanes!(|lane| if going[lane] { chi2[lane] + added.at(lane).chi2 } else { chi2[lane] });
         evidence = lanes!(|lane| if going[lane] { evidence[lane] + added.at(lane).evidence } else { evidence[lane] });
         filters.take(simd, &added, going);

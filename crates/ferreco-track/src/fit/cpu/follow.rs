@@ -1,14 +1,14 @@
 //! Follows sixteen tracks outwards, a layer at a time.
 
-use ferreco_core::simd::{Simd, simd};
+use ferreco_core::simd::{Simd, prefetch, simd};
 
 use super::filter::{Filters, Points, add};
-use super::grid::{Cells, Grid, Near};
+use super::grid::{Grid, Near, Runs};
 use crate::fit::Layout;
 use crate::fit::filter::leads_on;
 use crate::fit::point::Point;
 use crate::fit::trail::{MOST_TRIES, Trail, is_better};
-use crate::fit::window::{UNREACHED, Window, bin};
+use crate::fit::window::{Cells, UNREACHED, Window};
 use crate::lanes::{Indices, LANES, Tile, lanes, tile};
 use crate::record::NONE;
 
@@ -18,6 +18,7 @@ pub struct Follower<'a> {
     pub layout: &'a Layout,
     pub points: &'a [Point],
     pub grid: &'a Grid,
+    pub runs: &'a mut Runs,
     pub near: &'a mut Near,
     /// The number of windows that held more mini-doublets than are tried.
     pub limited: u32,
@@ -60,7 +61,7 @@ impl Follower<'_> {
                     (passed[lane], latest[lane]) = (0.0, numbers[lane]);
                 } else if (arcs[lane] != UNREACHED) & (windows.at(lane).expected > 0.0) {
                     trail.miss(model);
-                    passed[lane] = if trail.holes > model.most_holes { UNREACHED } else { arcs[lane] };
+                    passed[lane] = if trail.has_ended(model) { UNREACHED } else { arcs[lane] };
                 }
             }
         }
@@ -86,16 +87,19 @@ impl Follower<'_> {
     #[inline(always)]
     fn search<S: Simd>(&mut self, simd: S, windows: &Windows, arcs: &[f32; LANES], numbers: &Indices) -> Tries {
         let (mesh, mut tries) = (self.grid.mesh, Tries { doublets: [[0; MOST_TRIES]; LANES], counts: [0; LANES] });
-        for lane in 0..LANES {
-            if arcs[lane] == UNREACHED {
-                continue;
+        let cells: Tile<Cells, 4> = tile!(|lane| mesh.cells_under(windows.at(lane)));
+        self.runs.clear();
+        for lane in (0..LANES).filter(|&lane| arcs[lane] != UNREACHED) {
+            self.grid.cover(lane, cells.at(lane), numbers[lane], self.runs);
+        }
+        for runs in self.runs.chunk_by(|a, b| a.0 == b.0) {
+            let lane = runs[0].0;
+            for &(_, run) in runs {
+                self.grid.scan(simd, windows.at(lane), run, self.near);
             }
-            let (window, lowest) = (windows.at(lane), numbers[lane] * mesh.rows);
-            let (first_row, last_row) = (lowest + bin(window.bottom, mesh.rows), lowest + bin(window.top, mesh.rows));
-            let (first_column, columns) = mesh.columns_of(window);
-            self.grid.search(simd, window, Cells { first_row, last_row, first_column, columns }, self.near);
             let inside = self.near.nearest(&mut tries.doublets[lane]);
             tries.counts[lane] = inside.min(MOST_TRIES) as u32;
+            tries.doublets[lane][..2].iter().for_each(|&doublet| prefetch(self.points, doublet as usize));
             self.limited += u32::from(inside > MOST_TRIES);
         }
         tries

@@ -10,7 +10,8 @@ use crate::doublets::Doublet;
 use crate::fit::Layout;
 use crate::fit::point::Point;
 use crate::fit::trail::MOST_TRIES;
-use crate::fit::window::{Mesh, Target, Window, target};
+use crate::fit::window::{Cells, Mesh, Target, Window, target};
+use crate::hits::Run;
 use crate::lanes::{Fields, LANES, Tile, lanes, run_of, tile, window};
 
 #[derive(Clone, Debug, Default)]
@@ -22,14 +23,8 @@ pub struct Grid {
     targets: Fields<Target, 6>,
 }
 
-/// The cells under a window: some rows, and in each a run of columns that may go on from the last to the first.
-#[derive(Clone, Copy, Default)]
-pub struct Cells {
-    pub first_row: u32,
-    pub last_row: u32,
-    pub first_column: u32,
-    pub columns: u32,
-}
+/// The runs of targets under some windows, each with the lane of its window.
+pub type Runs = Vec<(usize, Run)>;
 
 /// The mini-doublets inside a window.
 #[derive(Clone, Debug, Default)]
@@ -66,23 +61,25 @@ impl Grid {
         }
     }
 
-    /// Lists the mini-doublets inside a window. Rows count on from one surface to the next.
+    /// Appends the runs under the window of one lane, on the surface of this number, and starts to load them.
     #[inline(always)]
-    pub fn search<S: Simd>(&self, simd: S, window: Window, cells: Cells, near: &mut Near) {
-        near.count = 0;
-        let (columns, offsets) = (self.mesh.columns, &self.cells.offsets);
-        let end = cells.first_column + cells.columns;
+    pub fn cover(&self, lane: usize, cells: Cells, number: u32, runs: &mut Runs) {
+        let (mesh, end) = (self.mesh, cells.first_column + cells.columns);
         for row in cells.first_row..cells.last_row + 1 {
-            let at = |column: u32| offsets[(row * columns + column) as usize] as usize;
-            self.scan(simd, window, at(cells.first_column), at(end.min(columns)), near);
-            if end > columns {
-                self.scan(simd, window, at(0), at(end - columns), near);
+            let at = |column: u32| self.cells.offsets[((number * mesh.rows + row) * mesh.columns + column) as usize];
+            let run = Run { start: at(cells.first_column), end: at(end.min(mesh.columns)) };
+            self.targets.prefetch(run.start as usize);
+            runs.push((lane, run));
+            if end > mesh.columns {
+                runs.push((lane, Run { start: at(0), end: at(end - mesh.columns) }));
             }
         }
     }
 
+    /// Adds to `near` the mini-doublets of a run that are inside a window.
     #[inline(always)]
-    fn scan<S: Simd>(&self, simd: S, window: Window, mut start: usize, end: usize, near: &mut Near) {
+    pub fn scan<S: Simd>(&self, simd: S, window: Window, run: Run, near: &mut Near) {
+        let (mut start, end) = (run.start as usize, run.end as usize);
         while start < end {
             let targets = self.targets.tile(start);
             let distances = f32x16::from_slice(simd, &lanes!(|lane| window.distance(targets.at(lane))));
@@ -113,7 +110,7 @@ impl Near {
         self.distances.resize(self.doublets.len(), 0.0);
     }
 
-    /// Copies those that are to be tried, and gives the number that were inside the window.
+    /// Copies those that are to be tried, gives the number that were inside the window, and forgets them.
     #[inline(always)]
     pub fn nearest(&mut self, tries: &mut [u32; MOST_TRIES]) -> usize {
         if self.count > MOST_TRIES {
@@ -122,7 +119,7 @@ impl Near {
         if let Some(first) = self.doublets.first_chunk() {
             *tries = *first;
         }
-        self.count
+        std::mem::take(&mut self.count)
     }
 
     #[cold]

@@ -12,20 +12,21 @@ mod twins;
 use claims::Claims;
 use ferreco_core::simd::{Simd, simd};
 use filter::Routes;
-use grid::{Grid, Near};
+use grid::{Grid, Near, Runs};
 use points::{EventPoints, vector};
 pub use select::Input;
 use trails::Trails;
 use twins::Twins;
 
 use super::filter::Filter;
-use super::parameters::{Fitted, at_beam, freedom};
-use super::point::{Point, seed_curvature};
-use super::trail::{SEED_POINTS, Trail};
+use super::parameters::{Fitted, at_beam};
+use super::point::Point;
+use super::seed_hits::SEED_POINTS;
+use super::trail::Trail;
 use super::vector::Vector;
 use super::window::Window;
 use crate::lanes::{LANES, lanes, tile, window};
-use crate::record::{NONE, nested_record};
+use crate::record::nested_record;
 use crate::seeds::Seed;
 use crate::{Candidates, Event, Finder};
 
@@ -38,14 +39,15 @@ pub struct Stages {
     pub limited: u32,
     points: EventPoints,
     grid: Grid,
+    runs: Runs,
     near: Near,
     trails: Trails,
     /// The seeds that are followed only if the first round leaves their hits free.
     waiting: Vec<u32>,
     /// The mini-doublets of each triplet.
     starters: Vec<[u32; 3]>,
-    /// Trails, each with its rank in the upper half.
-    ranking: Vec<u64>,
+    /// The trails that have yet to claim their hits, each after its rank and its seed.
+    claimants: Vec<(u64, u32)>,
     claims: Claims,
     /// The trails that became tracks, from the best down, and the fit of each.
     accepted: Vec<u32>,
@@ -67,13 +69,14 @@ impl Stages {
         let (layout, own) = (&finder.layout, candidates.fitted.len()..candidates.seeds.len());
         self.points.all.clear();
         self.points.add_seeds(simd, layout, event, seeds);
-        self.trails.reset(SEED_POINTS + own.clone().map(|place| candidates.hits[place].len() / 2).max().unwrap_or(0));
+        self.trails
+            .reset(SEED_POINTS as usize + own.clone().map(|place| candidates.hits[place].len() / 2).max().unwrap_or(0));
         for candidate in own {
             let seed = seeds.binary_search_by_key(&candidates.seeds[candidate], |seed| seed.input as i32);
             self.trails.push(|ids| {
                 let mut trail = match seed {
-                    Ok(place) => seed_trail(finder, event, &self.points, place as u32, &seeds[place], ids),
-                    Err(_) => Trail::new(NONE, 0, 0.0, 0),
+                    Ok(place) => self.points.seed_trail(place as u32, seeds[place], layout.model, ids),
+                    Err(_) => Trail::seedless(0),
                 };
                 for &hits in candidates.hits[candidate].as_chunks::<2>().0 {
                     let sensor = finder.tracker.find_sensor(event.sensor_ids[hits[0] as usize]);
@@ -98,19 +101,9 @@ impl Stages {
             let places = window(&self.accepted, start);
             let routes = Routes::of(trails, &places);
             let fits = filter::run(simd, &self.points.all, &routes, true, model);
-            let ndof = lanes!(|lane| {
-                let trail = trails.all[places[lane] as usize];
-                freedom(trail.inner, trail.pairs(), self.points.is_stand_in(trails.ids[routes.starts[lane] as usize]))
-            });
+            let ndof = lanes!(|lane| trails.all[places[lane] as usize].freedom());
             let fitted = tile!(|lane| at_beam(fits.filters.at(lane), beam, fits.chi2[lane], ndof[lane], model));
             self.fitted.extend((0..LANES.min(self.accepted.len() - start)).map(|lane| fitted.at(lane)));
         }
     }
-}
-
-/// The trail of the seed at this place among the kept ones.
-#[inline(always)]
-fn seed_trail(finder: &Finder, event: &Event, points: &EventPoints, place: u32, seed: &Seed, ids: &mut [u32]) -> Trail {
-    let inner = points.of_seed(event, place, seed, ids);
-    Trail::new(place, inner, seed_curvature(*seed, finder.layout.model), inner)
 }

@@ -3,19 +3,18 @@
 use ferreco_core::StageClock;
 use ferreco_core::simd::{Simd, simd};
 
+use super::Stages;
 use super::filter::{self, Routes};
 use super::follow::Follower;
-use super::{Stages, seed_trail};
 use crate::doublets::Doublets;
-use crate::fit::trail::{
-    ESCAPED, LEAST_PAIRS, SEED_POINTS, SEEDLESS, STOPPED, Trail, is_distinct, may_share, may_start,
-};
+use crate::fit::seed_hits::SEED_POINTS;
+use crate::fit::trail::*;
 use crate::fit::twins::twin;
 use crate::lanes::{LANES, lanes, run_of};
 use crate::record::NONE;
 use crate::seeds::Seed;
 use crate::triplets::Triplet;
-use crate::{Candidates, Event, Finder, Kind, Shared};
+use crate::{Candidates, Event, Finder, Shared};
 
 /// What the stages of one event read.
 #[derive(Clone, Copy)]
@@ -46,36 +45,35 @@ impl Stages {
         self.points.all.clear();
         self.points.add_doublets(simd, &finder.layout, event, doublets);
         self.grid.fill(simd, &finder.layout, &doublets.all, &self.points.all);
-        self.points.add_seeds(simd, &finder.layout, event, seeds);
-        self.claims.reset(event, seeds);
-        self.trails.reset(SEED_POINTS + finder.layout.depth);
+        let (keys, model) = (self.points.add_seeds(simd, &finder.layout, event, seeds), finder.layout.model);
+        self.claims.reset(keys, seeds, &self.points.seeds.all);
+        self.trails.reset(SEED_POINTS as usize + finder.layout.depth);
         self.accepted.clear();
+        self.claimants.clear();
         self.waiting.clear();
         clock.lap("points");
 
-        // A particle has several seeds. Most are settled by the foremost of them, so the others wait for that.
-        for (seed, place) in seeds.iter().zip(0..) {
-            if is_distinct(self.claims.outranked(place, seed)) {
-                self.trails.push(|ids| seed_trail(finder, event, &self.points, place, seed, ids));
+        for ((&seed, &hits), place) in seeds.iter().zip(&self.points.seeds.all).zip(0..) {
+            if is_distinct(self.claims.outranked(hits, precedence(seed, place))) {
+                self.trails.push(|ids| self.points.seed_trail(place, seed, model, ids));
             } else {
                 self.waiting.push(place);
             }
         }
         self.follow(simd, input, 0);
         clock.lap("seeded tracks");
-        self.accept(input, |trail, _| trail.class() <= ESCAPED);
+        self.accept(input, FOREMOST_SEEDS);
         clock.lap("cleaning by hits");
 
         let first = self.trails.all.len();
         for &place in &self.waiting {
-            let seed = &seeds[place as usize];
-            if is_distinct(self.claims.taken_from(place, seed)) {
-                self.trails.push(|ids| seed_trail(finder, event, &self.points, place, seed, ids));
+            if is_distinct(self.claims.taken_from(self.points.seeds.all[place as usize])) {
+                self.trails.push(|ids| self.points.seed_trail(place, seeds[place as usize], model, ids));
             }
         }
         self.follow(simd, input, first);
         clock.lap("seeded tracks");
-        self.accept(input, |trail, place| trail.class() == STOPPED || (place >= first && trail.class() <= ESCAPED));
+        self.accept(input, OTHER_SEEDS);
         clock.lap("cleaning by hits");
     }
 
@@ -87,7 +85,7 @@ impl Stages {
         clock.lap("triplet fits");
         self.follow(simd, input, first);
         clock.lap("seedless tracks");
-        self.accept(input, |trail, _| trail.class() == SEEDLESS);
+        self.accept(input, TRIPLETS);
         clock.lap("cleaning by hits");
     }
 
@@ -96,7 +94,7 @@ impl Stages {
     pub fn finish<S: Simd>(&mut self, simd: S, input: Input, candidates: &mut Candidates, clock: &mut StageClock) {
         let Input { finder, event, doublets, seeds } = input;
         // Bare seeds were accepted before the tracks without seeds, but rank below them.
-        self.accepted.sort_unstable_by_key(|&place| (self.trails.all[place as usize].rank, place));
+        self.accepted.sort_unstable_by_key(|&place| self.trails.order(place));
         self.fit_accepted(simd, finder, event);
         clock.lap("fit");
         self.find_twins(simd, finder);
@@ -104,15 +102,13 @@ impl Stages {
         for twin in self.twins.all.iter().filter(|twin| !self.twins.beaten[twin.place as usize]) {
             let (place, fitted) = (self.accepted[twin.place as usize], self.fitted[twin.place as usize]);
             let (seed, pairs) = (self.trails.all[place as usize].seed, self.trails.pairs(place as usize));
-            let kind = match (seed, pairs.len() as u32) {
-                (NONE, _) => Kind::T5,
-                (_, 0) => Kind::Pls,
-                (_, LEAST_PAIRS) => Kind::Pt3,
-                _ => Kind::Pt5,
-            };
             let hits =
                 pairs.iter().map(|&pair| &doublets.all[pair as usize]).flat_map(|pair| [pair.anchor, pair.partner]);
-            candidates.push(kind, seeds.get(seed as usize).map(|seed| seed.input), hits);
+            candidates.push(
+                kind(seed != NONE, pairs.len() as u32),
+                seeds.get(seed as usize).map(|seed| seed.input),
+                hits,
+            );
             candidates.fitted.push(fitted);
         }
     }
@@ -142,22 +138,23 @@ impl Stages {
         let model = input.finder.layout.model;
         self.starters.clear();
         self.starters.extend(triplets.iter().map(|triplet| [triplet.first, triplet.middle, triplet.last]));
-        let mut best = (NONE, 0.0);
+        let mut best = (NONE, NO_START);
         for start in (0..self.starters.len()).step_by(LANES) {
             let places = run_of(start, self.starters.len());
             let (ids, starts) = (self.starters.as_flattened(), lanes!(|lane| LEAST_PAIRS * places[lane]));
             let routes = Routes { ids, starts, lengths: [LEAST_PAIRS; LANES], curvatures: [0.0; LANES] };
             let fits = filter::run(simd, &self.points.all, &routes, false, model);
             for (lane, pairs) in self.starters[start..].iter().take(LANES).enumerate() {
-                let rival = pairs[0] == best.0;
-                if !may_start(fits.chi2[lane], model) || (rival && !(fits.evidence[lane] > best.1)) {
+                let (rival, evidence) =
+                    (pairs[0] == best.0, start_evidence(fits.chi2[lane], fits.evidence[lane], model));
+                if !(evidence > if rival { best.1 } else { NO_START }) {
                     continue;
                 }
-                best = (pairs[0], fits.evidence[lane]);
+                best = (pairs[0], evidence);
                 self.trails.all.truncate(self.trails.all.len() - usize::from(rival));
                 self.trails.push(|ids| {
                     ids[..pairs.len()].copy_from_slice(pairs);
-                    Trail::new(NONE, 0, 0.0, LEAST_PAIRS)
+                    Trail::seedless(LEAST_PAIRS)
                 });
             }
         }
@@ -167,7 +164,8 @@ impl Stages {
     #[simd]
     fn follow<S: Simd>(&mut self, simd: S, input: Input, first: usize) {
         let (layout, points, trails) = (&input.finder.layout, &self.points.all[..], &mut self.trails);
-        let mut follower = Follower { layout, points, grid: &self.grid, near: &mut self.near, limited: 0 };
+        let mut follower =
+            Follower { layout, points, grid: &self.grid, runs: &mut self.runs, near: &mut self.near, limited: 0 };
         for start in (first..trails.all.len()).step_by(LANES) {
             let routes = Routes::of(trails, &run_of(start, trails.all.len()));
             let fits = filter::run(simd, points, &routes, false, layout.model);
@@ -185,26 +183,24 @@ impl Stages {
             own.iter_mut().for_each(|trail| trail.judge(layout.model));
         }
         self.limited += follower.limited;
+        let hopeful = (first..trails.all.len()).filter(|&place| claims_in(TRIPLETS, trails.all[place].class()));
+        self.claimants.extend(hopeful.map(|place| trails.order(place as u32)));
     }
 
-    /// Lets the `chosen` trails claim their hits, from the best down.
-    fn accept(&mut self, input: Input, chosen: impl Fn(&Trail, usize) -> bool) {
-        let model = input.finder.layout.model;
-        self.ranking.clear();
-        let trails = self.trails.all.iter().enumerate().filter(|&(place, trail)| chosen(trail, place));
-        self.ranking.extend(trails.map(|(place, trail)| u64::from(trail.rank) << 32 | place as u64));
-        self.ranking.sort_unstable();
-        for &key in &self.ranking {
-            let place = key as u32 as usize;
-            let (trail, pairs) = (&self.trails.all[place], self.trails.pairs(place));
-            let anchors = || pairs.iter().map(|&pair| input.doublets.all[pair as usize].anchor);
-            let seed = input.seeds.get(trail.seed as usize);
-            let shared = anchors().map(|anchor| u32::from(self.claims.is_taken(anchor))).sum::<u32>()
-                + seed.map_or(0, |seed| self.claims.taken_from(trail.seed, seed));
-            if may_share(trail.class(), shared, trail.length, model) {
-                anchors().for_each(|anchor| self.claims.take(anchor));
-                seed.inspect(|_| self.claims.take_seed(trail.seed));
-                self.accepted.push(place as u32);
+    /// Lets the trails of a round claim their hits, from the best down.
+    fn accept(&mut self, input: Input, round: u32) {
+        let (model, trails, claims) = (input.finder.layout.model, &self.trails, &mut self.claims);
+        self.claimants.sort_unstable();
+        let now = self.claimants.partition_point(|&(_, place)| claims_in(round, trails.all[place as usize].class()));
+        for (_, place) in self.claimants.drain(..now) {
+            let (trail, pairs) = (&trails.all[place as usize], trails.pairs(place as usize));
+            let anchors = || pairs.iter().map(|&pair| input.doublets.all[pair as usize].anchor as usize);
+            let seed = self.points.seeds.all.get(trail.seed as usize);
+            let shared = anchors().map(|anchor| u32::from(claims.taken[anchor])).sum::<u32>();
+            if may_share(trail.class(), shared + seed.map_or(0, |&hits| claims.taken_from(hits)), trail.length, model) {
+                anchors().for_each(|anchor| claims.taken[anchor] = true);
+                seed.inspect(|&&hits| claims.take_seed(hits));
+                self.accepted.push(place);
             }
         }
     }

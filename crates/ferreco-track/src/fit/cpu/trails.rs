@@ -27,6 +27,13 @@ impl Trails {
         self.all.push(make(&mut self.ids[start..start + self.stride]));
     }
 
+    /// A key that puts trails from the best down. Ties go to the earlier seed, or to the earlier first mini-doublet.
+    #[inline(always)]
+    pub fn order(&self, place: u32) -> (u64, u32) {
+        let trail = &self.all[place as usize];
+        (u64::from(trail.rank) << 32 | u64::from(trail.seed), place)
+    }
+
     /// The points of a trail.
     #[inline(always)]
     pub fn points(&self, place: usize) -> &[u32] {

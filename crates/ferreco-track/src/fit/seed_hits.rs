@@ -1,0 +1,116 @@
+//! A seed's hits: the keys by which tracks claim them, and the points that the fit takes for them.
+//!
+//! The *key* of an outer hit is its index, and those of the pixel hits follow.
+
+use ferreco_core::prelude::*;
+
+use super::model::Model;
+use super::point::seed_curvature;
+use super::trail::Trail;
+use crate::record::record;
+use crate::seeds::Seed;
+use crate::{Event, SeedColumns};
+
+/// The most hits of a seed that are used: the first three and the last.
+pub const SEED_POINTS: u32 = 4;
+/// The number of points that stand in for them if the event does not give them all as pixel hits.
+pub const STAND_INS: u32 = 3;
+
+record! {
+    /// The keys of a seed's hits.
+    pub struct SeedHits {
+        pub first: u32,
+        pub second: u32,
+        pub third: u32,
+        /// The third again, if it has no more.
+        pub last: u32,
+        /// How many are used.
+        pub count: u32,
+        /// 1 if it needs stand-ins, and 0 if not.
+        pub unplaced: u32,
+    }
+}
+
+record! {
+    /// Where the points of seeds are among all points.
+    pub struct SeedPoints {
+        /// The key of the first pixel hit, and its point.
+        pub first_key: u32,
+        pub first_pixel: u32,
+        /// The first stand-ins of all the `seeds` start here, and the second and the third follow them.
+        pub first_stand_in: u32,
+        pub seeds: u32,
+    }
+}
+
+#[rule]
+impl SeedHits {
+    /// The key of one hit, counted from 0.
+    #[inline(always)]
+    pub fn key(self, step: u32) -> u32 {
+        let (inner, outer) =
+            (if step == 0u32 { self.first } else { self.second }, if step == 2u32 { self.third } else { self.last });
+        if step < 2u32 { inner } else { outer }
+    }
+
+    /// One point of the seed at this place.
+    #[inline(always)]
+    pub fn point(self, step: u32, place: u32, points: SeedPoints) -> u32 {
+        if self.unplaced == 1u32 {
+            points.first_stand_in + step * points.seeds + place
+        } else {
+            points.first_pixel + (self.key(step) - points.first_key)
+        }
+    }
+
+    /// The trail of the seed at this place.
+    #[inline(always)]
+    pub fn trail(self, seed: Seed, place: u32, model: Model) -> Trail {
+        // Three stand-ins hold only the seed's five parameters.
+        let inner = if self.unplaced == 1u32 { self.count.min(STAND_INS) } else { self.count };
+        Trail::new(place, inner, 2u32 * inner - self.unplaced, seed_curvature(seed, model), inner)
+    }
+}
+
+/// The hits of some events' seeds.
+#[derive(Clone, Debug, Default)]
+pub struct SeedTable {
+    pub all: Vec<SeedHits>,
+    /// The pixel indices of an event in ascending order, if it has no pixel hits to bound them.
+    names: Vec<i32>,
+}
+
+impl SeedTable {
+    /// Appends an event's seeds, given the keys of its first outer hit and pixel hit. Gives its number of pixel keys.
+    pub fn add(&mut self, event: &Event, seeds: &[Seed], first_outer: u32, first_pixel: u32) -> usize {
+        let (columns, names) = (event.seeds, &mut self.names);
+        names.clear();
+        if event.pixel_hits.is_none() {
+            names.extend(seeds.iter().flat_map(|seed| columns.hits.row(seed.input as usize)));
+            names.sort_unstable();
+            names.dedup();
+        }
+        self.all.extend(seeds.iter().map(|seed| {
+            let hits = columns.hits.row(seed.input as usize);
+            let types = columns.hit_types.map_or(&[][..], |types| types.row(seed.input as usize));
+            let mut unplaced = !names.is_empty();
+            let mut key = |place: usize| {
+                let (index, outer) = (hits[place], types.get(place) == Some(&SeedColumns::OUTER_HIT));
+                unplaced |= outer;
+                match outer {
+                    true => first_outer + index as u32,
+                    false if names.is_empty() => first_pixel + index as u32,
+                    false => first_pixel + names.partition_point(|&name| name < index) as u32,
+                }
+            };
+            let (first, second, third, last) = (key(0), key(1), key(2), key(hits.len() - 1));
+            SeedHits { first, second, third, last, count: seed.hits.min(SEED_POINTS), unplaced: unplaced.into() }
+        }));
+        event.pixel_hits.map_or(names.len(), |pixels| pixels.x.len())
+    }
+
+    /// Whether any seed needs stand-ins.
+    pub fn needs_stand_ins(&self) -> bool {
+        self.all.iter().any(|hits| hits.unplaced == 1)
+    }
+}
