@@ -62,8 +62,9 @@ pub fn at_beam(backwards: Filter, beam: Vector, chi2: f32, ndof: u32, model: Mod
     let pt = model.bend / curvature.abs();
     let (dxy, pt_error) = (heading.cross_xy(offset), pt * spread(errors.curvature.curvature) / curvature.abs());
     let variances = errors.left.left + errors.z.z + errors.phi.phi + errors.slope.slope;
-    let fitted =
-        pt_error + chi2 + dxy.abs() + offset.z.abs() + there.helix.stretch_squared() + variances.abs() < f32::MAX;
+    let sizes = pt_error + chi2 + dxy.abs() + offset.z.abs() + there.helix.stretch_squared() + variances.abs();
+    // Hits that coincide in xy leave the heading zero.
+    let fitted = (sizes < f32::MAX) & (heading.dot_xy(heading) > 0.5f32);
     Fitted {
         pt: if_fitted(fitted, pt),
         eta: if_fitted(fitted, asinh(heading.z)),

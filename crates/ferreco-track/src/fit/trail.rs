@@ -15,7 +15,7 @@ use crate::seeds::Seed;
 /// A track has no outer hits, or at least so many mini-doublets.
 pub const LEAST_PAIRS: u32 = 3;
 /// The most mini-doublets that a track tries in one layer: the nearest to it, and the earlier on a tie.
-pub const MOST_TRIES: usize = 16;
+pub const MOST_TRIES: usize = 128;
 /// The evidence of a fourth pixel hit that lies just on the helix of three.
 const FOURTH_HIT: f32 = 7.0;
 /// A track that stops short of three layers loses as much evidence as for so many holes.

@@ -9,7 +9,7 @@ use crate::fit::filter::leads_on;
 use crate::fit::point::Point;
 use crate::fit::trail::{MOST_TRIES, Trail, is_better};
 use crate::fit::window::{Cells, UNREACHED, Window};
-use crate::lanes::{Indices, LANES, Tile, lanes, tile};
+use crate::lanes::{Indices, LANES, Tile, lanes, pluck, tile};
 use crate::record::NONE;
 
 type Windows = Tile<Window, { size_of::<Window>() / 4 }>;
@@ -24,9 +24,10 @@ pub struct Follower<'a> {
     pub limited: u32,
 }
 
-/// The mini-doublets that each track is to try.
+/// Which of the [`Near`] mini-doublets each track is to try.
+#[derive(Default)]
 struct Tries {
-    doublets: [[u32; MOST_TRIES]; LANES],
+    starts: Indices,
     counts: Indices,
 }
 
@@ -86,22 +87,25 @@ impl Follower<'_> {
 
     #[inline(always)]
     fn search<S: Simd>(&mut self, simd: S, windows: &Windows, arcs: &[f32; LANES], numbers: &Indices) -> Tries {
-        let (mesh, mut tries) = (self.grid.mesh, Tries { doublets: [[0; MOST_TRIES]; LANES], counts: [0; LANES] });
+        let (mesh, mut tries) = (self.grid.mesh, Tries::default());
         let cells: Tile<Cells, 4> = tile!(|lane| mesh.cells_under(windows.at(lane)));
         self.runs.clear();
+        self.near.count = 0;
         for lane in (0..LANES).filter(|&lane| arcs[lane] != UNREACHED) {
             self.grid.cover(lane, cells.at(lane), numbers[lane], self.runs);
         }
         for runs in self.runs.chunk_by(|a, b| a.0 == b.0) {
-            let lane = runs[0].0;
+            let (lane, start) = (runs[0].0, self.near.count);
             for &(_, run) in runs {
                 self.grid.scan(simd, windows.at(lane), run, self.near);
             }
-            let inside = self.near.nearest(&mut tries.doublets[lane]);
-            tries.counts[lane] = inside.min(MOST_TRIES) as u32;
-            tries.doublets[lane][..2].iter().for_each(|&doublet| prefetch(self.points, doublet as usize));
-            self.limited += u32::from(inside > MOST_TRIES);
+            if self.near.count - start > MOST_TRIES {
+                self.near.keep_nearest(start);
+                self.limited += 1;
+            }
+            (tries.starts[lane], tries.counts[lane]) = (start as u32, (self.near.count - start) as u32);
         }
+        self.near.doublets[..self.near.count].iter().for_each(|&doublet| prefetch(self.points, doublet as usize));
         tries
     }
 
@@ -111,8 +115,8 @@ impl Follower<'_> {
         let (model, before) = (self.layout.model, *filters);
         let (mut chosen, mut most) = ([NONE; LANES], [0.0; LANES]);
         for turn in 0..tries.counts.into_iter().fold(0, u32::max) {
-            let doublets =
-                lanes!(|lane| if turn < tries.counts[lane] { tries.doublets[lane][turn as usize] } else { 0 });
+            let places = lanes!(|lane| if turn < tries.counts[lane] { tries.starts[lane] + turn } else { 0 });
+            let doublets = pluck(simd, &self.near.doublets, &places, |&doublet| doublet);
             let added = add(simd, &before, &Points::gather(simd, self.points, &doublets), model);
             let better = lanes!(|lane| {
                 let valid = (turn < tries.counts[lane]) & leads_on(before.at(lane), added.at(lane));

@@ -26,13 +26,13 @@ pub struct Grid {
 /// The runs of targets under some windows, each with the lane of its window.
 pub type Runs = Vec<(usize, Run)>;
 
-/// The mini-doublets inside a window.
+/// The mini-doublets inside some windows, one window after another.
 #[derive(Clone, Debug, Default)]
 pub struct Near {
-    doublets: Vec<u32>,
+    pub doublets: Vec<u32>,
     distances: Vec<f32>,
     ranked: Vec<(u32, u32)>,
-    count: usize,
+    pub count: usize,
 }
 
 impl Grid {
@@ -110,24 +110,14 @@ impl Near {
         self.distances.resize(self.doublets.len(), 0.0);
     }
 
-    /// Copies those that are to be tried, gives the number that were inside the window, and forgets them.
-    #[inline(always)]
-    pub fn nearest(&mut self, tries: &mut [u32; MOST_TRIES]) -> usize {
-        if self.count > MOST_TRIES {
-            self.put_nearest_first();
-        }
-        if let Some(first) = self.doublets.first_chunk() {
-            *tries = *first;
-        }
-        std::mem::take(&mut self.count)
-    }
-
+    /// Of those from `start` on, which are more than a track tries, keeps the nearest.
     #[cold]
-    fn put_nearest_first(&mut self) {
+    pub fn keep_nearest(&mut self, start: usize) {
         self.ranked.clear();
-        let found = self.distances.iter().zip(&self.doublets).take(self.count);
+        let found = self.distances[start..self.count].iter().zip(&self.doublets[start..]);
         self.ranked.extend(found.map(|(distance, &doublet)| (distance.to_bits(), doublet)));
         self.ranked.select_nth_unstable(MOST_TRIES);
-        self.doublets.iter_mut().zip(&self.ranked).for_each(|(place, &(_, doublet))| *place = doublet);
+        self.doublets[start..].iter_mut().zip(&self.ranked).for_each(|(place, &(_, doublet))| *place = doublet);
+        self.count = start + MOST_TRIES;
     }
 }

@@ -153,7 +153,7 @@ fn a_hard_scatter_leaves_one_track() {
 
 #[test]
 fn a_crowded_window_is_counted_and_its_nearest_hits_are_tried() {
-    let beside = |step: i32| Particle { start: [0.0, 0.003, 1.5 + 0.01 * f64::from(step)], ..CENTRAL };
+    let beside = |step: i32| Particle { start: [0.0, 0.003, 1.5 + 0.005 * f64::from(step)], ..CENTRAL };
     let crowd = (1..=20).fold(Scene::default(), |scene, step| scene.hits(beside(step), |layer| layer == 0));
     let scene = crowd.hits(CENTRAL, |_| true).seed(CENTRAL, &PIXELS);
     let results = scene.run(&FINDER, level(), &mut Workspace::default());
