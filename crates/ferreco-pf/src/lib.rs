@@ -12,6 +12,8 @@ mod config;
 mod cpu;
 mod detector;
 mod event;
+#[cfg(feature = "gpu")]
+mod gpu;
 mod rules;
 
 pub use clusters::Clusters;
@@ -21,4 +23,6 @@ pub use config::{
 pub use cpu::Workspace;
 pub use detector::{Cells, Detector, MOST_CELLS, MOST_NEIGHBOURS, ThresholdColumns};
 pub use event::{Checker, Event, Hits, MOST_ENERGY};
+#[cfg(feature = "gpu")]
+pub use gpu::GpuDetector;
 pub use rules::NO_TIME;

@@ -192,11 +192,7 @@ impl Layout {
         for pull in &self.pulls[pulls.clone()] {
             farthest = max(pull.offset.sum().square(), farthest);
         }
-        let (horizon, anchor) =
-            (detector.shower(first).horizon_squared.sqrt(), hit.cell.position.minus(first.position));
-        // A position stays among the hits that pull on it. The rest is room for rounding.
-        let reach = 1.001 * (horizon + farthest.sqrt()) + 1e-6 * anchor.square().sqrt();
-        let own = if sharing.share_seeds { 0.0 } else { 1.0 };
+        let (anchor, own) = (hit.cell.position.minus(first.position), rules::own_fraction(sharing.share_seeds));
         self.seeds.push(Seed {
             hit: seed,
             position: hit.cell.position,
@@ -205,7 +201,7 @@ impl Layout {
             own_weight: rules::position_weight(own, hit.significance(), sharing.least_position_fraction),
             pairs: 0..0,
             pulls,
-            reach_squared: reach * reach,
+            reach_squared: rules::reach_squared(detector.shower(first), anchor, farthest),
         });
     }
 

@@ -84,6 +84,12 @@ impl Shower {
     }
 }
 
+/// The part of a seed that its cluster has apart from the sharing.
+#[rule]
+pub fn own_fraction(share_seeds: bool) -> f32 {
+    if share_seeds { 0.0f32 } else { 1.0f32 }
+}
+
 /// The total of the claims on a hit, with one more.
 #[rule]
 pub fn add_claim(total: f32, energy: f32, profile: f32) -> f32 {

@@ -2,7 +2,7 @@
 
 mod cells;
 
-use ferreco_core::{EnergyUnit, simd};
+use ferreco_core::{EnergyUnit, Invalid, simd};
 use ferreco_pf::{Checker, Clusters, Detector, Hits, Workspace};
 pub use ferreco_pf::{
     Config, DepthCorrection, Keep, Merging, NO_TIME, Neighbours, Preset, Region, Sharing, Thresholds, TimeResolution,
@@ -15,6 +15,8 @@ pub struct Pf {
     description: Description,
     detector: Detector,
     workspaces: Pool<(Checker, Workspace)>,
+    #[cfg(feature = "gpu")]
+    on_gpu: Option<ferreco_pf::GpuDetector>,
 }
 
 impl Pf {
@@ -32,6 +34,8 @@ impl Pf {
             description: Description { kind: Kind::Pf, energy_unit: unit.name(), length_unit: "mm", config: text },
             detector: cells::detector(&table, &config)?,
             workspaces: Pool::default(),
+            #[cfg(feature = "gpu")]
+            on_gpu: None,
         })
     }
 
@@ -74,15 +78,32 @@ impl Algorithm for Pf {
         let table = &events.table;
         let (cell, energy, time) =
             (table.optional_lists("cell")?, table.lists("energy")?, table.optional_lists("time")?);
+        let hits =
+            |row| Ok::<_, Invalid>(Hits { cell: cell.row(row)?, energy: energy.row(row)?, time: time.row(row)? });
         let mut clusters = Clusters::default();
         self.workspaces.with(|(checker, workspace)| {
+            #[cfg(feature = "gpu")]
+            if let Some(on_gpu) = &self.on_gpu {
+                let mut checked = Vec::new();
+                events.for_each(|row, _| {
+                    checked.push(checker.check(&self.detector, hits(row)?)?);
+                    Ok(())
+                })?;
+                events.clock.lap("check");
+                return Ok(on_gpu.cluster(&checked, &mut clusters, &mut events.clock)?);
+            }
             events.for_each(|row, clock| {
-                let hits = Hits { cell: cell.row(row)?, energy: energy.row(row)?, time: time.row(row)? };
-                let event = checker.check(&self.detector, hits)?;
+                let event = checker.check(&self.detector, hits(row)?)?;
                 clock.lap("check");
                 Ok(workspace.cluster(simd::level(), &self.detector, event, &mut clusters, clock)?)
             })
         })?;
         Ok(self.output(clusters))
+    }
+
+    #[cfg(feature = "gpu")]
+    fn use_gpu(&mut self, gpu: &crate::Gpu) -> Result<()> {
+        self.on_gpu = Some(ferreco_pf::GpuDetector::new(gpu, &self.detector)?);
+        Ok(())
     }
 }
