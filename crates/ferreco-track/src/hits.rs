@@ -7,7 +7,7 @@ use fearless_simd::u32x16;
 use ferreco_core::Invalid;
 use ferreco_core::simd::simd;
 
-use crate::lanes::{LANES, lanes, window};
+use crate::lanes::{LANES, lanes, pack, window};
 use crate::{Event, Points, Tracker};
 
 /// The most hits on one sensor. CMS's see under 200 at pile-up 200.
@@ -103,7 +103,7 @@ impl Hits {
             let (own, before) = (window(ids, start), window(ids, start - 1));
             let same = u32x16::from_slice(simd, &own).simd_eq(u32x16::from_slice(simd, &before));
             let new = !same & places.simd_lt(ids.len() as u32);
-            places.compress(new).store_slice(&mut self.starts[count..count + LANES]);
+            pack(simd, places, new, &mut self.starts[count..]);
             count += new.to_bitmask().count_ones() as usize;
         }
         self.starts[count] = ids.len() as u32;

@@ -7,11 +7,12 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16, u32x16};
+use ferreco_core::Jagged;
 use ferreco_core::math::min;
 use ferreco_core::prelude::*;
 
 use crate::hits::Run;
-use crate::lanes::{Indices, LANES, lanes};
+use crate::lanes::{Indices, LANES, lanes, pack};
 
 /// The cost of a pair that fails. All others are zero or more.
 pub const REJECTED: f32 = -1.0;
@@ -39,7 +40,8 @@ pub struct Pairs {
     // Each array has room for a vector past `count`.
     parents: Vec<u32>,
     partners: Vec<u32>,
-    costs: Vec<f32>,
+    /// The bits of the costs.
+    costs: Vec<u32>,
     count: usize,
 }
 
@@ -62,10 +64,16 @@ impl Pairs {
         &self.partners[..self.count]
     }
 
-    /// The cost of each pair.
+    /// The parent, the partner and the cost of each pair.
     #[inline(always)]
-    pub fn costs(&self) -> &[f32] {
-        &self.costs[..self.count]
+    pub fn each(&self) -> impl Iterator<Item = (u32, u32, f32)> {
+        (0..self.count).map(|pair| (self.parents[pair], self.partners[pair], f32::from_bits(self.costs[pair])))
+    }
+
+    /// The costs from `start` on.
+    #[inline(always)]
+    pub fn costs_at(&self, start: usize) -> [f32; LANES] {
+        lanes!(|lane| f32::from_bits(self.costs[start..start + LANES][lane]))
     }
 
     /// The parents and the partners from `start` on, and how many pairs that leaves. Spare lanes repeat the first.
@@ -88,9 +96,9 @@ impl Pairs {
             let (parents, partners, left) = self.at(simd, start);
             let costs = f32x16::from_slice(simd, &rule(&parents, &partners));
             let passed = costs.simd_ge(0.0) & first_lanes(simd, left);
-            costs.compress(passed).store_slice(&mut self.costs[kept..kept + LANES]);
-            u32x16::from_slice(simd, &parents).compress(passed).store_slice(&mut self.parents[kept..kept + LANES]);
-            u32x16::from_slice(simd, &partners).compress(passed).store_slice(&mut self.partners[kept..kept + LANES]);
+            pack(simd, costs.bitcast(), passed, &mut self.costs[kept..]);
+            pack(simd, u32x16::from_slice(simd, &parents), passed, &mut self.parents[kept..]);
+            pack(simd, u32x16::from_slice(simd, &partners), passed, &mut self.partners[kept..]);
             kept += passed.to_bitmask().count_ones() as usize;
         }
         self.count = kept;
@@ -108,6 +116,21 @@ impl Pairs {
         }
     }
 
+    /// Puts the pairs in order again, after their `parents` were tried in another.
+    pub fn sort(&mut self, parents: usize, scratch: &mut Scratch) {
+        let Scratch { waiting: before, sorted, .. } = scratch;
+        std::mem::swap(self, before);
+        sorted.group(parents, before.parents().iter().copied().zip(0..));
+        self.count = 0;
+        self.make_room(before.count);
+        for &from in &sorted.values {
+            self.parents[self.count] = before.parents[from as usize];
+            self.partners[self.count] = before.partners[from as usize];
+            self.costs[self.count] = before.costs[from as usize];
+            self.count += 1;
+        }
+    }
+
     #[inline(always)]
     fn make_room(&mut self, more: usize) {
         if self.count + more + 2 * LANES > self.parents.len() {
@@ -120,7 +143,7 @@ impl Pairs {
         let room = least + least / 4;
         self.parents.resize(room, 0);
         self.partners.resize(room, 0);
-        self.costs.resize(room, 0.0);
+        self.costs.resize(room, 0);
     }
 
     fn append(&mut self, other: &Self) {
@@ -128,13 +151,14 @@ impl Pairs {
         let place = self.count..self.count + other.count;
         self.parents[place.clone()].copy_from_slice(other.parents());
         self.partners[place.clone()].copy_from_slice(other.partners());
-        self.costs[place.clone()].copy_from_slice(other.costs());
+        self.costs[place.clone()].copy_from_slice(&other.costs[..other.count]);
         self.count = place.end;
     }
 
     /// Leaves each parent from pair `start` on only its best, and notes those that lose any.
     fn keep_best(&mut self, mut start: usize, quota: usize, keys: &mut Vec<u64>, limited: &mut Vec<u32>) {
-        let key = |costs: &[f32], pair: usize| u64::from(costs[pair].abs().to_bits()) << 32 | pair as u64;
+        let key =
+            |costs: &[u32], pair: usize| u64::from(f32::from_bits(costs[pair]).abs().to_bits()) << 32 | pair as u64;
         let mut kept = start;
         while start < self.count {
             let parent = self.parents[start];
@@ -169,6 +193,7 @@ pub struct Scratch {
     waiting: Pairs,
     keys: Vec<u64>,
     limited: Vec<u32>,
+    sorted: Jagged<u32>,
 }
 
 /// One stage's search for pairs.
@@ -198,7 +223,7 @@ impl<S: Simd> Picker<'_, S> {
     pub fn pick(&mut self, parent: u32, partners: &Indices, first: usize) {
         let partners = u32x16::from_slice(self.simd, partners);
         let picked = partners.simd_lt(u32::MAX) & first_lanes(self.simd, first);
-        partners.compress(picked).store_slice(&mut self.partners[self.count..self.count + LANES]);
+        pack(self.simd, partners, picked, &mut self.partners[self.count..self.count + LANES]);
         self.parents[self.count..self.count + LANES].fill(parent);
         self.count += picked.to_bitmask().count_ones() as usize;
     }
@@ -275,7 +300,7 @@ impl<'a, S: Simd, Rules: Fn(&mut Pairs)> Join<'a, S, Rules> {
 
     #[inline(never)]
     fn settle(&mut self) {
-        let Scratch { waiting, keys, limited } = self.scratch;
+        let Scratch { waiting, keys, limited, .. } = self.scratch;
         self.settled += waiting.count;
         let crowded = self.simd.vectorize(
             #[inline(always)]

@@ -7,7 +7,7 @@
 use std::marker::PhantomData;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{u32x4, u32x8, u32x16};
+use fearless_simd::{mask32x16, u32x4, u32x8, u32x16};
 
 use crate::hits::Run;
 use crate::record::{NONE, Record};
@@ -88,6 +88,52 @@ pub fn pluck<S: Simd, R, T: Copy + Default>(
     lanes!(|lane| field(unsafe { items.get_unchecked(from_memory(&places[lane])) }))
 }
 
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    /// AVX2 is quick to shuffle only within 128 bits, so it loads four fields at a time and turns those.
+    #[inline(always)]
+    fn turned_in_quarters<const N: usize>(avx2: Avx2, records: [&[u32; N]; LANES]) -> [Indices; N] {
+        use std::arch::x86_64::*;
+
+        let mut fields = [[0; LANES]; N];
+        for first in (0..N).step_by(4) {
+            for half in [0, LANES / 2] {
+                let mut rows = [_mm256_setzero_si256(); 4];
+                for row in 0..4 {
+                    let [low, high] =
+                        [&records[half + row][first..first + 4], &records[half + row + 4][first..first + 4]];
+                    rows[row] = u32x4::from_slice(avx2, low).combine(u32x4::from_slice(avx2, high)).into();
+                }
+                let (a, b) = (_mm256_unpacklo_epi32(rows[0], rows[1]), _mm256_unpacklo_epi32(rows[2], rows[3]));
+                let (c, d) = (_mm256_unpackhi_epi32(rows[0], rows[1]), _mm256_unpackhi_epi32(rows[2], rows[3]));
+                let turned = [
+                    _mm256_unpacklo_epi64(a, b),
+                    _mm256_unpackhi_epi64(a, b),
+                    _mm256_unpacklo_epi64(c, d),
+                    _mm256_unpackhi_epi64(c, d),
+                ];
+                for field in 0..4 {
+                    u32x8::simd_from(avx2, turned[field])
+                        .store_slice(&mut fields[first + field][half..half + LANES / 2]);
+                }
+            }
+        }
+        fields
+    }
+);
+
+/// Writes the `chosen` lanes to the start of `room`, which must have space for all sixteen.
+#[inline(always)]
+pub fn pack<S: Simd>(simd: S, values: u32x16<S>, chosen: mask32x16<S>, room: &mut [u32]) {
+    if S::u32s::LEN == LANES {
+        return values.compress(chosen).store_slice(&mut room[..LANES]);
+    }
+    // Narrower vectors would branch on the mask to join their halves.
+    let ((low, high), (low_chosen, high_chosen)) = (values.split(), simd.split_mask32x16(chosen));
+    low.compress(low_chosen).store_slice(&mut room[..LANES / 2]);
+    high.compress(high_chosen).store_slice(&mut room[low_chosen.to_bitmask().count_ones() as usize..][..LANES / 2]);
+}
+
 /// Sixteen records, field by field.
 #[derive(Clone, Copy, Debug)]
 #[repr(align(64))]
@@ -106,6 +152,15 @@ impl<R: Record<N>, const N: usize> Tile<R, N> {
         const { assert!(N == 4 || N == 8 || N == 16) };
         let rows = R::rows(records);
         check_places(simd, places, rows.len());
+        #[cfg(target_arch = "x86_64")]
+        if let fearless_simd::Level::Avx2(avx2) = simd.level() {
+            // SAFETY: every place was checked above.
+            let records = std::array::from_fn(
+                #[inline(always)]
+                |lane| unsafe { rows.get_unchecked(from_memory(&places[lane])) },
+            );
+            return Self(turned_in_quarters(avx2, records), PhantomData);
+        }
         let mut vectors = [u32x16::splat(simd, 0); N];
         for (vector, places) in vectors.iter_mut().zip(places.chunks_exact(LANES / N)) {
             macro_rules! row {

@@ -24,6 +24,8 @@ mod results;
 pub mod seeds;
 pub mod segments;
 #[cfg(test)]
+mod tests;
+#[cfg(test)]
 mod toy;
 pub mod tracker;
 pub mod triplets;

@@ -105,3 +105,86 @@ impl Arena {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::record::Record;
+
+    /// Objects with this many hits, of few enough values that many are rivals, on both sides of azimuth pi.
+    fn list(hits: usize, spread: f32) -> impl Strategy<Value = List> {
+        let object =
+            (prop::array::uniform10(0..2u32), 0..3u32, 0..2u32, 0..3u8, -spread..spread, -spread..spread, 0..128u32);
+        prop::collection::vec(object, 0..60).prop_map(move |objects| {
+            let mut list = List::default();
+            for (choices, origin, tier, score, eta, phi, flags) in objects {
+                let mut words = [NONE; 16];
+                (0..hits).for_each(|hit| {
+                    words[hit] = 8 * hit as u32 + choices[hit] + 2 * choices[9 - hit] * u32::from(hits == 4)
+                });
+                if hits == 4 && tier == 1 {
+                    words[3] = words[2];
+                }
+                let phi = ferreco_core::math::wrap_angle(std::f32::consts::PI + phi);
+                let origin = if hits == 4 { NONE } else { origin };
+                list.push(
+                    Entry { origin, tier, score: score.into(), eta, phi, ..Entry::from_words(words) },
+                    flags & !BEATEN & !LOST & !SHADOWED,
+                );
+            }
+            list
+        })
+    }
+
+    /// The rule as its definition states it, on every pair.
+    fn plainly(contest: Contest, list: &List, earlier_wins: Option<bool>) -> Vec<u32> {
+        let removes = |(rival, other): (usize, &Entry), place: usize| {
+            let own = &list.entries[place];
+            let better = match (other.tier, other.score).partial_cmp(&(own.tier, own.score)).unwrap() {
+                std::cmp::Ordering::Equal => rival != place && earlier_wins == Some(rival < place),
+                order => order.is_lt(),
+            };
+            let (first, second) = if place < rival { (own, other) } else { (other, own) };
+            let shared =
+                first.hits().take(contest.hits as usize).filter(|&hit| second.hits().any(|other| other == hit)).count();
+            let shared = shared as u32 + if own.origin == other.origin { contest.origin_counts } else { 0 };
+            let (eta, phi) = ((other.eta - own.eta).abs(), ferreco_core::math::wrap_angle(other.phi - own.phi).abs());
+            (better || earlier_wins.is_none())
+                && (contest.same_origin == 0 || own.origin == other.origin)
+                && (eta <= contest.eta_window && phi <= contest.phi_window)
+                && (shared >= contest.enough || eta * eta + phi * phi < contest.distance_squared)
+        };
+        let verdict = |(place, &flags): (usize, &u32)| {
+            let removed = is_entrant(contest, flags)
+                && list.those(|flags| is_rival(contest, flags)).any(|rival| removes(rival, place));
+            flags | if removed { contest.verdict } else { 0 }
+        };
+        list.flags.iter().enumerate().map(verdict).collect()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn buckets_find_every_rival(seeds in list(4, 0.1), close in list(4, 0.01), short in list(6, 0.1), long in list(10, 0.15)) {
+            let contests = [
+                (QUINTUPLET_COPIES, &long, Some(false)),
+                (SEED_COPIES, &seeds, Some(false)),
+                (SEEDED_QUINTUPLETS, &long, Some(true)),
+                (SEEDED_TRIPLETS, &short, Some(false)),
+                (SHADOWS, &close, None),
+                (BARE_QUINTUPLETS, &long, Some(false)),
+                (BESIDE_SEEDED_QUINTUPLETS, &long, None),
+                (BARE_SEEDS, &close, Some(false)),
+                (BESIDE_TAKEN_SEEDS, &close, None),
+            ];
+            for (contest, list, earlier_wins) in contests {
+                let mut judged = list.clone();
+                Arena { crowd: 1000, ..Arena::default() }.among(contest, &mut judged);
+                prop_assert_eq!(judged.flags, plainly(contest, list, earlier_wins));
+            }
+        }
+    }
+}

@@ -12,6 +12,7 @@ use crate::doublets::in_barrel;
 use crate::hits::Run;
 use crate::join::{Join, Pairs, Scratch, cost, picks};
 use crate::lanes::{Indices, LANES, Tile, lanes, pluck, run_of, tile, window};
+use crate::tracker::DIRECTION_BINS;
 use crate::{Event, Finder, Shared};
 
 /// Seeds are first counted in this many classes of rows, and sorted only if a class has too many.
@@ -85,7 +86,6 @@ impl Stages {
             flags[place as usize] |= CROWDED_OUT;
         }
         self.joining.retain(|&(_, place)| flags[place as usize] & CROWDED_OUT == 0);
-        self.joining.sort_unstable_by_key(|&(_, place)| place);
     }
 
     /// Lays out, module by module, the triplets that start where seeds look.
@@ -153,6 +153,8 @@ impl Stages {
                 );
             },
         );
+        // Seeds that head the same way follow each other, so that their triplets are still in the cache.
+        self.joining.sort_unstable_by_key(|&(bin, _)| bin % DIRECTION_BINS);
         // The map is too large for the cache, and a loop of its own can wait for several rows at once.
         self.modules.clear();
         for &(bin, _) in &self.joining {
@@ -187,6 +189,7 @@ impl Stages {
             );
         }
         self.limited += join.finish();
+        self.matches.sort(stubs.len(), scratch);
     }
 
     /// Extends the matches to quintuplets, and marks what those use.
@@ -254,7 +257,7 @@ impl Stages {
         self.seeded_quintuplets.clear();
         self.used_triplets.clear();
         self.used_triplets.resize(shared.triplets.all.len(), false);
-        for ((&at, &outer), &score) in self.pairs.parents().iter().zip(self.pairs.partners()).zip(self.pairs.costs()) {
+        for (at, outer, score) in self.pairs.each() {
             let (seed, quintuplet) = (seeds[at as usize], self.quintuplets[outer as usize]);
             self.seeded_quintuplets.push(seeded_entry(self.bare.entries[outer as usize], seed, score, outer), 0);
             self.seeds.flags[seed as usize] |= USED;
@@ -301,9 +304,7 @@ impl Stages {
             },
         );
         self.seeded_triplets.clear();
-        for ((&seed, &outer), &score) in
-            self.matches.parents().iter().zip(self.matches.partners()).zip(self.matches.costs())
-        {
+        for (seed, outer, score) in self.matches.each() {
             let entry = triplet_entry(all[outer as usize], Records(&shared.doublets.all), Records(&self.points));
             self.seeded_triplets.push(seeded_entry(entry, seed, score, outer), 0);
             self.seeds.flags[seed as usize] |= LINKED;

@@ -11,7 +11,7 @@ use crate::cuts::xy;
 use crate::doublets::place;
 use crate::hits::Run;
 use crate::join::{Join, Pairs, Scratch, cost, picks};
-use crate::lanes::{Indices, LANES, Tile, lanes, pluck, run_of, tile, window};
+use crate::lanes::{Indices, LANES, Tile, lanes, pluck, run_of, tile};
 use crate::{Event, Finder, Shared};
 
 /// Whether the first segment of each inner triplet agrees with the `second` segment in its lane.
@@ -131,7 +131,7 @@ impl Stages {
         let (triplets, cuts) = (&shared.triplets.all[..], finder.cuts);
         self.quintuplets.clear();
         for start in (0..self.pairs.count()).step_by(LANES) {
-            let ((inner, outer, left), scores) = (self.pairs.at(simd, start), window(self.pairs.costs(), start));
+            let ((inner, outer, left), scores) = (self.pairs.at(simd, start), self.pairs.costs_at(start));
             let five = FiveTiles::gather(simd, &self.points, triplets, &inner, &outer);
             let rows = bounds_rows(finder, &lanes!(|lane| pattern_of_five(five.at(lane))));
             let bounds = Tile::gather(simd, &finder.bounds, &rows);

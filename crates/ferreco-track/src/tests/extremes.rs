@@ -1,0 +1,122 @@
+//! Events that are empty, dense, degenerate or wrong, under both selections.
+
+use super::*;
+use crate::hits::MOST_HITS_ON_A_SENSOR;
+
+fn both_selections() -> [Finder; 2] {
+    [Selection::Cms, Selection::Fit].map(|selection| finder(Config { selection, ..Config::default() }))
+}
+
+/// The hits of one track, each of them many times, spread over this width across the strips.
+fn road(copies: u32, width: f32) -> Sample {
+    let (track, mut sample) = (particle(10.0, 0.02, -0.03), Sample::default());
+    for (sensor, at) in track.crossings(&TRACKER) {
+        for copy in 0..copies {
+            let shift = width * ((copy as f32 * 0.618_034).fract() - 0.5);
+            sample.hit(sensor, [at[0] as f32, at[1] as f32 + shift, at[2] as f32]);
+        }
+    }
+    sample.seed(track, &[0, 1, 2, 3])
+}
+
+#[test]
+fn an_empty_event_has_a_row_of_zeros() {
+    for finder in both_selections() {
+        let results = Sample::default().run(&finder);
+        assert_eq!(
+            (&results.counts[..], &results.candidates.kinds.offsets[..]),
+            (&[Counts::default()][..], &[0, 0][..])
+        );
+        assert_eq!(results.by_layer, [[0; 4]; 10]);
+    }
+}
+
+#[test]
+fn dense_roads_stay_within_the_limits_and_say_so() {
+    let limits = Limits { ls_per_module: 1024, t3_per_module: 1024, t5_per_module: 1024, ..Limits::default() };
+    for selection in [Selection::Cms, Selection::Fit] {
+        let finder = finder(Config { selection, limits, ..Config::default() });
+        for width in [0.0, 1.0] {
+            let results = road(60, width).run(&finder);
+            assert!(results.counts[0].limited > 0 && !results.chosen().is_empty());
+            assert!(
+                results.by_layer.iter().all(|[md, rest @ ..]| *md <= 512 && rest.iter().all(|&count| count <= 1024))
+            );
+        }
+    }
+}
+
+#[test]
+fn of_too_many_mini_doublets_each_anchor_keeps_its_straightest() {
+    let mut sample = Sample::default();
+    [0.0, 0.011].into_iter().for_each(|y| sample.hit_at([24.0, y, 1.0]));
+    [0.03, 0.01, -0.005, 0.02].into_iter().for_each(|y| sample.hit_at([24.25, y, 1.0]));
+    let kept = |md_per_module, per_parent| {
+        let results = sample
+            .run(&finder(Config { limits: Limits { md_per_module, per_parent, ..Limits::default() }, ..config() }));
+        (results.kept[Keep::Md as usize].hits.clone(), results.counts[0].limited)
+    };
+    assert_eq!((kept(8, 4).0.len(), kept(8, 4).1), (16, 0));
+    assert_eq!(kept(5, 4), (vec![0, 3, 0, 4, 1, 3, 1, 5], 2));
+    assert_eq!(kept(1, 4), (vec![0, 4, 1, 3], 2));
+    assert_eq!(kept(8, 1), kept(1, 4));
+}
+
+#[test]
+fn of_identical_seeds_one_is_left() {
+    let track = particle(10.0, 0.02, -0.03);
+    let same_hits = (0..3000).fold(Sample::default().track(track), |sample, _| sample.seed(track, &[0, 1, 2, 3]));
+    let own_hits = (0..3000)
+        .fold(Sample::default().track(track), |sample, n| sample.seed(track, &[0, 1, 2, 3].map(|hit| 4 * n + hit)));
+    for finder in both_selections() {
+        assert_eq!(same_hits.run(&finder).chosen().len(), 1);
+    }
+    let results = own_hits.run(&finder(config()));
+    assert_eq!((results.chosen().len(), results.counts[0].pt5), (1, 2 * 256));
+    assert!(results.counts[0].limited >= 3000 - 256);
+}
+
+#[test]
+fn absurd_but_finite_values_give_a_result() {
+    let (values, ordinary) = ([0.0, 1e-42, -1e-6, 1e4], road(1, 0.0));
+    for finder in both_selections() {
+        for (column, value) in (0..16).flat_map(|column| values.map(|value| (column, value))) {
+            let mut sample = ordinary.clone();
+            sample.hits.iter_mut().chain(&mut sample.seeds).nth(column).unwrap().fill(value);
+            let fitted = sample.run(&finder).candidates.fitted;
+            assert!(!format!("{fitted:?}").contains("NaN"), "column {column} at {value}: {fitted:?}");
+        }
+    }
+}
+
+#[test]
+fn bad_input_is_refused_by_column_and_value() {
+    let finder = finder(config());
+    let refusal = |spoil: &dyn Fn(&mut Sample)| {
+        let mut sample = road(1, 0.0);
+        spoil(&mut sample);
+        sample.try_in(&finder, level(), &mut Workspace::default()).unwrap_err().to_string()
+    };
+    let crowd = |sample: &mut Sample| (0..=MOST_HITS_ON_A_SENSOR).for_each(|_| sample.hit(0, [24.0, 0.0, -95.0]));
+    let cases: [(&dyn Fn(&mut Sample), &str); 10] = [
+        (&|sample| sample.ids[3] = 999_999, "`ph2_detId`: entry 3 is 999999, which is not a sensor"),
+        (&|sample| sample.hits[1][2] = f32::NAN, "`ph2_y`: entry 2 is NaN"),
+        (&|sample| sample.hits[2][0] = 1e30, "`ph2_z`: entry 0 is 1000000000000000000000000000000"),
+        (&|sample| sample.hits[0].truncate(5), "`ph2_x`: has 5 entries, but `ph2_detId` has 12"),
+        (&|sample| sample.seeds[4][0] = f32::INFINITY, "`see_dz`: entry 0 is inf"),
+        (&|sample| sample.charges.clear(), "`see_q`: has 0 entries, but `see_px` has 1"),
+        (
+            &|sample| sample.seed_hits.values[1] = -1,
+            "`see_hitIdx`: seed 0 has hit -1, which is not the index of a pixel",
+        ),
+        (
+            &|sample| (sample.seed_hits.values[3], sample.hit_types.values[3]) = (12, 4),
+            "hit 12, which is not the index of an outer",
+        ),
+        (&|sample| sample.beam_spot = Some([0.0, f32::NAN, 0.0]), "`bsp_y`"),
+        (&crowd, "`ph2_detId`: has 8193 hits on sensor 0, over the limit of 8192"),
+    ];
+    for (spoil, expected) in cases {
+        assert!(refusal(spoil).contains(expected), "{}", refusal(spoil));
+    }
+}
