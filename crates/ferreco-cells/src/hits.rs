@@ -42,10 +42,6 @@ impl Hit {
         Some(self.layer?.abs_diff(other.layer?)).filter(|_| self.detector == other.detector)
     }
 
-    fn is_near(&self, other: &Self) -> bool {
-        self.apart(other) <= self.limit(other) && self.layers_apart(other).is_none_or(|layers| layers <= 1)
-    }
-
     fn depth(&self) -> f32 {
         length(self.position).max(self.distance)
     }
@@ -96,9 +92,11 @@ fn near_pairs(hits: &[Hit]) -> Result<Vec<Pair>, Invalid> {
     for &Item { extent, row } in &tree.items {
         let (hit, mut count) = (&hits[row as usize], 0);
         tree.search(&extent, &mut { extent }, &mut |other, _| {
-            if other.row != row && hit.is_near(&hits[other.row as usize]) {
+            let there = &hits[other.row as usize];
+            if other.row != row && hit.apart(there) <= hit.limit(there) {
                 count += 1;
-                pairs.extend((row < other.row).then_some((row, other.row)));
+                let is_adjacent = hit.layers_apart(there).is_none_or(|layers| layers <= 1);
+                pairs.extend((is_adjacent && row < other.row).then_some((row, other.row)));
             }
         });
         if count > MOST_TOUCHING {

@@ -293,6 +293,25 @@ fn fccs_maps_are_joined_by_identifier() {
 }
 
 #[test]
+fn events_that_list_every_cell_of_a_map_keep_their_own_energies_and_positions() {
+    let folder = Folder::new();
+    folder.write("map.csv", "cellId,neighbours,noiseLevel\n1,[2],0.1\n2,[1],0.1\n");
+    let event = |(event, x, energy)| format!("{event},1,{x},0,0,{energy}\n{event},2,{x},0,0,1\n");
+    let lines = String::from_iter([(0, 2000, 1), (1, 2000, 2), (2, 3000, 3)].map(event));
+    folder.write("hits.csv", format!("event,id,x,y,z,energy\n{lines}"));
+    let result = folder.clusters("topo hits.csv -g map.csv");
+    assert_eq!(values(&result, "e"), [2.0, 3.0, 4.0]);
+    assert_eq!(values(&result, "CENTER_X"), [2000.0, 2000.0, 3000.0]);
+}
+
+#[test]
+fn the_identifiers_may_have_another_name_in_the_cell_table_alone() {
+    let folder = with_walls(&[(0, 12, 1.0)]);
+    folder.write("cells.csv", walls().replacen("id", "channel", 1));
+    assert_eq!(cells_of(&folder.clusters("topo hits.csv -g cells.csv --column id=channel"), 0), [[12]]);
+}
+
+#[test]
 fn hits_without_a_table_take_noise_and_scale_from_their_detector() {
     let folder = Folder::new();
     let events = Nesting::new(vec![0, 4, 4]);

@@ -84,6 +84,10 @@ impl Index {
         Self::new(&of_rows(table)?).map_err(|fault| table.blame(fault))
     }
 
+    pub fn cells(&self) -> usize {
+        self.rows.len()
+    }
+
     pub fn row(&self, id: u64) -> Option<u32> {
         self.rows.get(&id).copied()
     }

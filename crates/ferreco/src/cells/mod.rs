@@ -8,6 +8,7 @@ mod config;
 mod hits;
 mod ids;
 mod listed;
+mod map;
 mod placed;
 mod points;
 mod survey;

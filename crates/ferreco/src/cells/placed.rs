@@ -1,18 +1,18 @@
 //! Events whose hits bring their own positions. Each event is clustered in a detector that consists of its hits.
 
+use std::sync::{Arc, Mutex};
+
 use arrow_array::{Array, RecordBatch};
-use arrow_buffer::ScalarBuffer;
 use ferreco_cells::neighbours_of_hits;
 use ferreco_core::Jagged;
 
 use super::hits::{self, Hits};
-use super::ids::{Index, NONE};
+use super::map::{Known, Map};
 use super::points::{self, Points};
 use super::{Config, HitOptions, plain, table};
-use crate::table::{ENERGY_UNIT_KEY, Lists};
+use crate::table::ENERGY_UNIT_KEY;
 use crate::{
-    Algorithm, Description, Error, Events, Geometry, Gpu, Invalid, Kind, Nesting, Output, Pool, Result, Settings,
-    Table, numbers,
+    Algorithm, Description, Error, Events, Geometry, Gpu, Kind, Nesting, Output, Pool, Result, Settings, Table, numbers,
 };
 
 /// The hits' columns that go to the algorithm as they are.
@@ -20,61 +20,11 @@ const PASSED: [&str; 2] = ["time", "bad"];
 /// Whether an algorithm gives this column depends on the highest sampling, and so here on the event.
 const VARYING: &str = "sampling_pattern";
 
-/// What a table without positions says about each identifier.
-struct Map {
-    index: Index,
-    links: Option<Lists<u32>>,
-    noise: Option<ScalarBuffer<f32>>,
-    noise_offset: Option<ScalarBuffer<f32>>,
-    sampling: Option<ScalarBuffer<u16>>,
-}
-
-impl Map {
-    fn new(table: &Table, noise: &str) -> Result<Self> {
-        if !table.has("id") {
-            // It was more likely meant to have positions.
-            table.required("x")?;
-        }
-        let links = table.optional_lists::<u32>("neighbours")?.0;
-        if let Some(links) = &links {
-            let problem = "is not a row of the table; for identifiers, give --set cells.neighbours=ids";
-            let is_row = |row: u32| (row as usize) < table.rows();
-            let checked =
-                links.all().and_then(|links| Invalid::check_each("neighbours", links.values, is_row, problem));
-            checked.map_err(|fault| table.blame(fault))?;
-        }
-        let floats = |name| table.has(name).then(|| table.values(name)).transpose();
-        let sampling = table.has("sampling").then(|| table.values("sampling")).transpose()?;
-        Ok(Self {
-            index: Index::of_table(table)?,
-            links,
-            noise: floats(noise)?,
-            noise_offset: floats("noise_offset")?,
-            sampling,
-        })
-    }
-
-    /// What it says about an event's hits, which are in these `rows`.
-    fn about(&self, rows: &[u32], hit_in: &[u32]) -> Known {
-        fn pick<T: crate::table::Number>(column: &Option<ScalarBuffer<T>>, rows: &[u32]) -> Option<Vec<T>> {
-            column.as_ref().map(|values| rows.iter().map(|&row| values[row as usize]).collect())
-        }
-        let links = self.links.as_ref().map(|links| {
-            let listed = rows.iter().map(|&row| links.row(row as usize).expect("the links were checked"));
-            listed.map(|others| others.iter().map(|&other| hit_in[other as usize]).filter(|&hit| hit != NONE)).collect()
-        });
-        let [noise, noise_offset] = [&self.noise, &self.noise_offset].map(|column| pick(column, rows));
-        Known { links, noise, noise_offset, sampling: pick(&self.sampling, rows) }
-    }
-}
-
-/// The same for each hit of an event.
-#[derive(Default)]
-struct Known {
-    links: Option<Jagged<u32>>,
-    noise: Option<Vec<f32>>,
-    noise_offset: Option<Vec<f32>>,
-    sampling: Option<Vec<u16>>,
+/// The algorithm for the hits of an event, whatever their energies.
+struct Prepared {
+    ids: Vec<u64>,
+    points: Points,
+    algorithm: Box<dyn Algorithm>,
 }
 
 pub struct Placed {
@@ -87,6 +37,8 @@ pub struct Placed {
     options: HitOptions,
     map: Option<Map>,
     inputs: Vec<String>,
+    /// That of the last event with a hit in every cell of the map. With noise, each event is such a one.
+    whole: Mutex<Option<Arc<Prepared>>>,
     gpu: Option<Gpu>,
     scratch: Pool<Vec<u32>>,
 }
@@ -119,6 +71,7 @@ impl Placed {
             map: map.map(|table| Map::new(table, &noise)).transpose()?,
             options: config.hits.clone(),
             inputs: Vec::new(),
+            whole: Mutex::default(),
             gpu: None,
             scratch: Pool::default(),
             empty,
@@ -133,26 +86,38 @@ impl Placed {
         points::COLUMNS.into_iter().chain(PASSED).chain(self.map.as_ref().map(|_| "id")).collect()
     }
 
-    /// The algorithm for one event, and the event in that algorithm's form.
-    fn prepare(&self, hits: &Hits, row: usize) -> Result<(Box<dyn Algorithm>, RecordBatch)> {
+    fn prepare(&self, hits: &Hits, row: usize) -> Result<Arc<Prepared>> {
         let points = Points::read(hits, row, &self.options)?;
-        let known = match &self.map {
-            Some(map) => {
-                let ids = hits.keys(row)?;
-                self.scratch.with(|scratch| map.index.locate(&ids, scratch, |rows, hit_in| map.about(rows, hit_in)))?
-            }
-            None => Known::default(),
+        let ids = if self.map.is_some() { hits.keys(row)? } else { Vec::new() };
+        let whole = || self.whole.lock().expect("nothing panics while it is held");
+        let last = whole().clone();
+        if let Some(same) = last.filter(|last| last.ids == ids && last.points == points) {
+            return Ok(same);
+        }
+        let about = |map: &Map| {
+            self.scratch.with(|scratch| map.index.locate(&ids, scratch, |rows, hit_in| map.about(rows, hit_in)))
         };
+        let known = self.map.as_ref().map(about).transpose()?.unwrap_or_default();
         let cells = cell_table(&points, known, &self.noise, self.options.reach_mm as f32)?;
         let mut algorithm = plain(self.description.kind, &Geometry::Table(cells.into()), &self.settings)?;
         self.gpu.iter().try_for_each(|gpu| algorithm.use_gpu(gpu))?;
-        let (mut event, one_list) = (Output::default(), Nesting::new(vec![0, points.energy.len() as u32]));
-        event.add("energy", one_list.of(points.energy));
-        for name in PASSED.into_iter().filter(|name| hits.all_have(name)) {
-            event.add(name, one_list.of(hits.numbers(name, row, 0.0)?));
+        let prepared = Arc::new(Prepared { ids, points, algorithm });
+        if self.map.as_ref().is_some_and(|map| map.index.cells() == prepared.ids.len()) {
+            *whole() = Some(prepared.clone());
         }
-        Ok((algorithm, event.into_batch()))
+        Ok(prepared)
     }
+}
+
+/// An event in the form that its algorithm takes.
+fn event_table(hits: &Hits, row: usize, points: &Points) -> Result<RecordBatch> {
+    let energy = points.scaled(hits.numbers("energy", row, 0.0)?);
+    let (mut event, one_list) = (Output::default(), Nesting::new(vec![0, energy.len() as u32]));
+    event.add("energy", one_list.of(energy));
+    for name in PASSED.into_iter().filter(|name| hits.all_have(name)) {
+        event.add(name, one_list.of(hits.numbers(name, row, 0.0)?));
+    }
+    Ok(event.into_batch())
 }
 
 /// A row for each hit. What is not `known` comes from the hits and the configuration.
@@ -196,12 +161,12 @@ impl Algorithm for Placed {
         hits.check_positions()?;
         let (source, earlier, mut outputs) = (events.table.clone(), events.earlier.clone(), Vec::new());
         events.for_each(|row, clock| {
-            let (algorithm, event) = self.prepare(&hits, row).map_err(|error| hits.blame(error))?;
+            let prepared = self.prepare(&hits, row).map_err(|error| hits.blame(error))?;
             clock.lap("neighbours");
-            let mut event = Events::new(source.row(row).holding(event));
+            let mut event = Events::new(source.row(row).holding(event_table(&hits, row, &prepared.points)?));
             event.earlier = earlier.as_ref().map(|earlier| earlier.row(row));
             event.clock = std::mem::take(clock);
-            let output = algorithm.run(&mut event);
+            let output = prepared.algorithm.run(&mut event);
             *clock = event.clock;
             outputs.push(output?);
             Ok(())
@@ -215,7 +180,7 @@ impl Algorithm for Placed {
     }
 
     fn use_gpu(&mut self, gpu: &Gpu) -> Result<()> {
-        self.gpu = Some(gpu).cloned();
+        (self.whole, self.gpu) = (Mutex::default(), Some(gpu).cloned());
         self.empty.use_gpu(gpu)
     }
 }

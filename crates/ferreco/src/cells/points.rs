@@ -1,4 +1,4 @@
-//! One event's hits with their own positions, and what the configuration says of their detectors.
+//! Where an event's hits lie, if they bring their own positions, and what the configuration says of their detectors.
 
 use ferreco_cells::{FARTHEST_MM, Hit};
 
@@ -16,22 +16,20 @@ const DIAGONALS: f32 = 1.2;
 const MOST_LAYERS: f32 = 4096.0;
 
 /// Each list has an entry for each hit.
-#[derive(Default)]
-pub struct Points<'a> {
-    /// With the scale applied.
-    pub energy: Vec<f32>,
+#[derive(Default, PartialEq)]
+pub struct Points {
     position: [Vec<f32>; 3],
     /// The diagonal of the face, or 0.
     diagonal: Vec<f32>,
     layer: Vec<Option<u16>>,
     origin: Vec<u32>,
     /// By origin: the name and the configuration's entry.
-    detectors: Vec<(&'a str, Detector)>,
+    detectors: Vec<(String, Detector)>,
     common: Detector,
 }
 
-impl<'a> Points<'a> {
-    pub fn read(hits: &'a Hits, row: usize, options: &HitOptions) -> Result<Self> {
+impl Points {
+    pub fn read(hits: &Hits, row: usize, options: &HitOptions) -> Result<Self> {
         let length = |name| {
             let values = hits.numbers(name, row, 0.0)?;
             Ok::<_, Error>(check_within(name, &values, FARTHEST_MM).map(|()| values)?)
@@ -57,20 +55,18 @@ impl<'a> Points<'a> {
             }));
         }
         let entries = entries.into_iter().map(|entry| entry.copied().unwrap_or_default());
-        let points = Self {
-            energy: Vec::new(),
+        Ok(Self {
             position: [x?, y?, z?],
             diagonal: dx.iter().zip(dy).map(|(dx, dy)| (dx * dx + dy * dy).sqrt()).collect(),
             layer: layer.into_iter().map(|layer| (layer >= 0.0).then_some(layer as u16)).collect(),
-            detectors: hits.detectors.iter().map(String::as_str).zip(entries).collect(),
+            detectors: hits.detectors.iter().cloned().zip(entries).collect(),
             common: options.common(),
             origin,
-        };
-        Ok(Self { energy: points.scaled(hits.numbers("energy", row, 0.0)?), ..points })
+        })
     }
 
     fn detectors(&self) -> impl Iterator<Item = (&str, Detector)> {
-        self.origin.iter().map(|&place| self.detectors[place as usize])
+        self.origin.iter().map(|&place| &self.detectors[place as usize]).map(|(name, entry)| (name.as_str(), *entry))
     }
 
     /// A value for each hit, times the scale of its detector.

@@ -4,7 +4,7 @@ use super::hits::{self, Hits};
 use super::ids::Index;
 use super::points::{self, Points};
 use super::{Config, listed, table};
-use crate::{Geometry, Invalid, Result, Table, numbers};
+use crate::{Error, Geometry, Invalid, Result, Table, numbers};
 
 const BY_TABLE: [&str; 3] = ["energy", "cell", "id"];
 
@@ -17,25 +17,32 @@ pub struct View {
     pub energy: Vec<f32>,
 }
 
-/// The cell table, if there is one with positions.
-fn placed_cells(geometry: Option<&Geometry>, config: &Config) -> Result<Option<Table>> {
-    let cells = geometry.map(|geometry| table::read(geometry, &config.cells)).transpose()?;
-    Ok(cells.map(|(cells, _)| cells).filter(|cells| cells.has("x")))
+/// The geometry, if it or a table that is joined to it has positions.
+fn with_positions<'a>(geometry: Option<&'a Geometry>, config: &Config) -> Result<Option<&'a Geometry>> {
+    let Some(geometry) = geometry else { return Ok(None) };
+    let first = geometry.header()?;
+    let has_positions = config.cells.join.iter().try_fold(first.has("x"), |found, path| {
+        Ok::<_, Error>(found || Geometry::Path(path.clone(), first.renames.clone()).header()?.has("x"))
+    });
+    Ok(has_positions?.then_some(geometry))
 }
 
 impl View {
     /// The event columns that are read if they are there.
     pub fn inputs(result: &Table, geometry: Option<&Geometry>) -> Result<Vec<String>> {
         let config = Config::of_result(result)?;
-        let wanted = if placed_cells(geometry, &config)?.is_some() { &BY_TABLE[..] } else { &points::COLUMNS };
+        let wanted = if with_positions(geometry, &config)?.is_some() { &BY_TABLE[..] } else { &points::COLUMNS };
         Ok(hits::inputs(wanted, &config.hits.collections))
     }
 
     /// The event in `row`, read as it was for this `result`.
     pub fn new(result: &Table, events: &Table, row: usize, geometry: Option<&Geometry>) -> Result<Self> {
         let config = Config::of_result(result)?;
-        let view = match placed_cells(geometry, &config)? {
-            Some(cells) => Self::in_table(cells, &Hits::new(events, &BY_TABLE, &config.hits.collections)?, row),
+        let view = match with_positions(geometry, &config)? {
+            Some(geometry) => {
+                let (cells, _) = table::read(geometry, &config.cells)?;
+                Self::in_table(cells, &Hits::new(events, &BY_TABLE, &config.hits.collections)?, row)
+            }
             None => Self::of_points(&Hits::new(events, &points::COLUMNS, &config.hits.collections)?, row, &config),
         };
         let view = view.and_then(|view| Ok(Invalid::check_finite("energy", &view.energy).map(|()| view)?));
@@ -58,10 +65,7 @@ impl View {
         let mut cells = points.columns();
         cells.add("sampling", numbers(points.samplings()));
         cells.add("dx", numbers(points.widths()));
-        Ok(Self {
-            cells: cells.into_batch().into(),
-            rows: (0..points.energy.len() as u32).collect(),
-            energy: points.energy,
-        })
+        let energy = points.scaled(hits.numbers("energy", row, 0.0)?);
+        Ok(Self { cells: cells.into_batch().into(), rows: (0..energy.len() as u32).collect(), energy })
     }
 }

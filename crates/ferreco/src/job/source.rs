@@ -55,10 +55,11 @@ impl<'a> Source<'a> {
         for path in &job.inputs {
             let file = files::open_events(path, Columns::Named(&read), &job.renames)?;
             let schema = file.schema();
-            let missing = |&(ours, theirs): &(&str, &str)| {
-                columns.contains(&ours)
-                    && !schema.fields().iter().any(|field| field.name().eq_ignore_ascii_case(theirs))
-            };
+            let has = |name: &str| schema.fields().iter().any(|field| field.name().eq_ignore_ascii_case(name));
+            // The cell table has an `id` too, and the other name may be meant for that one alone.
+            let is_for_cells = |ours: &str| ours == "id" && (has("id") || has("cell"));
+            let missing =
+                |&(ours, theirs): &(&str, &str)| columns.contains(&ours) && !has(theirs) && !is_for_cells(ours);
             if let Some((ours, theirs)) = job.renames.pairs().find(missing) {
                 return Err(Error::file(path, format_args!("has no column `{theirs}` to read as `{ours}`")));
             }
