@@ -1,3 +1,4 @@
+import ctypes.util
 import os
 import pickle
 import shutil
@@ -154,3 +155,9 @@ def test_scores_agree_from_files_and_from_memory(tracks):
     assert figures["efficiency"]["value"] > 0.85
     assert ferreco.score(tracks.events, found, pt_min=5)["efficiency"]["of"] < figures["efficiency"]["of"]
     assert len(ferreco.match(tracks.events, found)) == len(found)
+
+
+@pytest.mark.skipif(ctypes.util.find_library("cuda") is not None, reason="this machine has NVIDIA's driver")
+def test_cuda_without_a_driver_is_a_clear_error(pf):
+    with pytest.raises(RuntimeError, match="no NVIDIA driver was found"):
+        pf.algorithm(device="cuda")

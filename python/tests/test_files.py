@@ -5,6 +5,8 @@ import resource
 import signal
 import subprocess
 import time
+import tomllib
+from pathlib import Path
 
 import awkward as ak
 import polars
@@ -13,6 +15,8 @@ import pyarrow.feather as feather
 import pyarrow.parquet as pq
 import pytest
 from conftest import COMMAND, command, same
+
+import ferreco
 
 
 def retyped(table, outer, number):
@@ -193,3 +197,48 @@ def test_a_signal_harms_nothing(topo, tmp_path, stop):
     assert output.read_text() == "precious"
     left = [path.suffix for path in tmp_path.iterdir() if path != output]
     assert left == ([".partial"] if stop == signal.SIGKILL else [])
+
+
+def declaring_too_much(folder):
+    """Tiny files that declare more than a limit allows, and the start of each message."""
+    nothing = pa.ListArray.from_arrays([0, 2**30], pa.nulls(2**30))
+    feather.write_feather(pa.table({"energy": nothing}), folder / "values.arrow", "uncompressed")
+    yield "values.arrow", "values in the average event"
+    feather.write_feather(pa.table({"energy": [[0.0] * 1000]}), folder / "bytes.arrow", "zstd")
+    packed, size = (folder / "bytes.arrow").read_bytes(), lambda bytes: bytes.to_bytes(8, "little") + b"\x28\xb5"
+    assert size(8000) in packed
+    (folder / "bytes.arrow").write_bytes(packed.replace(size(8000), size(2**50)))
+    yield "bytes.arrow", "unpacked bytes"
+
+
+def test_sizes_past_the_limits_are_refused_at_once(pf, tmp_path):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
+        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+
+    for name, message in declaring_too_much(tmp_path):
+        error = pf.run(tmp_path / name, output=tmp_path / "out.arrow", more=["--threads=1"], status=1, preexec_fn=cap)
+        assert f"{name}: declares" in error.stderr
+        assert message in error.stderr
+    with pa.ipc.new_file(tmp_path / "cells.arrow", pa.schema([("x", pa.null())])) as writer:
+        writer.write_batch(pa.record_batch({"x": pa.nulls(2**30)}))
+    call = ["pf", pf.events, "-g", tmp_path / "cells.arrow", "--preset=generic", "--threads=1", "-o", tmp_path / "out.arrow"]
+    assert f"declares {2**30} rows" in command(*call, status=1, preexec_fn=cap).stderr
+
+
+@pytest.mark.parametrize("kind", ["topo", "pf", "tracks"])
+def test_results_of_format_version_1_open(samples, kind):
+    """These files are never written again."""
+    path = Path(__file__).parent / "data" / f"{kind}-1.parquet"
+    written, sample = pq.read_table(path), samples[kind]
+    assert written.schema.metadata[b"ferreco.format_version"] == b"1"
+    assert ferreco.read(path).seed.to_list() == written["seed"].to_pylist() != [[]]
+    command("compare", path, path)
+    recorded = tomllib.loads(written.schema.metadata[b"ferreco.config"].decode())
+    assert type(sample.algorithm())(sample.geometry, config=path).config.keys() >= recorded.keys()
+
+
+def test_a_result_of_a_later_format_is_refused(pf, tmp_path):
+    pq.write_table(pf.expected.replace_schema_metadata({"ferreco.format_version": "2"}), tmp_path / "later.parquet")
+    with pytest.raises(ValueError, match="format version 2"):
+        ferreco.read(tmp_path / "later.parquet")

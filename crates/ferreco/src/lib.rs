@@ -2,6 +2,27 @@
 //!
 //! An [`Algorithm`] is made once from a [`Geometry`] and [`Settings`]. [`reconstruct`] runs it on events in memory, and
 //! a [`Job`] streams files through it on all cores.
+//!
+//! ```no_run
+//! use std::ops::ControlFlow;
+//! use std::path::Path;
+//!
+//! use ferreco::files::{Columns, Target, read_table};
+//! use ferreco::{Events, Geometry, Job, Settings, Topo, reconstruct};
+//!
+//! let settings = Settings::default().with("preset", "generic").with("growing.seed", 5.0);
+//! let topo = Topo::new(&Geometry::at("cells.parquet"), &settings)?;
+//!
+//! // From an Arrow batch to an Arrow batch.
+//! let events = read_table(Path::new("events.parquet"), Columns::All, &Default::default())?.batch;
+//! let clusters = reconstruct(&topo, &mut Events::new(events))?.batch;
+//!
+//! // From files to a file.
+//! let target = Target::new(Path::new("clusters.parquet"), false, [Path::new("events.parquet")])?;
+//! let summary = Job::new(["events.parquet"]).run(&topo, target, &|_done, _total| ControlFlow::Continue(()))?;
+//! assert_eq!(summary.events, clusters.num_rows() as u64);
+//! # Ok::<(), ferreco::Error>(())
+//! ```
 
 mod algorithm;
 mod bench;
