@@ -25,7 +25,7 @@ class Algorithm:
 
     def __init__(
         self,
-        geometry: Any,
+        geometry: Any = None,
         *,
         config: PathName | None = None,
         device: str = "auto",
@@ -38,7 +38,7 @@ class Algorithm:
 
         Args:
             geometry: A file of cells or sensors, a folder of CMS's binary tracker files, or a table in memory (Arrow,
-                Awkward, or a dictionary of arrays).
+                Awkward, or a dictionary of arrays). Calorimeter hits that carry their positions need none.
             config: A TOML file of parameters, or a result file whose parameters to use again.
             device: "auto", "cpu" or "cuda". The result is the same on each.
             threads: How many threads share a call's events; by default one for each core.

@@ -43,9 +43,16 @@ class _Part:
     output: Path
 
 
-def _describe(file: str) -> dict[str, Any]:
+def _algorithm_here(plugin: str) -> _native.Algorithm:
+    from distributed import get_worker
+
+    algorithm: _native.Algorithm = get_worker().plugins[plugin].algorithm
+    return algorithm
+
+
+def _describe(file: str, plugin: str) -> dict[str, Any]:
     """What tells an input from another of the same name."""
-    rows = _native.count_rows(file)
+    rows = _algorithm_here(plugin).count_events(file)
     if "://" in file:
         return {"file": file, "events": rows}
     status = Path(split_tree(file)[0]).stat()
@@ -53,9 +60,7 @@ def _describe(file: str) -> dict[str, Any]:
 
 
 def _make(plugin: str, part: _Part) -> dict[str, int]:
-    from distributed import get_worker
-
-    algorithm: _native.Algorithm = get_worker().plugins[plugin].algorithm
+    algorithm = _algorithm_here(plugin)
     # A worker that was taken for dead may have finished too; both write the same bytes.
     options: dict[str, Any] = {"earlier": None, "ttree": False, "force": True}
     return dict(
@@ -134,11 +139,11 @@ def _run(
     with contextlib.ExitStack() as stack:
         if isinstance(client, str):
             client = stack.enter_context(distributed.Client(client, set_as_default=False))
-        described = client.gather(client.map(_describe, [absolute(file) for file in inputs], pure=False))
+        plugin = stack.enter_context(_on_every_worker(client, recipe))
+        described = client.gather(client.map(_describe, [absolute(file) for file in inputs], plugin=plugin, pure=False))
         _claim(folder, manifest | {"inputs": described}, force)
         parts = list(_plan(described, folder, events_per_part))
         missing = [part for part in parts if not part.output.exists()]
-        plugin = stack.enter_context(_on_every_worker(client, recipe))
         futures = [client.submit(_make, plugin, part, pure=False) for part in missing]
         # One bad file does not stop the others: their parts stay for the next run.
         with client.as_current():

@@ -65,7 +65,7 @@ class Workspace:
             table, count, _kept = columns({name: geometry[name].combine_chunks() for name in geometry.column_names})
             check(library.ferreco_algorithm_new(kind.encode(), table, count, *rest))
         else:
-            check(library.ferreco_algorithm_open(kind.encode(), bytes(geometry), *rest))
+            check(library.ferreco_algorithm_open(kind.encode(), geometry and bytes(geometry), *rest))
         check(library.ferreco_workspace_new(algorithm, c.byref(self.handle)))
         library.ferreco_algorithm_free(algorithm)
 

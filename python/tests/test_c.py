@@ -65,3 +65,11 @@ def test_faults_have_codes_and_messages(pf):
     assert fault(lambda: Workspace("topo", pf.folder / "none.parquet")).startswith("3: ")
     assert workspace(pq.read_table(pf.events), 1) == as_c_gives(pf.expected, 1)
     assert "no column `pt`" in fault(lambda: check(library.ferreco_result(workspace.handle, b"pt", c.byref(Column()))))
+
+
+def test_hits_with_positions_need_no_geometry():
+    hits = pa.table({"x": [[0.0, 10.0, 500.0]], "y": [[900.0] * 3], "z": [[0.0] * 3], "energy": [[5.0, 1.0, 3.0]]})
+    options = {"energy_unit": "GeV", "hits": {"noise": 0.1, "distance_mm": 15}}
+    result = ferreco.Topo(**options).table(hits)
+    assert result["cells"].to_pylist() == [[[0, 1], [2]]]
+    assert Workspace("topo", None, tomli_w.dumps(options))(hits, 0) == as_c_gives(result, 0)

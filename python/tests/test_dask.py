@@ -61,3 +61,12 @@ def test_the_command_takes_a_scheduler(client, tracks, tmp_path):
     assert "0 of 1 parts made" in tracks.run(tracks.events, output=tmp_path, more=more).stderr
     assert same(pq.read_table(tmp_path), tracks.expected)
     assert "missing.parquet" in tracks.run(tmp_path / "missing.parquet", output=tmp_path, more=more, status=1).stderr
+
+
+def test_a_flat_table_is_cut_by_its_events(client, pf, tmp_path):
+    (tmp_path / "hits.csv").write_text("event,cell,energy\n5,1,9\n5,2,3\n6,700,9\n8,1,9\n")
+    outcome = ferreco.distribute(
+        pf.algorithm(), [tmp_path / "hits.csv"] * 2, tmp_path / "parts", client, events_per_part=2
+    )
+    assert len(outcome.parts) == 4
+    assert pq.read_table(tmp_path / "parts")["event_number"].to_pylist() == [5, 6, 8] * 2

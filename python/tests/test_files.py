@@ -222,7 +222,16 @@ def test_sizes_past_the_limits_are_refused_at_once(pf, tmp_path):
         assert message in error.stderr
     with pa.ipc.new_file(tmp_path / "cells.arrow", pa.schema([("x", pa.null())])) as writer:
         writer.write_batch(pa.record_batch({"x": pa.nulls(2**30)}))
-    call = ["pf", pf.events, "-g", tmp_path / "cells.arrow", "--preset=generic", "--threads=1", "-o", tmp_path / "out.arrow"]
+    call = [
+        "pf",
+        pf.events,
+        "-g",
+        tmp_path / "cells.arrow",
+        "--preset=generic",
+        "--threads=1",
+        "-o",
+        tmp_path / "out.arrow",
+    ]
     assert f"declares {2**30} rows" in command(*call, status=1, preexec_fn=cap).stderr
 
 

@@ -2,6 +2,7 @@ import json
 
 import awkward as ak
 import ferreco
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import uproot
@@ -67,3 +68,26 @@ def test_damaged_root_files_are_named(pf, tmp_path):
         (tmp_path / "bad.root").write_bytes(content)
         assert "bad.root: " in pf.run(tmp_path / "bad.root", output=tmp_path / "out.parquet", status=1).stderr
         assert not (tmp_path / "out.parquet").exists()
+
+
+def test_edm4hep_hits_with_fccs_maps(tmp_path):
+    ids = np.array([2**60, 2**60 + 5, 7], "u8")
+    with uproot.recreate(tmp_path / "maps.root") as file:
+        links = ak.unflatten(ids[[1, 0]], [1, 1, 0])
+        file.mktree("neighbours", {"cellId": "u8", "neighbours": "var * uint64"}).extend(
+            {"cellId": ids, "neighbours": links}
+        )
+        noise = {"cellId": ids[::-1], "noiseLevel": np.full(3, 0.1), "noiseOffset": np.array([2.9, 0, 0])}
+        file.mktree("noisyCells", {name: values.dtype for name, values in noise.items()}).extend(noise)
+    hits = {
+        "cellID": ids,
+        "energy": [5.0, 1.0, 3.0],
+        "position.x": [0.0, 10, 500],
+        "position.y": [900.0] * 3,
+        "position.z": [0.0] * 3,
+    }
+    events = ak.Array({f"Ecal.{name}": ak.unflatten(np.array(values), [3]) for name, values in hits.items()})
+    write(tmp_path / "reco.root", {"events": events}, ttree=True)
+    maps = ["-g", "maps.root:neighbours", "--join", "maps.root:noisyCells", "--energy-unit", "GeV"]
+    command("topo", "reco.root", "--collections", "Ecal", *maps, "-o", "out.parquet", cwd=tmp_path)
+    assert pq.read_table(tmp_path / "out.parquet")["cells"].to_pylist() == [[[0, 1]]]

@@ -45,7 +45,7 @@ pub unsafe extern "C" fn ferreco_algorithm_open(
     algorithm: *mut *mut ferreco_algorithm,
 ) -> ferreco_status {
     // SAFETY: each pointer is null or as the header describes.
-    unsafe { build(kind, || Ok(Geometry::at(text(geometry)?.unwrap_or_default())), settings, device, algorithm) }
+    unsafe { build(kind, || Ok(text(geometry)?.map_or(Geometry::None, Geometry::at)), settings, device, algorithm) }
 }
 
 /// The same, from a table of cells or sensors in memory: each column has a value, or a list, for each of them. The

@@ -4,7 +4,7 @@ use clap::{Args, Subcommand};
 use ferreco::{Device, Result, simd};
 use serde_json::json;
 
-use crate::common::{AlgorithmOptions, Inputs};
+use crate::common::{AlgorithmOptions, Inputs, print};
 use crate::{pf, topo, tracks};
 
 #[derive(Subcommand)]
@@ -50,22 +50,19 @@ impl<O: AlgorithmOptions> Arguments<O> {
         let device = format!("{:?}", job.device);
         let device_bytes = if let Device::Gpu(gpu) = &job.device { gpu.peak_memory() } else { None };
         let (events, threads, simd) = (timing.events, timing.threads, simd::level_name());
+        let ms = timing.ms_per_event;
         if self.json {
             let stages: serde_json::Map<_, _> =
                 timing.stages.iter().map(|&(name, ms)| (name.into(), ms.into())).collect();
-            let ms = timing.ms_per_event;
-            println!(
-                "{}",
-                json!({"ms_per_event": ms, "stages": stages, "events": events, "threads": threads, "simd": simd,
-                    "device": device, "device_bytes": device_bytes})
-            );
-        } else {
-            println!(
-                "{:.4} ms per event on {device} (events: {events}, threads: {threads}, vectors: {simd})",
-                timing.ms_per_event
-            );
-            timing.stages.iter().for_each(|(name, ms)| println!("{ms:>10.4}  {name}"));
+            let report = json!({
+                "ms_per_event": ms, "stages": stages, "events": events, "threads": threads, "simd": simd,
+                "device": device, "device_bytes": device_bytes,
+            });
+            return print(&format!("{report}\n"));
         }
-        Ok(())
+        let stages: String = timing.stages.iter().map(|(name, ms)| format!("{ms:>10.4}  {name}\n")).collect();
+        print(&format!(
+            "{ms:.4} ms per event on {device} (events: {events}, threads: {threads}, vectors: {simd})\n{stages}"
+        ))
     }
 }

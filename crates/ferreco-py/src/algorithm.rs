@@ -36,6 +36,7 @@ impl Algorithm {
         let path: Option<PathBuf> = geometry.extract().ok();
         let geometry = match &path {
             Some(path) => Geometry::Path(path.clone(), renames.clone()),
+            None if geometry.is_none() => Geometry::None,
             None => Geometry::Table(ferreco::Table { renames: renames.clone(), ..batch(geometry)?.into() }),
         };
         let build = || {
@@ -62,6 +63,10 @@ impl Algorithm {
 
     fn wanted(&self, names: Vec<String>) -> Vec<String> {
         wanted(&self.job, &self.algorithm.inputs(), names)
+    }
+
+    fn count_events(&self, py: Python, file: PathBuf) -> PyResult<u64> {
+        py.detach(|| Job { inputs: vec![file], ..self.job.clone() }.count_events(&*self.algorithm)).map_err(raise)
     }
 
     fn reconstruct(&self, events: &Bound<PyAny>, earlier: Option<&Bound<PyAny>>) -> PyResult<Table> {

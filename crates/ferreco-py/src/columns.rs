@@ -165,8 +165,3 @@ pub fn read(py: Python, path: PathBuf) -> PyResult<Table> {
         .map(|table| Table(table.batch))
         .map_err(raise)
 }
-
-#[pyfunction]
-pub fn count_rows(py: Python, path: PathBuf) -> PyResult<u64> {
-    py.detach(|| files::open(&path).map(|file| file.rows())).map_err(raise)
-}

@@ -19,7 +19,7 @@ mod _native {
     #[pymodule_export]
     use super::algorithm::Algorithm;
     #[pymodule_export]
-    use super::columns::{Table, count_rows, read};
+    use super::columns::{Table, read};
     #[pymodule_export]
     use super::command::main;
     #[pymodule_export]

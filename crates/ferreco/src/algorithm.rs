@@ -6,6 +6,7 @@ use crate::{Events, Geometry, Output, Result, Settings, Tracks, cells};
 
 /// The version of the layout of result files.
 pub const FORMAT_VERSION: u32 = 1;
+pub(crate) const FORMAT_VERSION_KEY: &str = "ferreco.format_version";
 
 /// Where the metadata of a result holds its configuration.
 pub(crate) const CONFIG_KEY: &str = "ferreco.config";
@@ -91,7 +92,7 @@ impl Description {
     /// The metadata of a result.
     pub fn metadata(&self) -> HashMap<String, String> {
         let entries = [
-            ("ferreco.format_version", &*FORMAT_VERSION.to_string()),
+            (FORMAT_VERSION_KEY, &*FORMAT_VERSION.to_string()),
             ("ferreco.version", env!("CARGO_PKG_VERSION")),
             ("ferreco.algorithm", self.kind.name()),
             (ENERGY_UNIT_KEY, self.energy_unit),

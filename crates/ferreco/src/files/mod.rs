@@ -23,6 +23,7 @@ pub(crate) use flat::{grouped, is_flat, open_events};
 pub use root::{RootSupport, plug_in_root, split_tree};
 pub use target::{Stream, Target};
 
+use crate::algorithm::{CONFIG_KEY, FORMAT_VERSION, FORMAT_VERSION_KEY};
 use crate::table::Renames;
 use crate::{Error, Result, Table};
 
@@ -114,6 +115,16 @@ pub fn is_table_name(path: &Path) -> bool {
 
 /// Opens a Parquet, Arrow IPC or ROOT file, whatever its name, or a file of CSV that is named so.
 pub fn open(path: &Path) -> Result<Box<dyn TableFile>> {
+    let file = open_any_version(path)?;
+    match file.schema().metadata().get(FORMAT_VERSION_KEY) {
+        Some(version) if !version.parse().is_ok_and(|version: u32| version <= FORMAT_VERSION) => {
+            Err(Error::file(path, format_args!("has format version {version}, which needs a later ferreco")))
+        }
+        _ => Ok(file),
+    }
+}
+
+fn open_any_version(path: &Path) -> Result<Box<dyn TableFile>> {
     // The name of a ROOT file may be a URL, and may go on to name a tree.
     if let Some(Format::Root) = Format::of_name(path) {
         let (file, tree) = split_tree(path);
@@ -155,7 +166,7 @@ pub fn read_table(path: &Path, columns: Columns, renames: &Renames) -> Result<Ta
 /// Which rows of its input a result was made from, if it is one of ours and has any.
 pub fn recorded_events(path: &Path) -> Result<Option<Range<u64>>> {
     let file = open(path)?;
-    let (rows, is_ours) = (file.rows(), file.schema().metadata().contains_key(crate::algorithm::CONFIG_KEY));
+    let (rows, is_ours) = (file.rows(), file.schema().metadata().contains_key(CONFIG_KEY));
     let column = Columns::Named(&["event"]).places(&file.schema(), &Renames::default());
     let Some(chunk) = file.chunks(column, 0..rows.min(1), 1).next().filter(|_| is_ours) else { return Ok(None) };
     let table = Table { file: Some(Arc::new(path.to_owned())), ..(chunk.load)()?.into() };

@@ -66,6 +66,11 @@ impl Job {
         Columns::Named(&with_labels(inputs)).places(schema, &self.renames)
     }
 
+    /// The number of events that a run would take.
+    pub fn count_events(&self, algorithm: &dyn Algorithm) -> Result<u64> {
+        Source::new(self, &algorithm.inputs()).map(|source| source.remaining())
+    }
+
     /// Reconstructs the events into `target`, a row for each, in their order.
     pub fn run(&self, algorithm: &dyn Algorithm, target: Target, progress: Progress) -> Result<Summary> {
         target.check_table_name()?;
