@@ -95,6 +95,7 @@ def test_options_and_geometry_in_memory(pf, tmp_path):
     table = pq.read_table(pf.geometry)
     for cells in (table, ak.from_arrow(table), {name: table[name].to_numpy() for name in table.column_names}):
         assert same(ferreco.Pf(cells, preset="generic", energy_unit="GeV").table(pf.arrays()), pf.expected)
+    assert pf.algorithm(keep="leading").config["keep"] == ["leading"]
     changed = pf.algorithm(max_passes=np.int64(2))
     assert changed.config["max_passes"] == 2
     assert ferreco.Pf(pf.geometry, **changed.config).config == changed.config

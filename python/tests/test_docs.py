@@ -15,7 +15,7 @@ def examples(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```$", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
     # One Python script, so that later examples can use the names of earlier ones.
     script = "import subprocess as _subprocess\n" + "".join(

@@ -91,7 +91,7 @@ fn clusters_hold_the_energy_of_the_hard_photon() {
 
 #[test]
 fn the_errors_of_the_track_fit_describe_its_residuals() {
-    let (events, tracks) = reconstructed(Kind::Tracks, 20.0, 6);
+    let (events, tracks) = reconstructed(Kind::Tracks, 20.0, 6, "");
     let (score, _) = score(&events, &tracks, 0, &Cuts::default()).unwrap();
     for pull in score.all.pull.iter().map(|pull| pull.statistics().unwrap()) {
         assert!(pull.n > 100 && pull.median.abs() < 0.3 && (0.7..1.3).contains(&pull.width), "{pull:?}");

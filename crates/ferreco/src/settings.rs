@@ -84,6 +84,7 @@ fn overlay(base: &mut Table, later: Table) {
     for (key, value) in later {
         match (base.get_mut(&key), value) {
             (Some(Value::Table(inner)), Value::Table(later)) => overlay(inner, later),
+            (Some(Value::Array(list)), single) if !single.is_array() => *list = vec![single],
             (_, value) => drop(base.insert(key, value)),
         }
     }
