@@ -7,7 +7,7 @@ use ferreco_core::simd::simd;
 use ferreco_core::{Jagged, JaggedRef, UnionFind};
 
 use super::NONE;
-use super::lanes::room;
+use super::lanes::{lone_first, room};
 use super::select::Selection;
 use super::sorter::Sorter;
 use crate::detector::OCTET;
@@ -19,6 +19,8 @@ pub struct TopoClusters {
     /// Two rows for each topo-cluster: its seeds, and its other hits, both ascending. Number 0 stands for
     /// all that have no seed.
     members: Jagged<u32>,
+    /// The order in which to take the others, numbered from 0.
+    order: Vec<u32>,
     /// By hit: the cluster that it is the seed of, or [`NONE`].
     pub cluster_of: Vec<u32>,
     /// By cluster, in the order of their cells.
@@ -60,7 +62,7 @@ pub struct TopoCluster<'a> {
 pub fn connect<S: Simd>(simd: S, topo: &mut TopoClusters, detector: &Detector, hits: &Selection) {
     let octets = topo.look_around(detector, hits);
     let peaks = topo.find_peaks(detector, hits);
-    topo.accept_seeds(detector, hits, peaks);
+    topo.accept_seeds(simd, detector, hits, peaks);
     let edges = topo.list_edges(simd, detector, hits, octets);
     topo.label(hits.count(), edges);
     topo.group();
@@ -69,7 +71,8 @@ pub fn connect<S: Simd>(simd: S, topo: &mut TopoClusters, detector: &Detector, h
 impl TopoClusters {
     #[inline(always)]
     pub fn iter(&self) -> impl Iterator<Item = TopoCluster<'_>> {
-        self.members.offsets[2..].windows(3).step_by(2).map(|bounds| {
+        self.order[..self.members.len() / 2 - 1].iter().map(|&topo| {
+            let bounds = &self.members.offsets[2 * topo as usize + 2..][..3];
             let until = |end: u32| &self.members.values[bounds[0] as usize..end as usize];
             TopoCluster { hits: until(bounds[2]), seeds: until(bounds[1]) }
         })
@@ -102,11 +105,11 @@ impl TopoClusters {
         let places = u32x8::from_fn(simd, |place| place as u32);
         let joining = places.simd_lt(detector.config.topo_neighbours.most() as u32);
         let [near_ends, far_ends] = self.edges.each_mut().map(|ends| room(ends, OCTET * octets));
-        let mut edges = 0;
+        let (mutual, mut edges) = (detector.links.mutual, 0);
         for &(hit, others) in &self.octets[..octets] {
             // A mutual link need only be taken from its later end.
             let others = u32x8::load_array(simd, others);
-            let linked = others.simd_lt(if detector.links.mutual { hit } else { NONE }) & joining;
+            let linked = others.simd_lt(if mutual { hit } else { NONE }) & joining;
             near_ends[edges..edges + OCTET].fill(hit);
             others.compress(linked).store_slice(&mut far_ends[edges..edges + OCTET]);
             edges += linked.to_bitmask().count_ones() as usize;
@@ -154,9 +157,9 @@ impl TopoClusters {
 
     /// Takes the peaks in the order of their cells, leaving out those that yield to a seed.
     #[inline(always)]
-    fn accept_seeds(&mut self, detector: &Detector, hits: &Selection, count: usize) {
+    fn accept_seeds<S: Simd>(&mut self, simd: S, detector: &Detector, hits: &Selection, count: usize) {
         let peaks = room(&mut self.sorted_peaks, count);
-        self.sorter.sort(detector.cell_count(), &self.found_peaks[..count], |peak| peak.cell, peaks);
+        self.sorter.sort(simd, detector.cell_count(), &self.found_peaks[..count], |peak| peak.cell, peaks);
         self.cluster_of.clear();
         self.cluster_of.resize(hits.count() as usize, NONE);
         self.seeds.clear();
@@ -214,5 +217,7 @@ impl TopoClusters {
             *label = 2 * self.topo_of_label[*label as usize] + u32::from(cluster == NONE);
         }
         self.members.group(2 * count as usize + 2, self.labels.iter().copied().zip(0..));
+        let starts = &self.members.offsets[2..];
+        lone_first(&mut self.order, count as usize, |topo| starts[2 * topo + 2] - starts[2 * topo] == 1);
     }
 }

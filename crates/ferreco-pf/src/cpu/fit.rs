@@ -23,10 +23,9 @@ struct Estimate {
     /// From the topo-cluster's first seed.
     centre: Point,
     energy: f32,
-    /// From its own seed.
+    /// The offset from its seed whose changes decide when the fit stops: that of `centre`, or one corrected for depth.
     offset: Point,
-    /// The offset whose changes decide when the fit stops: the same, unless it is corrected for depth.
-    watched: Point,
+    earlier_offset: Point,
 }
 
 /// The fits of some topo-clusters.
@@ -52,20 +51,21 @@ pub fn share<S: Simd>(
     topos: &TopoClusters,
     shares: &mut Shares,
 ) -> Result<(), Invalid> {
-    shares.truncate(0);
+    shares.entries.truncate(0);
+    shares.cores.truncate(0);
     shares.clusters.resize(topos.seeds.len(), Cluster::default());
     fit.active.clear();
     fit.layout.clear();
     fit.layout.earlier_pairs = 0;
     for topo in topos.iter() {
         if is_settled(detector, hits, topo) {
-            let start = shares.len();
+            let (seed, start, core_start) = (topo.seeds[0], shares.entries.len(), shares.cores.len());
             for &hit in topo.hits {
-                shares.push(hit, 1.0);
+                shares.entries.push(hit, 1.0);
+                shares.cores.push(hit, 1.0);
             }
-            let (seed, entries) = (topo.seeds[0], start..shares.len());
             shares.clusters[topos.cluster_of[seed as usize] as usize] =
-                Cluster { seed, core: entries.clone(), entries };
+                Cluster { seed, entries: start..shares.entries.len(), core: core_start..shares.cores.len() };
             continue;
         }
         fit.active.push(fit.layout.add(simd, detector, hits, topo)?);
@@ -127,11 +127,16 @@ impl Fit {
     fn start(&mut self, detector: &Detector, hits: &Selection) {
         self.estimates.clear();
         for seed in &self.layout.seeds {
-            let (offset, mut watched) = Default::default();
+            let mut offset = Point::default();
             if detector.config.correct_depth {
-                watched = measure::shower_offset(detector, hits, seed.hit, [(seed.hit, 1.0)].into_iter());
+                offset = measure::shower_offset(detector, hits, seed.hit, [(seed.hit, 1.0)].into_iter());
             }
-            self.estimates.push(Estimate { centre: seed.anchor, energy: hits.get(seed.hit).energy, offset, watched });
+            self.estimates.push(Estimate {
+                centre: seed.anchor,
+                energy: hits.get(seed.hit).energy,
+                offset,
+                earlier_offset: offset,
+            });
         }
         room(&mut self.fractions, self.layout.pairs.len());
         room(&mut self.weights, self.layout.pulls.len());
@@ -189,8 +194,8 @@ impl Fit {
         for Part { seeds, .. } in &self.active {
             for (seed, estimate) in layout.seeds[seeds.clone()].iter().zip(&mut self.estimates[seeds.clone()]) {
                 let mut centroid = Centroid::new(seed.own_weight);
-                for (pull, &weight) in layout.pulls[seed.pulls.clone()].iter().zip(&weights[seed.pulls.clone()]) {
-                    centroid.add(weight, pull.offset);
+                for (&pull, &weight) in layout.pulls[seed.pulls.clone()].iter().zip(&weights[seed.pulls.clone()]) {
+                    centroid.add(weight, pull);
                 }
                 estimate.offset = centroid.mean(sharing.least_position_weight);
                 estimate.centre = seed.anchor.plus(estimate.offset);
@@ -201,19 +206,20 @@ impl Fit {
     /// Ends the fits in which no cluster has moved. `shares` is only borrowed as scratch space.
     #[inline(always)]
     fn drop_converged<S: Simd>(&mut self, simd: S, detector: &Detector, hits: &Selection, shares: &mut Shares) {
-        let config = &detector.config;
+        let (config, tolerance) = (&detector.config, detector.config.sharing.tolerance);
         for part in (0..self.active.len()).rev() {
             let (seeds, mut moving) = (self.active[part].seeds.clone(), false);
-            for index in seeds.clone() {
-                let mut now = self.estimates[index].offset;
-                if config.correct_depth {
-                    let cluster = self.report(simd, &config.sharing, index, shares);
-                    now = measure::shower_offset(detector, hits, cluster.seed, shares.entries(&cluster.entries));
-                    shares.truncate(cluster.entries.start);
-                }
-                let before = std::mem::replace(&mut self.estimates[index].watched, now);
-                let seed = self.layout.seeds[index].position;
-                moving = moving || rules::is_moving(seed, before, now, config.sharing.tolerance, seeds.len() as u32);
+            for index in seeds.clone().take_while(|_| config.correct_depth) {
+                let cluster = self.report(simd, &config.sharing, index, shares);
+                let entries = shares.entries.iter(&cluster.entries);
+                self.estimates[index].offset = measure::shower_offset(detector, hits, cluster.seed, entries);
+                shares.entries.truncate(cluster.entries.start);
+                shares.cores.truncate(cluster.core.start);
+            }
+            let count = seeds.len() as u32;
+            for (seed, estimate) in self.layout.seeds[seeds.clone()].iter().zip(&mut self.estimates[seeds]) {
+                let before = std::mem::replace(&mut estimate.earlier_offset, estimate.offset);
+                moving = moving || rules::is_moving(seed.position, before, estimate.offset, tolerance, count);
             }
             if !moving {
                 self.active.swap_remove(part);
@@ -224,25 +230,22 @@ impl Fit {
     /// Appends the entries of the cluster at `index` in the layout.
     #[inline(always)]
     fn report<S: Simd>(&self, simd: S, sharing: &Sharing, index: usize, shares: &mut Shares) -> Cluster {
-        let Layout { blocks, seeds, pairs, pulls, pull_lanes, .. } = &self.layout;
+        let Layout { blocks, seeds, pairs, pull_places, pull_lanes, .. } = &self.layout;
         let (own_pairs, own_pulls, least) = (&seeds[index].pairs, &seeds[index].pulls, sharing.least_fraction);
-        let (seed, start) = (seeds[index].hit, shares.len());
+        let (seed, start, core_start) = (seeds[index].hit, shares.entries.len(), shares.cores.len());
         if !sharing.share_seeds {
-            shares.push(seed, 1.0);
+            shares.entries.push(seed, 1.0);
+            shares.cores.push(seed, 1.0);
         }
         for (pair, fractions) in pairs[own_pairs.clone()].iter().zip(&self.fractions[own_pairs.clone()]) {
             let reported = Lanes::from_fn(|lane| rules::reported_fraction(fractions[lane], least));
-            shares.push_lanes(simd, &blocks[pair.block as usize].hit, reported);
+            shares.entries.push_lanes(simd, &blocks[pair.block as usize].hit, reported);
         }
-        let middle = shares.len();
-        if !sharing.share_seeds {
-            shares.push(seed, 1.0);
-        }
-        for (pull, &lane) in pulls[own_pulls.clone()].iter().zip(&pull_lanes[own_pulls.clone()]) {
-            let (place, lane) = (pull.place as usize, lane as usize);
+        for (&place, &lane) in pull_places[own_pulls.clone()].iter().zip(&pull_lanes[own_pulls.clone()]) {
+            let (place, lane) = (place as usize, lane as usize);
             let fraction = rules::reported_fraction(self.fractions[lane / LANES][lane % LANES], least);
-            shares.push(blocks[place / LANES].hit[place % LANES], fraction);
+            shares.cores.push(blocks[place / LANES].hit[place % LANES], fraction);
         }
-        Cluster { seed, entries: start..middle, core: middle..shares.len() }
+        Cluster { seed, entries: start..shares.entries.len(), core: core_start..shares.cores.len() }
     }
 }

@@ -1,4 +1,4 @@
-//! Values that fill a vector register.
+//! Values that fill a vector register, and other aids to loops without branches.
 
 use std::ops::{Deref, DerefMut};
 
@@ -82,4 +82,17 @@ pub fn room<T: Clone + Default>(buffer: &mut Vec<T>, length: usize) -> &mut [T] 
         grow(buffer, length);
     }
     &mut buffer[..length]
+}
+
+/// The numbers below `count`, the lone ones first. Loops over items in this order mispredict their lengths far less.
+#[inline(always)]
+pub fn lone_first(order: &mut Vec<u32>, count: usize, is_lone: impl Fn(usize) -> bool) -> &[u32] {
+    let (order, mut lone) = (room(order, count), 0);
+    for item in 0..count {
+        // Both free ends are written, and one of them is kept.
+        let other = count - 1 - (item - lone);
+        (order[lone], order[other]) = (item as u32, item as u32);
+        lone += usize::from(is_lone(item));
+    }
+    order
 }

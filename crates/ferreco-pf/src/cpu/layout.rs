@@ -62,15 +62,6 @@ pub struct Pair {
     pub block: u32,
 }
 
-/// A shared hit that pulls on a cluster's position.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Pull {
-    /// From the seed.
-    pub offset: Centroid,
-    /// The hit's lane, counting through the blocks.
-    pub place: u32,
-}
-
 /// One topo-cluster's parts of a [`Layout`].
 #[derive(Clone, Debug)]
 pub struct Part {
@@ -89,7 +80,10 @@ pub struct Layout {
     pub seeds: Vec<Seed>,
     /// Cluster by cluster.
     pub pairs: Vec<Pair>,
-    pub pulls: Vec<Pull>,
+    /// For each shared hit that pulls on a cluster's position: its offset from the seed.
+    pub pulls: Vec<Centroid>,
+    /// By pull: the hit's lane, counting through the blocks.
+    pub pull_places: Vec<u32>,
     /// By pull: the lane with its fraction, counting through the pairs.
     pub pull_lanes: Vec<u32>,
     /// By pull.
@@ -111,6 +105,7 @@ impl Layout {
         self.seeds.clear();
         self.pairs.clear();
         self.pulls.clear();
+        self.pull_places.clear();
         self.pull_lanes.clear();
         self.significances.clear();
     }
@@ -142,7 +137,8 @@ impl Layout {
         }
         self.add_pairs(simd, blocks, seeds)?;
         let (last_pull, padded) = (self.pulls.len(), self.pulls.len().next_multiple_of(LANES));
-        self.pulls.resize(padded, Pull::default());
+        self.pulls.resize(padded, Centroid::default());
+        self.pull_places.resize(padded, 0);
         self.pull_lanes.resize(padded, 0);
         self.significances.resize(padded, 0.0);
         Ok(Part {
@@ -179,7 +175,8 @@ impl Layout {
             let Some(&place) = self.place_of.get(index as usize) else { continue };
             if pulling.shared.get(place as usize) == Some(&index) {
                 let (hit, place) = (pulling.hits.get(index), (pulling.first_block * LANES) as u32 + place);
-                self.pulls.push(Pull { offset: Centroid::of(hit.cell.position.minus(pulling.seed)), place });
+                self.pulls.push(Centroid::of(hit.cell.position.minus(pulling.seed)));
+                self.pull_places.push(place);
                 self.significances.push(hit.significance());
             }
         }
@@ -190,7 +187,7 @@ impl Layout {
     fn add_seed(&mut self, detector: &Detector, hits: &Selection, seed: u32, first: Cell, pulls: Range<usize>) {
         let (sharing, hit, mut farthest) = (&detector.config.sharing, hits.get(seed), 0.0);
         for pull in &self.pulls[pulls.clone()] {
-            farthest = max(pull.offset.sum().square(), farthest);
+            farthest = max(pull.sum().square(), farthest);
         }
         let (anchor, own) = (hit.cell.position.minus(first.position), rules::own_fraction(sharing.share_seeds));
         self.seeds.push(Seed {
@@ -208,7 +205,7 @@ impl Layout {
     /// Pairs the seeds from `first_seed` on with the blocks from `first_block` on.
     #[inline(always)]
     fn add_pairs<S: Simd>(&mut self, simd: S, first_block: usize, first_seed: usize) -> Result<(), Invalid> {
-        let Self { blocks, seeds, pairs, pulls, pull_lanes, pair_of, search, .. } = self;
+        let Self { blocks, seeds, pairs, pull_places, pull_lanes, pair_of, search, .. } = self;
         let (blocks, pair_of) = (&blocks[..], room(pair_of, blocks.len()));
         search.start(simd, blocks, first_block);
         for (first, party) in (first_seed as u32..).step_by(PARTY).zip(seeds[first_seed..].chunks_mut(PARTY)) {
@@ -225,8 +222,8 @@ impl Layout {
                 }
                 pairs.truncate(end);
                 seed.pairs = start..end;
-                for pull in &pulls[seed.pulls.clone()] {
-                    pull_lanes.push(pair_of[pull.place as usize / LANES] * LANES as u32 + pull.place % LANES as u32);
+                for &place in &pull_places[seed.pulls.clone()] {
+                    pull_lanes.push(pair_of[place as usize / LANES] * LANES as u32 + place % LANES as u32);
                 }
             }
             if self.earlier_pairs + pairs.len() > MOST_PAIRS {

@@ -2,7 +2,7 @@
 
 use ferreco_core::simd::{Simd, simd};
 
-use super::lanes::{Lanes, room};
+use super::lanes::{Lanes, lone_first, room};
 use super::select::Selection;
 use super::shares::Shares;
 use crate::rules::{self, LANES, Place, Point, ShowerPlace, Totals};
@@ -37,9 +37,11 @@ pub fn shower_offset(
 /// Finds the clusters' positions and depths.
 #[derive(Debug, Default)]
 pub struct Locator {
-    /// By entry of each cluster's core in turn: first its fraction, then its weight.
+    /// By entry of the cores: first its fraction, then its weight.
     weights: Vec<f32>,
     significances: Vec<f32>,
+    /// The clusters, the lone ones first. There may be more numbers.
+    order: Vec<u32>,
     /// By cluster.
     pub places: Vec<(Point, f32)>,
 }
@@ -47,30 +49,29 @@ pub struct Locator {
 impl Locator {
     #[inline(always)]
     pub fn locate(&mut self, detector: &Detector, hits: &Selection, shares: &Shares) {
-        let (sharing, count) = (&detector.config.sharing, shares.clusters.iter().map(|c| c.core.len()).sum::<usize>());
+        let (sharing, clusters, count) = (&detector.config.sharing, &shares.clusters[..], shares.cores.len());
         let [weights, significances] =
             [&mut self.weights, &mut self.significances].map(|values| room(values, count.next_multiple_of(LANES)));
-        let mut next = 0;
-        for cluster in &shares.clusters {
-            for (hit, fraction) in shares.entries(&cluster.core) {
-                (weights[next], significances[next]) = (fraction, hits.get(hit).significance());
-                next += 1;
-            }
+        let (members, fractions) = shares.cores.slices(&(0..count));
+        weights[..count].copy_from_slice(fractions);
+        for (significance, &hit) in significances.iter_mut().zip(members) {
+            *significance = hits.get(hit).significance();
         }
         weigh(weights, significances, sharing);
-        self.places.clear();
-        let mut weights = weights.iter();
-        for cluster in &shares.clusters {
+        self.places.resize(clusters.len(), Default::default());
+        for &index in lone_first(&mut self.order, clusters.len(), |index| clusters[index].entries.len() == 1) {
+            let cluster = &clusters[index as usize];
             let (seed, mut place) = (hits.get(cluster.seed).cell, Place::new());
-            for (&hit, &weight) in shares.slices(&cluster.core).0.iter().zip(&mut weights) {
+            for (&hit, &weight) in members[cluster.core.clone()].iter().zip(&weights[cluster.core.clone()]) {
                 place.add(weight, hits.get(hit).cell, seed);
             }
             let offset = if detector.config.correct_depth {
-                shower_offset(detector, hits, cluster.seed, shares.entries(&cluster.entries))
+                shower_offset(detector, hits, cluster.seed, shares.entries.iter(&cluster.entries))
             } else {
                 place.centroid.mean(sharing.least_position_weight)
             };
-            self.places.push((seed.position.plus(offset), place.depth(seed, sharing.least_position_weight)));
+            self.places[index as usize] =
+                (seed.position.plus(offset), place.depth(seed, sharing.least_position_weight));
         }
     }
 }
@@ -107,18 +108,21 @@ pub fn write<S: Simd>(
     let (first, clusters) = (result.seed.len(), &shares.clusters);
     writer.locator.locate(detector, hits, shares);
     let (places, sums) = (&writer.locator.places, room(&mut writer.sums, clusters.len()));
-    let start = result.fractions.len();
-    let end = start + clusters.iter().map(|cluster| cluster.entries.len()).sum::<usize>();
+    let mut end = result.fractions.len();
+    result.cells.offsets.extend(clusters.iter().map(|cluster| {
+        end += cluster.entries.len();
+        end as u32
+    }));
     result.cells.values.resize(end, 0);
     result.fractions.resize(end, 0.0);
-    let (cells, fractions, mut next) = (&mut result.cells.values[..end], &mut result.fractions[..end], start);
-    for (cluster, sums) in clusters.iter().zip(&mut *sums) {
-        let entries = shares.entries(&cluster.entries).inspect(|&(hit, fraction)| {
+    let (cells, fractions) = (&mut result.cells.values[..end], &mut result.fractions[..end]);
+    for &index in &writer.locator.order[..clusters.len()] {
+        let (cluster, mut next) = (&clusters[index as usize], result.cells.offsets[first + index as usize] as usize);
+        let entries = shares.entries.iter(&cluster.entries).inspect(|&(hit, fraction)| {
             (cells[next], fractions[next]) = (hits.get(hit).cell.row, fraction);
             next += 1;
         });
-        *sums = totals(hits, cluster.seed, entries);
-        result.cells.offsets.push(next as u32);
+        sums[index as usize] = totals(hits, cluster.seed, entries);
     }
     result.seed.extend(clusters.iter().map(|cluster| hits.get(cluster.seed).cell.row));
     result.energy.extend(sums.iter().map(|sums| sums.energy()));
@@ -154,7 +158,7 @@ impl Writer {
         result.leading.push(std::iter::repeat_n(-1, hits.inputs));
         let leading = &mut result.leading.values[first..];
         for (number, cluster) in (0..).zip(&shares.clusters) {
-            for (hit, fraction) in shares.entries(&cluster.entries) {
+            for (hit, fraction) in shares.entries.iter(&cluster.entries) {
                 if fraction > self.largest[hit as usize] {
                     (self.largest[hit as usize], leading[hits.input(hit)]) = (fraction, number);
                 }

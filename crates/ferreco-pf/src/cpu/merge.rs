@@ -85,7 +85,7 @@ impl Merger {
         }
         for (stored, cluster) in self.shapes.iter_mut().zip(&shares.clusters) {
             let mut shape = *stored;
-            for (hit, fraction) in shares.entries(&cluster.entries) {
+            for (hit, fraction) in shares.entries.iter(&cluster.entries) {
                 let ([eta, phi], lane) = (&self.angles[hit as usize / LANES], hit as usize % LANES);
                 shape.add(fraction, hits.energies[hit as usize], eta[lane], phi[lane]);
             }
@@ -162,9 +162,12 @@ impl Merger {
         for (head, members) in self.members.rows().enumerate().filter(|(_, members)| !members.is_empty()) {
             let mut cluster = shares.clusters[head].clone();
             if members.len() > 1 {
-                let start = shares.len();
-                members.iter().for_each(|&member| shares.repeat(shares.clusters[member as usize].entries.clone()));
-                (cluster.entries, cluster.core) = (start..shares.len(), start..shares.len());
+                let start = shares.entries.len();
+                for &member in members {
+                    shares.entries.repeat(shares.clusters[member as usize].entries.clone());
+                }
+                cluster.entries = start..shares.entries.len();
+                cluster.core = shares.cores.copy(&shares.entries, &cluster.entries);
             }
             self.merged.push(cluster);
         }

@@ -47,7 +47,7 @@ impl Workspace {
         dispatch!(level, simd => connect::connect(simd, topo, detector, hits));
         clock.lap("seeds and topo-clusters");
         dispatch!(level, simd => fit::share(simd, fit, detector, hits, topo, shares))?;
-        result.check_room(shares.len())?;
+        result.check_room(shares.entries.len())?;
         clock.lap("share");
         if detector.config.merge_depths {
             dispatch!(level, simd => merge::merge(simd, merger, detector, hits, shares));

@@ -8,6 +8,8 @@ use crate::rules::{Bounds, Point};
 
 /// This many consecutive seeds search together.
 pub const PARTY: usize = 8;
+/// This many consecutive blocks have a box round their boxes, which rules them all out at once.
+const RUN: usize = 32;
 /// Up to this many blocks, trying them all is quicker than a search.
 const FEW_BLOCKS: usize = 2;
 
@@ -15,6 +17,7 @@ const FEW_BLOCKS: usize = 2;
 pub struct Search {
     /// Each block's box and number; nothing if there are few.
     boxes: Vec<(Bounds, u32)>,
+    runs: Vec<Bounds>,
     found: Vec<u32>,
 }
 
@@ -30,6 +33,14 @@ impl Search {
                 self.boxes.push((bounds_of(simd, &blocks[block as usize]), block));
             }
         }
+        self.runs.clear();
+        for run in self.boxes.chunks(RUN) {
+            let bounds = self.runs.push_mut(run[0].0);
+            for (block, _) in run {
+                bounds.include(block.low);
+                bounds.include(block.high);
+            }
+        }
     }
 
     #[inline(always)]
@@ -43,9 +54,14 @@ impl Search {
             reach_squared = max(reach_squared, seed.reach_squared);
         }
         let (found, mut count) = (&mut self.found[..], 0);
-        for (other, block) in &self.boxes {
-            found[count] = *block;
-            count += usize::from(bounds.gap_squared(*other) < reach_squared);
+        let is_near = |other: Bounds| bounds.gap_squared(other) < reach_squared;
+        for (&run, boxes) in self.runs.iter().zip(self.boxes.chunks(RUN)) {
+            if is_near(run) {
+                for &(other, block) in boxes {
+                    found[count] = block;
+                    count += usize::from(is_near(other));
+                }
+            }
         }
         &found[..count]
     }

@@ -80,7 +80,7 @@ pub fn select<S: Simd>(simd: S, hits: &mut Selection, detector: &Detector, event
         source.rank = rules::rank(&detector.sites[source.cell as usize]);
     }
     let sources = room(&mut hits.sources, hits.count);
-    hits.sorter.sort(detector.cell_count(), unsorted, |source| source.rank, sources);
+    hits.sorter.sort(simd, detector.cell_count(), unsorted, |source| source.rank, sources);
     hits.fill_records(detector, event);
 }
 

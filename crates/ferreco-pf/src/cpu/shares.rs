@@ -19,17 +19,24 @@ pub struct Cluster {
     pub core: Range<usize>,
 }
 
-/// The clusters of an event, and a list of (hit, fraction) entries that they point into.
+/// The clusters of an event, and the lists that they point into.
 #[derive(Debug, Default)]
 pub struct Shares {
     pub clusters: Vec<Cluster>,
+    pub entries: Entries,
+    pub cores: Entries,
+}
+
+/// A list of hits, each with a fraction.
+#[derive(Debug, Default)]
+pub struct Entries {
     hits: Vec<u32>,
     fractions: Vec<f32>,
     /// The number of entries. The buffers only grow.
     length: usize,
 }
 
-impl Shares {
+impl Entries {
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.length
@@ -46,7 +53,7 @@ impl Shares {
     }
 
     #[inline(always)]
-    pub fn entries(&self, range: &Range<usize>) -> impl Iterator<Item = (u32, f32)> + Clone {
+    pub fn iter(&self, range: &Range<usize>) -> impl Iterator<Item = (u32, f32)> + Clone {
         let (hits, fractions) = self.slices(range);
         hits.iter().copied().zip(fractions.iter().copied())
     }
@@ -76,12 +83,22 @@ impl Shares {
         self.length += kept.to_bitmask().count_ones() as usize;
     }
 
-    /// Appends a copy of some entries.
+    /// Appends a copy of some of its entries.
     #[inline(always)]
     pub fn repeat(&mut self, range: Range<usize>) {
         self.spare(range.len());
         self.hits.copy_within(range.clone(), self.length);
         self.fractions.copy_within(range.clone(), self.length);
         self.length += range.len();
+    }
+
+    /// Appends a copy of some of the entries of `other`, and tells where they are.
+    #[inline(always)]
+    pub fn copy(&mut self, other: &Self, range: &Range<usize>) -> Range<usize> {
+        let ((hits, fractions), (spare_hits, spare_fractions)) = (other.slices(range), self.spare(range.len()));
+        spare_hits.copy_from_slice(hits);
+        spare_fractions.copy_from_slice(fractions);
+        self.length += range.len();
+        self.length - range.len()..self.length
     }
 }
