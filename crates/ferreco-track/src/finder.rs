@@ -42,7 +42,7 @@ pub struct Shared {
     pub seeds: Seeds,
 }
 
-/// The memory that one thread reuses from event to event.
+/// The memory that one thread reuses from event to event, with one [`Finder`].
 #[derive(Clone, Debug, Default)]
 pub struct Workspace {
     pub(crate) shared: Shared,

@@ -7,7 +7,6 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16, u32x16};
-use ferreco_core::Jagged;
 use ferreco_core::math::min;
 use ferreco_core::prelude::*;
 
@@ -116,21 +115,6 @@ impl Pairs {
         }
     }
 
-    /// Puts the pairs in order again, after their `parents` were tried in another.
-    pub fn sort(&mut self, parents: usize, scratch: &mut Scratch) {
-        let Scratch { waiting: before, sorted, .. } = scratch;
-        std::mem::swap(self, before);
-        sorted.group(parents, before.parents().iter().copied().zip(0..));
-        self.count = 0;
-        self.make_room(before.count);
-        for &from in &sorted.values {
-            self.parents[self.count] = before.parents[from as usize];
-            self.partners[self.count] = before.partners[from as usize];
-            self.costs[self.count] = before.costs[from as usize];
-            self.count += 1;
-        }
-    }
-
     #[inline(always)]
     fn make_room(&mut self, more: usize) {
         if self.count + more + 2 * LANES > self.parents.len() {
@@ -193,7 +177,6 @@ pub struct Scratch {
     waiting: Pairs,
     keys: Vec<u64>,
     limited: Vec<u32>,
-    sorted: Jagged<u32>,
 }
 
 /// One stage's search for pairs.
@@ -300,7 +283,7 @@ impl<'a, S: Simd, Rules: Fn(&mut Pairs)> Join<'a, S, Rules> {
 
     #[inline(never)]
     fn settle(&mut self) {
-        let Scratch { waiting, keys, limited, .. } = self.scratch;
+        let Scratch { waiting, keys, limited } = self.scratch;
         self.settled += waiting.count;
         let crowded = self.simd.vectorize(
             #[inline(always)]

@@ -1,6 +1,7 @@
 //! The selection by CMS's tables of cuts: quintuplets, their joins to seeds, and cleaning.
 
 pub(crate) mod cleaning;
+mod contest;
 mod cpu;
 pub(crate) mod entries;
 #[cfg(feature = "gpu")]

@@ -91,14 +91,15 @@ fn absurd_but_finite_values_give_a_result() {
 
 #[test]
 fn bad_input_is_refused_by_column_and_value() {
+    type Spoil<'a> = &'a dyn Fn(&mut Sample);
     let finder = finder(config());
-    let refusal = |spoil: &dyn Fn(&mut Sample)| {
+    let refusal = |spoil: Spoil| {
         let mut sample = road(1, 0.0);
         spoil(&mut sample);
         sample.try_in(&finder, level(), &mut Workspace::default()).unwrap_err().to_string()
     };
     let crowd = |sample: &mut Sample| (0..=MOST_HITS_ON_A_SENSOR).for_each(|_| sample.hit(0, [24.0, 0.0, -95.0]));
-    let cases: [(&dyn Fn(&mut Sample), &str); 10] = [
+    let cases: [(Spoil, &str); 10] = [
         (&|sample| sample.ids[3] = 999_999, "`ph2_detId`: entry 3 is 999999, which is not a sensor"),
         (&|sample| sample.hits[1][2] = f32::NAN, "`ph2_y`: entry 2 is NaN"),
         (&|sample| sample.hits[2][0] = 1e30, "`ph2_z`: entry 0 is 1000000000000000000000000000000"),

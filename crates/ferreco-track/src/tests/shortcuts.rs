@@ -121,3 +121,11 @@ fn the_order_of_the_sensors_in_the_input_changes_only_the_names_of_the_hits() {
     candidates.hits.values.iter_mut().for_each(|hit| *hit = order[*hit as usize] as i32);
     assert!(candidates.seeds.len() > 100 && candidates == CROWD.run(&finder).candidates);
 }
+
+#[test]
+fn keeping_objects_changes_no_track() {
+    for selection in [Selection::Cms, Selection::Fit] {
+        let tracks = |keep: &[Keep]| CROWD.run(&finder(Config { selection, keep: keep.into(), ..config() })).candidates;
+        assert!(tracks(&[]) == tracks(&Keep::ALL));
+    }
+}

@@ -12,7 +12,6 @@ use crate::doublets::in_barrel;
 use crate::hits::Run;
 use crate::join::{Join, Pairs, Scratch, cost, picks};
 use crate::lanes::{Indices, LANES, Tile, lanes, pluck, run_of, tile, window};
-use crate::tracker::DIRECTION_BINS;
 use crate::{Event, Finder, Shared};
 
 /// Seeds are first counted in this many classes of rows, and sorted only if a class has too many.
@@ -86,6 +85,7 @@ impl Stages {
             flags[place as usize] |= CROWDED_OUT;
         }
         self.joining.retain(|&(_, place)| flags[place as usize] & CROWDED_OUT == 0);
+        self.joining.sort_unstable_by_key(|&(_, place)| place);
     }
 
     /// Lays out, module by module, the triplets that start where seeds look.
@@ -153,8 +153,6 @@ impl Stages {
                 );
             },
         );
-        // Seeds that head the same way follow each other, so that their triplets are still in the cache.
-        self.joining.sort_unstable_by_key(|&(bin, _)| bin % DIRECTION_BINS);
         // The map is too large for the cache, and a loop of its own can wait for several rows at once.
         self.modules.clear();
         for &(bin, _) in &self.joining {
@@ -189,7 +187,6 @@ impl Stages {
             );
         }
         self.limited += join.finish();
-        self.matches.sort(stubs.len(), scratch);
     }
 
     /// Extends the matches to quintuplets, and marks what those use.
