@@ -38,6 +38,12 @@ fn tripled(events: &RecordBatch) -> RecordBatch {
     RecordBatch::try_new(first.schema(), columns.collect()).unwrap()
 }
 
+fn without_pixel_hits(events: &RecordBatch) -> RecordBatch {
+    let kept =
+        (0..events.num_columns()).filter(|&column| !events.schema_ref().field(column).name().starts_with("pix_"));
+    events.project(&kept.collect::<Vec<_>>()).unwrap()
+}
+
 #[test]
 fn every_option_gives_the_same_bits() {
     let (gpu, geometry) = (Gpu::for_tests(), Geometry::Table(Table::from(simulation(0.0).geometry())));
@@ -48,6 +54,8 @@ fn every_option_gives_the_same_bits() {
         format!("selection = 'cms'\n{KEEP_ALL}"),
         format!("selection = 'cms'\n{KEEP_ALL}\n{TIGHT}"),
         "selection = 'cms'\nclean_seeds = false\nthree_hit_candidates = true\nbeam_spot = [0.01, 0.0, 0.5]".into(),
+        "selection = 'fit'\nbeam_spot = [0.01, 0.0, 0.5]".into(),
+        format!("selection = 'fit'\n{KEEP_ALL}\n{TIGHT}"),
     ];
     for text in options {
         let settings = Settings::parse(&text).unwrap();
@@ -55,7 +63,7 @@ fn every_option_gives_the_same_bits() {
             (Tracks::new(&geometry, &settings).unwrap(), Tracks::new(&geometry, &settings).unwrap());
         on_gpu.use_gpu(&gpu).unwrap();
         // The larger batch overflows the room that the first one planned.
-        for events in [&small, &mixed, &empty] {
+        for events in [&small, &mixed, &empty, &without_pixel_hits(&small)] {
             let [want, got] =
                 [&on_cpu, &on_gpu].map(|tracks| reconstruct(tracks, &mut Events::new(events.clone())).unwrap());
             for field in want.batch.schema_ref().fields() {

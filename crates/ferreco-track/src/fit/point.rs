@@ -95,8 +95,8 @@ impl Point {
             v: Vector::new(0.0f32, 0.0f32, 1.0f32),
             sigma_u: max(sigma_u, model.pixel_sigma_u),
             sigma_v: max(sigma_v, model.pixel_sigma_v),
-            // The errors already allow for the scattering between the seed's hits.
-            material: if place == 2u32 { model.pixel_material } else { 0.0f32 },
+            // The errors allow for the scattering between the seed's hits, but not for that in its first and its last.
+            material: if place == 1u32 { 0.0f32 } else { model.pixel_material },
             crowding: 0.0f32,
         }
     }

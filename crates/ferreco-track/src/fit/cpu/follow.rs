@@ -71,9 +71,14 @@ impl Follower<'_> {
     #[inline(always)]
     fn next_surfaces(&self, filters: &Filters, passed: &[f32; LANES], latest: &Indices) -> ([f32; LANES], Indices) {
         let (mut least, mut nearest) = ([UNREACHED; LANES], [0; LANES]);
+        // Barrel layers well inside every track are not worth their arithmetic.
+        let radii =
+            lanes!(|lane| if passed[lane] < UNREACHED { filters.at(lane).helix.position.radius() } else { UNREACHED });
+        let behind = 0.99 * f32::from_bits(lanes!(|lane| radii[lane].to_bits()).into_iter().fold(u32::MAX, u32::min));
         for (number, &surface) in (0..).zip(&self.layout.surfaces) {
             let arcs = match surface.is_disk() {
                 true => lanes!(|lane| surface.arc_to_disk(filters.at(lane).helix, passed[lane])),
+                false if surface.middle < behind => continue,
                 false => lanes!(|lane| surface.arc_to_barrel(filters.at(lane).helix, passed[lane])),
             };
             for lane in 0..LANES {

@@ -12,7 +12,7 @@ use crate::fit::point::Point;
 use crate::fit::trail::MOST_TRIES;
 use crate::fit::window::{Cells, Mesh, Target, Window, target};
 use crate::hits::Run;
-use crate::lanes::{Fields, LANES, Tile, lanes, run_of, tile, window};
+use crate::lanes::{Fields, LANES, Tile, lanes, pack, run_of, tile, window};
 
 #[derive(Clone, Debug, Default)]
 pub struct Grid {
@@ -30,7 +30,8 @@ pub type Runs = Vec<(usize, Run)>;
 #[derive(Clone, Debug, Default)]
 pub struct Near {
     pub doublets: Vec<u32>,
-    distances: Vec<f32>,
+    /// The bits of their distances, which are in the same order as those.
+    distances: Vec<u32>,
     ranked: Vec<(u32, u32)>,
     pub count: usize,
 }
@@ -86,9 +87,9 @@ impl Grid {
             let places = u32x16::from_slice(simd, &lanes!(|lane| lane as u32));
             let inside = distances.simd_lt(1.0) & places.simd_lt((end - start) as u32);
             let room = near.room();
-            distances.compress(inside).store_slice(&mut near.distances[room.clone()]);
+            pack(simd, distances.bitcast(), inside, &mut near.distances[room.clone()]);
             let doublets = u32x16::from_slice(simd, &lanes!(|lane| targets.at(lane).doublet));
-            doublets.compress(inside).store_slice(&mut near.doublets[room]);
+            pack(simd, doublets, inside, &mut near.doublets[room]);
             near.count += inside.to_bitmask().count_ones() as usize;
             start += LANES;
         }
@@ -107,7 +108,7 @@ impl Near {
     #[cold]
     fn grow(&mut self) {
         self.doublets.resize(2 * (self.count + LANES), 0);
-        self.distances.resize(self.doublets.len(), 0.0);
+        self.distances.resize(self.doublets.len(), 0);
     }
 
     /// Of those from `start` on, which are more than a track tries, keeps the nearest.
@@ -115,7 +116,7 @@ impl Near {
     pub fn keep_nearest(&mut self, start: usize) {
         self.ranked.clear();
         let found = self.distances[start..self.count].iter().zip(&self.doublets[start..]);
-        self.ranked.extend(found.map(|(distance, &doublet)| (distance.to_bits(), doublet)));
+        self.ranked.extend(found.map(|(&distance, &doublet)| (distance, doublet)));
         self.ranked.select_nth_unstable(MOST_TRIES);
         self.doublets[start..].iter_mut().zip(&self.ranked).for_each(|(place, &(_, doublet))| *place = doublet);
         self.count = start + MOST_TRIES;

@@ -1,6 +1,6 @@
 //! The points of one event.
 
-use ferreco_core::simd::{Simd, simd};
+use ferreco_core::simd::{Simd, prefetch, simd};
 
 use super::filter::Points;
 use crate::Event;
@@ -32,6 +32,9 @@ impl EventPoints {
     pub fn add_doublets<S: Simd>(&mut self, simd: S, layout: &Layout, event: &Event, doublets: &Doublets) {
         let count = doublets.all.len();
         for start in (0..count).step_by(LANES) {
+            for ahead in doublets.all.iter().skip(start + LANES).take(LANES) {
+                prefetch(&layout.modules, ahead.module as usize);
+            }
             let own = Tile::gather(simd, &doublets.all, &run_of(start, count));
             let modules = Points::gather(simd, &layout.modules, &lanes!(|lane| own.at(lane).module));
             let crowds = lanes!(|lane| doublets.of(own.at(lane).module).count());

@@ -125,7 +125,7 @@ fn a_bare_seed_without_pixel_hits_keeps_about_its_own_errors() {
     scene.hide_pixels = true;
     let fitted = scene.tracks().fitted[0];
     assert_is(fitted, CENTRAL);
-    assert!((0.03..0.036).contains(&(fitted.pt_error / fitted.pt)) && (0.002..0.0024).contains(&fitted.eta_error));
+    assert!((0.03..0.036).contains(&(fitted.pt_error / fitted.pt)) && (0.002..0.0026).contains(&fitted.eta_error));
     assert_eq!(fitted.ndof, 0);
 }
 
