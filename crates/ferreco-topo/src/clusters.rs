@@ -14,7 +14,7 @@ pub struct Clusters {
     /// For each event, the cell that each of its clusters started from, by falling transverse energy. The other arrays
     /// of clusters are in this order.
     pub seed: Jagged<u32>,
-    /// Which of the event's given clusters each came from.
+    /// Which of its event's given clusters each came from; nothing for an event without them.
     pub parent: Vec<u32>,
     /// The cells of each cluster, ascending.
     pub cells: Jagged<u32>,
@@ -38,23 +38,4 @@ pub struct Clusters {
     pub grown_cells: Jagged<u32>,
     /// For each event and hit, the cluster in which its weight is largest, the first if several; or -1.
     pub leading: Jagged<i32>,
-}
-
-impl Clusters {
-    /// Finds the leading clusters in an `event` that has `hits` hits and no row in `leading` yet.
-    pub(crate) fn add_leading(&mut self, event: usize, hits: usize, hit_of: impl Fn(u32) -> usize) {
-        let (clusters, start) = (self.seed.range(event), self.leading.values.len());
-        self.leading.push(std::iter::repeat_n(-1, hits));
-        let weight_in = |cluster: usize, cell| {
-            self.weights[self.cells.range(cluster).start + self.cells[cluster].partition_point(|&other| other < cell)]
-        };
-        for cluster in clusters.clone() {
-            for (&cell, &weight) in self.cells[cluster].iter().zip(&self.weights[self.cells.range(cluster)]) {
-                let leader = &mut self.leading.values[start + hit_of(cell)];
-                if *leader < 0 || weight > weight_in(clusters.start + *leader as usize, cell) {
-                    *leader = (cluster - clusters.start) as i32;
-                }
-            }
-        }
-    }
 }

@@ -106,8 +106,8 @@ impl<'a> Event<'a> {
             let timed = self.hits.time.is_some();
             scratch.clear();
             match self.hits.bad {
-                Some(bad) => scratch.extend(bad.iter().map(|&bad| cell::provenance_for(timed, bad != 0))),
-                None => scratch.resize(self.hits.energy.len(), cell::provenance_for(timed, false)),
+                Some(bad) => scratch.extend(bad.iter().map(|&bad| cell::provenance_for(timed, bad != 0) as u16)),
+                None => scratch.resize(self.hits.energy.len(), cell::provenance_for(timed, false) as u16),
             }
             scratch
         })

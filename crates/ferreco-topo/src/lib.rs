@@ -11,6 +11,8 @@ pub mod config;
 mod cpu;
 mod detector;
 mod event;
+#[cfg(feature = "gpu")]
+pub mod gpu;
 mod moments;
 mod rules;
 

@@ -9,7 +9,7 @@ use crate::event::repeated;
 use crate::rules::Parameters;
 use crate::rules::cell::{self, Member};
 use crate::rules::grow::{self, Signal};
-use crate::rules::noise::{Gaussians, two_gaussian_noise};
+use crate::rules::noise::{Gaussians, gain_place, two_gaussian_noise};
 use crate::{Detector, Event};
 
 /// The memory behind a [`Field`]. The arrays of hits hold what an event cannot borrow from the detector.
@@ -186,7 +186,7 @@ fn noise<'a>(
     if let Some(gains) = event.hits.gain {
         dispatch!(level, simd => find_flagged(simd, gains, u8::MAX, chosen));
         for hit in chosen.iter().map(|&hit| hit as usize) {
-            sigma[hit] = noise.sigma[noise.place_of(gains[hit]) * cells + event.cell(hit)];
+            sigma[hit] = noise.sigma[gain_place(gains[hit].into(), noise.gains as u32) * cells + event.cell(hit)];
         }
     }
     if !noise.gaussians.is_empty() {
@@ -203,7 +203,7 @@ fn two_gaussian<S: Simd>(_: S, event: &Event, hits: &[u32], sigma: &mut [f32]) {
     let (mut values, mut constants) = ([0.0; BATCH], [Gaussians::default(); BATCH]);
     for hits in hits.chunks(BATCH) {
         for (place, hit) in hits.iter().map(|&hit| hit as usize).enumerate() {
-            let gain = event.hits.gain.map_or(0, |gains| noise.place_of(gains[hit]));
+            let gain = event.hits.gain.map_or(0, |gains| gain_place(gains[hit].into(), noise.gains as u32));
             values[place] = event.hits.energy[hit];
             constants[place] = noise.gaussians[noise.gaussians_of[event.cell(hit)] as usize + gain];
         }

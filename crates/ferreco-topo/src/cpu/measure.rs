@@ -5,7 +5,7 @@ use ferreco_core::{Jagged, StageClock};
 
 use super::Found;
 use super::lanes::{BySampling, finish, lane, sum_cells};
-use crate::detector::face::Faces;
+
 use crate::moments::place::CENTER_LAMBDA;
 use crate::rules::cell::{Member, Site};
 use crate::rules::sampling::{self, Flow};
@@ -100,33 +100,17 @@ impl Measures {
     }
 
     fn find_depths(&mut self, detector: &Detector, clusters: usize) {
-        let Faces { grids, bins } = &detector.faces;
-        for (eta, phi) in (0..clusters).map(|place| self.direction(place)) {
-            if let Some(&grid) = grids.iter().find(|&&grid| face::covers(grid, eta)) {
-                let first = bins.offsets[face::bin_of(grid, eta, phi)] as usize;
-                [first, first + 3, first + 6].into_iter().for_each(|patch| prefetch(&bins.values, patch));
+        let faces = detector.faces.view();
+        for place in 0..clusters {
+            let (eta, phi) = (self.value(place, CENTER_ETA), self.value(place, CENTER_PHI));
+            if let Some(&grid) = faces.grids.0.iter().find(|&&grid| face::covers(grid, eta)) {
+                let first = faces.bins[face::bin_of(grid, eta, phi)] as usize;
+                [first, first + 3, first + 6].into_iter().for_each(|patch| prefetch(faces.patches.0, patch));
             }
         }
-        (0..clusters).for_each(|place| self.set_value(place, CENTER_LAMBDA, self.depth(place, detector)));
-    }
-
-    fn direction(&self, place: usize) -> (f32, f32) {
-        (self.value(place, CENTER_ETA), self.value(place, CENTER_PHI))
-    }
-
-    fn depth(&self, place: usize, detector: &Detector) -> f32 {
-        let (eta, phi) = self.direction(place);
-        for &grid in detector.faces.grids.iter().filter(|&&grid| face::covers(grid, eta)) {
-            let (mut least, mut front_mm) = (face::MISSED, 0.0);
-            for &patch in &detector.faces.bins[face::bin_of(grid, eta, phi)] {
-                let remoteness = face::remoteness(patch, eta, phi);
-                (least, front_mm) = if remoteness < least { (remoteness, patch.front_mm) } else { (least, front_mm) };
-            }
-            if least < face::MISSED {
-                return face::depth(&self.values[place / LANES], lane(place % LANES), front_mm, grid.barrel);
-            }
+        for place in 0..clusters {
+            self.set_value(place, CENTER_LAMBDA, face::depth(&faces, &self.values[place / LANES], lane(place % LANES)));
         }
-        0.0
     }
 
     pub(super) fn write_layers(

@@ -24,7 +24,7 @@ use crate::config::Keep;
 use crate::rules::cell::Member;
 use crate::rules::key;
 use crate::rules::values::{ENERGY, ET, INNER_WHEEL_COUNT};
-use crate::{Clusters, Detector, Event, Moment};
+use crate::{Clusters, Event, Moment};
 
 /// A cluster of the event at hand.
 #[derive(Clone, Copy, Debug)]
@@ -136,9 +136,9 @@ impl Workspace {
             perimeters.isolate(*level, detector, found, places(order), marks, measures);
             clock.lap("isolation");
         }
-        write(detector, found, order, measures, result);
+        write(event, found, order, measures, result);
         if detector.keeps(Keep::Leading) {
-            result.add_leading(result.seed.len() - 1, event.hits.energy.len(), |cell| field.hit(cell));
+            write_leading(&field, result);
         }
         drop(field);
         clock.lap("output");
@@ -167,15 +167,16 @@ fn write_grown(found: &Found, order: &[(Reverse<u64>, u32)], result: &mut Cluste
 }
 
 fn write(
-    detector: &Detector,
+    event: &Event,
     found: &Found,
     order: &[(Reverse<u64>, u32)],
     measures: &mut measure::Measures,
     result: &mut Clusters,
 ) {
+    let detector = event.detector;
     let clusters = places(order).map(|place| &found.clusters[place]);
     result.seed.push(clusters.clone().map(|cluster| cluster.seed));
-    result.parent.extend(clusters.clone().map(|cluster| cluster.parent));
+    result.parent.extend(clusters.clone().map(|cluster| cluster.parent).filter(|_| event.given.is_some()));
     let (mut start, count) =
         (result.weights.len(), clusters.clone().map(|cluster| cluster.range().len()).sum::<usize>());
     result.cells.values.resize(start + count, 0);
@@ -200,6 +201,23 @@ fn write(
                 result.inner_wheel_cells.extend(values(INNER_WHEEL_COUNT).map(|count| count as u32))
             }
             _ => column.extend(values(moment as usize)),
+        }
+    }
+}
+
+/// Finds each hit's leading cluster in the event that was written last.
+fn write_leading(field: &field::Field, result: &mut Clusters) {
+    let (clusters, start) = (result.seed.range(result.seed.len() - 1), result.leading.values.len());
+    result.leading.push(std::iter::repeat_n(-1, field.event.hits.energy.len()));
+    let (cells, weights) = (&result.cells, &result.weights);
+    let weight_in =
+        |cluster, cell| weights[cells.range(cluster).start + cells[cluster].partition_point(|&other| other < cell)];
+    for cluster in clusters.clone() {
+        for (&cell, &weight) in cells[cluster].iter().zip(&weights[cells.range(cluster)]) {
+            let leader = &mut result.leading.values[start + field.hit(cell)];
+            if *leader < 0 || weight > weight_in(clusters.start + *leader as usize, cell) {
+                *leader = (cluster - clusters.start) as i32;
+            }
         }
     }
 }

@@ -2,12 +2,13 @@
 
 use std::f32::consts::{PI, TAU};
 
+use ferreco_core::records::Records;
 use ferreco_core::{Invalid, Jagged, math};
 
 use super::Cells;
 use crate::config::{Face, Form};
 use crate::rules::cell::{self, Site};
-use crate::rules::face::{Grid, Patch, column_of, distance_squared, row_of};
+use crate::rules::face::{Faces, Grid, Patch, column_of, distance_squared, row_of};
 
 /// How far outside a cell's box a direction still belongs to it.
 const BOX_MARGIN: f32 = 1e-4;
@@ -16,14 +17,13 @@ const ENDCAP_MARGIN: f32 = 0.01;
 /// The rows and columns of an irregular endcap's grid.
 const IRREGULAR_BINS: [u32; 2] = [12, 48];
 
-/// Grids in eta and phi, in the order in which they are tried. A bin lists the patches that may lie nearest.
 #[derive(Debug, Default)]
-pub struct Faces {
-    pub grids: Vec<Grid>,
-    pub bins: Jagged<Patch>,
+pub struct FaceTables {
+    grids: Vec<Grid>,
+    bins: Jagged<Patch>,
 }
 
-impl Faces {
+impl FaceTables {
     pub(super) fn new(cells: &Cells, sites: &[Site], faces: &[Face]) -> Result<Self, Invalid> {
         let mut all = Self::default();
         for face in faces {
@@ -36,6 +36,10 @@ impl Faces {
             }
         }
         Ok(all)
+    }
+
+    pub fn view(&self) -> Faces<'_> {
+        Faces { grids: Records(&self.grids), bins: &self.bins.offsets, patches: Records(&self.bins.values) }
     }
 
     fn add_grid(&mut self, [eta_low, eta_high]: [f32; 2], [rows, columns]: [u32; 2], barrel: bool) -> Grid {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use ferreco_core::prelude::*;
 use ferreco_core::{Invalid, Jagged, JaggedRef};
 
 use super::graph::{Block, Builder, GROUPS, Graph};
@@ -24,7 +25,8 @@ const PREV_CALORIMETER: usize = 9;
 const NEXT_CALORIMETER: usize = 10;
 
 /// A cell whose signal can make another one late.
-#[derive(Clone, Copy, Debug)]
+#[rule(device)]
+#[derive(Debug)]
 pub struct Donor {
     pub cell: u32,
     /// The cell between the two, which must be present too; the donor itself if there is none.

@@ -10,7 +10,7 @@ pub(crate) mod surroundings;
 
 pub(crate) use cells::MOST_CELLS;
 pub use cells::{ByGain, Cells, LINK_COLUMNS, Neighbours, TWO_GAUSSIAN_COLUMNS};
-use face::Faces;
+use face::FaceTables;
 use ferreco_core::{EnergyUnit, Invalid, math};
 use links::Links;
 use noise::Noise;
@@ -41,7 +41,7 @@ pub struct Detector {
     pub(crate) kinds: Vec<u8>,
     pub(crate) links: Links,
     pub(crate) noise: Noise,
-    pub(crate) faces: Faces,
+    pub(crate) faces: FaceTables,
     samplings: usize,
 }
 
@@ -57,7 +57,7 @@ impl Detector {
         let links = Links::new(cells, &sites, config)?;
         let noise = Noise::new(cells, &mut sites, config)?;
         let wants_depth = config.moments.contains(&Moment::CENTER_LAMBDA);
-        let faces = Faces::new(cells, &sites, if wants_depth { &config.samplings.face } else { &[] })?;
+        let faces = FaceTables::new(cells, &sites, if wants_depth { &config.samplings.face } else { &[] })?;
         let kinds = sites.iter().map(|site| site.traits as u8).collect();
         let mut config = config.clone();
         config.moments.sort();

@@ -68,12 +68,6 @@ impl Noise {
         Ok(noise)
     }
 
-    /// Where a checked gain stands in the tables. Only a cell with one noise for all gains can have a higher one.
-    #[inline]
-    pub fn place_of(&self, gain: u8) -> usize {
-        usize::from(gain).min(self.gains - 1)
-    }
-
     fn add_gaussians(&mut self, columns: &[ByGain; 4], sites: &[Site]) -> Result<(), Invalid> {
         self.gaussians_of = vec![0; sites.len()];
         for row in (0..sites.len()).filter(|&row| sites[row].traits & cell::TWO_GAUSSIAN != 0) {

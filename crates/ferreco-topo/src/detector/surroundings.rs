@@ -33,6 +33,19 @@ fn set<K: PartialEq>(entries: &mut Vec<(K, u64)>, key: K, cell: usize) {
 }
 
 impl Surroundings {
+    /// A cell and its neighbours in the layer.
+    #[cfg(feature = "gpu")]
+    pub fn of(&self, cell: u32) -> impl Iterator<Item = u32> {
+        let word = cell / BLOCK as u32;
+        let pieces = &self.pieces[self.first_row[word as usize] as usize + cell as usize % BLOCK];
+        pieces.iter().flat_map(|piece| piece.words.into_iter().zip(piece.bits)).flat_map(move |(step, bits)| {
+            let rests = std::iter::successors(Some(bits), |bits| Some(bits & bits.checked_sub(1)?));
+            rests
+                .filter(|&bits| bits != 0)
+                .map(move |bits| word.wrapping_add(step) * BLOCK as u32 + bits.trailing_zeros())
+        })
+    }
+
     pub(super) fn new<'a>(sampling: &[u16], in_layer: impl Fn(usize) -> &'a [u32]) -> Self {
         let (mut all, mut patterns) = (Self::default(), Patterns::default());
         let (mut pieces, mut words, mut samplings) = (Jagged::default(), Vec::new(), Vec::new());

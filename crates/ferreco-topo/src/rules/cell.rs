@@ -26,7 +26,7 @@ const TUBES_TIMED: u32 = 0x8080;
 const TUBES_MASKED: u32 = 0x0808;
 
 /// A cell of the detector, in half a cache line.
-#[rule]
+#[rule(device)]
 #[derive(Debug, Default)]
 #[repr(C, align(32))]
 pub struct Site {
@@ -41,7 +41,7 @@ pub struct Site {
 }
 
 /// A cell of a cluster.
-#[rule]
+#[rule(device)]
 #[derive(Debug, Default)]
 #[repr(C)]
 pub struct Member {
@@ -55,8 +55,9 @@ pub struct Member {
 }
 
 /// The provenance that says the same for either kind of read-out.
-pub fn provenance_for(timed: bool, masked: bool) -> u16 {
-    (u32::from(timed) * (ARGON_TIMED | TUBES_TIMED) + u32::from(masked) * TUBES_MASKED) as u16
+#[rule]
+pub fn provenance_for(timed: bool, masked: bool) -> u32 {
+    (if timed { ARGON_TIMED | TUBES_TIMED } else { 0u32 }) | (if masked { TUBES_MASKED } else { 0u32 })
 }
 
 #[rule]

@@ -103,6 +103,7 @@ pub fn transverse_energy(energy: f64, eta: f64) -> f64 {
 
 /// The sums over a grown cluster, in the order of its cells, that give its transverse energy.
 #[rule]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 #[derive(Default)]
 pub struct Grown {
     pub energy: f64,

@@ -12,6 +12,7 @@ pub fn bid(weight: f32, rank: u32, clusters: u32) -> u32 {
 
 /// Sums over a cluster's samplings, in ascending order.
 #[rule]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 #[derive(Default)]
 pub struct Openness {
     pub energy: f64,

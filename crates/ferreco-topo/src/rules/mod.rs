@@ -15,7 +15,7 @@ pub mod vector;
 use ferreco_core::prelude::*;
 
 /// A strict lower bound on a significance.
-#[rule]
+#[rule(device)]
 #[derive(Debug)]
 pub struct Threshold {
     pub level: f32,
@@ -23,7 +23,7 @@ pub struct Threshold {
 }
 
 /// The configuration as the rules use it. Energies are in the unit of the data.
-#[rule]
+#[rule(device)]
 #[derive(Debug)]
 pub struct Parameters {
     pub mev: f64,

@@ -13,7 +13,7 @@ use super::cell::usable_noise;
 const FAR_TAIL: f32 = 7.5;
 const NEAR_PEAK: f32 = 0.9;
 
-#[rule]
+#[rule(device)]
 #[derive(Debug, Default)]
 pub struct Gaussians {
     pub sigma1: f32,
@@ -21,6 +21,12 @@ pub struct Gaussians {
     /// The second amplitude over the first.
     pub ratio: f32,
     pub pileup: f32,
+}
+
+/// Where a gain stands in tables of so many `gains`. Only a cell with one noise for all gains can have a higher one.
+#[rule]
+pub fn gain_place(gain: u32, gains: u32) -> usize {
+    (if gain < gains { gain } else { gains - 1u32 }) as usize
 }
 
 #[rule]

@@ -10,7 +10,8 @@ use super::{Lane, at, key, key_value};
 
 /// Sums of the weighted energy u and of its size |u|. They run over a sampling's cells in ascending order, and then
 /// over the samplings in ascending order.
-#[rule]
+#[rule(device)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 #[derive(Debug, Default)]
 #[repr(C)]
 pub struct Flow {
@@ -49,7 +50,8 @@ pub fn mean_phi(weight: f64, weighted_turn: f64, seed_phi: f64) -> f32 {
 }
 
 /// What a cluster has in one sampling.
-#[rule]
+#[rule(device)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 #[derive(Debug, Default)]
 #[repr(C, align(64))]
 pub struct Layer {

@@ -55,6 +55,7 @@ pub fn veto_rank(member: Member, traits: u32) -> u64 {
 
 /// The sums over a child's unshared cells, in their order.
 #[rule]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 #[derive(Debug, Default)]
 pub struct Child {
     pub energy: f64,
@@ -73,7 +74,7 @@ pub fn add_unshared(child: Child, energy: f32, site: Site) -> Child {
 }
 
 /// What a child brings to the sharing of a cell.
-#[rule]
+#[rule(device)]
 #[derive(Debug)]
 pub struct Claim {
     pub energy: f64,

@@ -50,7 +50,8 @@ quantities! { 0;
 }
 
 /// The keys of the cells that stand out, or 0. Unlike sums, they can be combined in any order.
-#[rule]
+#[rule(device)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 #[derive(Default)]
 pub struct Peaks {
     /// The two positive cells of largest energy, with their places in the cluster.

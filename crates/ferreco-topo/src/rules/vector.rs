@@ -4,7 +4,8 @@ use ferreco_core::prelude::*;
 
 use super::cell::Site;
 
-#[rule]
+#[rule(device)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 #[derive(Debug, Default)]
 pub struct Vector {
     pub x: f64,

@@ -25,8 +25,6 @@ pub(super) struct Given {
     weights: Option<NestedLists<f32>>,
     seed: OptionalLists<u32>,
     passing: Vec<Passing>,
-    /// The rows that were not refused.
-    accepted: Vec<usize>,
 }
 
 impl Given {
@@ -49,23 +47,21 @@ impl Given {
             weights: table.has("weights").then(|| table.nested_lists("weights")).transpose()?,
             seed: table.optional_lists("seed")?,
             passing,
-            accepted: Vec::new(),
+
             table,
         })
     }
 
     /// Has `cluster` work on the event in `row`, starting from that row's clusters.
-    pub fn start(
-        &mut self,
+    pub fn start<'a>(
+        &'a self,
         row: usize,
-        event: Event,
-        cluster: impl FnOnce(&Event) -> Result<(), Invalid>,
+        event: Event<'a>,
+        cluster: impl FnOnce(Event<'a>) -> Result<(), Invalid>,
     ) -> Result<()> {
         let blame = |invalid| self.table.blame_event(row, invalid);
         let event = self.row(row).and_then(|given| event.starting_from(given)).map_err(blame)?;
-        cluster(&event).map_err(|invalid| if invalid.column == "cells" { blame(invalid) } else { invalid.into() })?;
-        self.accepted.push(row);
-        Ok(())
+        cluster(event).map_err(|invalid| if invalid.column == "cells" { blame(invalid) } else { invalid.into() })
     }
 
     fn row(&self, row: usize) -> Result<GivenClusters<'_>, Invalid> {
@@ -77,11 +73,11 @@ impl Given {
         Ok(GivenClusters { cells, weights, seed: self.seed.row(row)? })
     }
 
-    /// Each passing column's entries for the parents of these clusters.
-    pub fn passed_through(self, clusters: &Clusters) -> Vec<(String, ArrayRef)> {
+    /// Each passing column's entries for the parents of the clusters that came from these `rows`.
+    pub fn passed_through(self, rows: &[usize], clusters: &Clusters) -> Vec<(String, ArrayRef)> {
         let pass = |Passing { name, offsets, entries }| {
             let mut parents = Vec::with_capacity(clusters.parent.len());
-            for (event, &row) in self.accepted.iter().enumerate() {
+            for (event, &row) in rows.iter().enumerate() {
                 parents.extend(clusters.parent[clusters.seed.range(event)].iter().map(|parent| offsets[row] + parent));
             }
             let taken = arrow_select::take::take(&entries, &UInt32Array::from(parents), None);

@@ -10,13 +10,17 @@ pub use ferreco_topo::{Config, Moment, config};
 use given::Given;
 
 use crate::table::{Lists, Number, OptionalLists};
-use crate::{Algorithm, Description, Error, Events, Geometry, Kind, Output, Pool, Result, Settings, Table};
+use crate::{
+    Algorithm, Description, Error, Events, Geometry, Invalid, Kind, Output, Pool, Result, Settings, StageClock, Table,
+};
 
 /// Topological clustering with its geometry and configuration.
 pub struct Topo {
     description: Description,
     detector: Detector,
     workspaces: Pool<Workspace>,
+    #[cfg(feature = "gpu")]
+    gpu: Option<ferreco_topo::gpu::OnGpu>,
 }
 
 impl Topo {
@@ -28,7 +32,54 @@ impl Topo {
         let unit = table.energy_unit(chosen.energy_unit, preset.energy_unit())?;
         let (config, text) = settings.clone().with("energy_unit", unit.name()).resolve(&chosen)?;
         let description = Description { kind: Kind::Topo, energy_unit: unit.name(), length_unit: "mm", config: text };
-        Ok(Self { description, detector: cells::prepare(&table, &config)?, workspaces: Pool::default() })
+        Ok(Self {
+            description,
+            detector: cells::prepare(&table, &config)?,
+            workspaces: Pool::default(),
+            #[cfg(feature = "gpu")]
+            gpu: None,
+        })
+    }
+
+    /// Appends the clusters of each good event, and gives the rows of those.
+    fn cluster(
+        &self,
+        events: &mut Events,
+        hits: &HitColumns,
+        given: Option<&Given>,
+        clusters: &mut Clusters,
+    ) -> Result<Vec<usize>> {
+        #[cfg(feature = "gpu")]
+        if let Some(gpu) = &self.gpu {
+            let mut batch = ferreco_topo::gpu::Batch::default();
+            let rows = self.for_each(events, hits, given, |event, _| batch.push(event))?;
+            gpu.cluster(&batch, clusters, &mut events.clock)?;
+            return Ok(rows);
+        }
+        self.workspaces
+            .with(|work| self.for_each(events, hits, given, |event, clock| work.cluster(&event, clusters, clock)))
+    }
+
+    /// Offers each event that passes the checks to `take`, and gives the rows of those that it took.
+    fn for_each<'a>(
+        &'a self,
+        events: &mut Events,
+        hits: &'a HitColumns,
+        given: Option<&'a Given>,
+        mut take: impl FnMut(Event<'a>, &mut StageClock) -> Result<(), Invalid>,
+    ) -> Result<Vec<usize>> {
+        let mut rows = Vec::new();
+        events.for_each(|row, clock| {
+            let event = Event::new(&self.detector, hits.row(row)?)?;
+            clock.lap("check");
+            match given {
+                Some(given) => given.start(row, event, |event| take(event, clock))?,
+                None => take(event, clock)?,
+            }
+            rows.push(row);
+            Ok(())
+        })?;
+        Ok(rows)
     }
 
     /// The columns of an event, of those that the algorithm reads.
@@ -91,22 +142,19 @@ impl Algorithm for Topo {
 
     fn run(&self, events: &mut Events) -> Result<Output> {
         let hits = self.hit_columns(&events.table)?;
-        let mut given = events.earlier.clone().map(|table| Given::new(table, &self.detector)).transpose()?;
+        let given = events.earlier.clone().map(|table| Given::new(table, &self.detector)).transpose()?;
         if given.is_some() && self.detector.keeps(config::Keep::Grown) {
             return Err(Error::usage("there are no grown clusters to keep when the clusters are given"));
         }
         let mut clusters = Clusters::default();
-        self.workspaces.with(|workspace| {
-            events.for_each(|row, clock| {
-                let event = Event::new(&self.detector, hits.row(row)?)?;
-                clock.lap("check");
-                match &mut given {
-                    Some(given) => given.start(row, event, |event| workspace.cluster(event, &mut clusters, clock)),
-                    None => Ok(workspace.cluster(&event, &mut clusters, clock)?),
-                }
-            })
-        })?;
-        let passed = given.map(|given| given.passed_through(&clusters)).unwrap_or_default();
+        let rows = self.cluster(events, &hits, given.as_ref(), &mut clusters)?;
+        let passed = given.map(|given| given.passed_through(&rows, &clusters)).unwrap_or_default();
         Ok(columns::output(&self.detector, clusters, passed))
+    }
+
+    #[cfg(feature = "gpu")]
+    fn use_gpu(&mut self, gpu: &crate::Gpu) -> Result<()> {
+        self.gpu = Some(ferreco_topo::gpu::OnGpu::new(gpu, &self.detector)?);
+        Ok(())
     }
 }

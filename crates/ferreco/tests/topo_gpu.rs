@@ -1,0 +1,102 @@
+//! Topological clustering gives the same bits on the device that `Gpu::for_tests` finds as on the CPU.
+
+#![cfg(any(feature = "cuda", feature = "vulkan"))]
+
+#[allow(dead_code)]
+#[path = "../../ferreco-topo/tests/clustering/toy.rs"]
+mod toy;
+
+use std::sync::LazyLock;
+
+use ferreco::{Gpu, StageClock};
+use ferreco_core::Jagged;
+use ferreco_topo::config::{Keep, Preset};
+use ferreco_topo::gpu::{Batch, OnGpu};
+use ferreco_topo::{Clusters, Config, Workspace};
+use toy::*;
+
+static GPU: LazyLock<Gpu> = LazyLock::new(Gpu::for_tests);
+
+/// Runs each batch in turn on both devices, which must also refuse the same events. Gives the number of clusters.
+#[track_caller]
+fn compare(toy: &Toy, config: &Config, batches: &[&[Sample]]) -> usize {
+    let detector = toy.prepare(config).unwrap();
+    let (device, mut workspace) = (OnGpu::new(&GPU, &detector).unwrap(), Workspace::default());
+    let (mut expected, mut found) = (Clusters::default(), Clusters::default());
+    for samples in batches {
+        let mut batch = Batch::default();
+        for sample in *samples {
+            assert_eq!(
+                batch.push(sample.event(&detector).unwrap()),
+                sample.cluster(&detector, &mut workspace, &mut expected)
+            );
+        }
+        device.cluster(&batch, &mut found, &mut StageClock::default()).unwrap();
+    }
+    // Printing tells the two zeros apart.
+    let [found_text, expected_text] = [&found, &expected].map(|clusters| format!("{clusters:#?}"));
+    let mut field = "";
+    for (line, (found, expected)) in found_text.lines().zip(expected_text.lines()).enumerate() {
+        field = if found.contains(':') { found } else { field };
+        assert_eq!(found, expected, "line {line}, under {field}");
+    }
+    found.seed.values.len()
+}
+
+#[test]
+fn every_option_gives_the_same_bits() {
+    let mut clusters = 0;
+    for seed in 0..24 {
+        let mut dice = Dice(seed);
+        let toy = if seed % 2 == 0 { dice.detector() } else { dice.elaborate_detector() };
+        let (mut config, cells) = (dice.config(), toy.len());
+        config.split = seed % 6 != 5;
+        if seed % 8 == 7 {
+            (config.sampling_values, config.keep) = (false, Vec::new());
+            config.moments.retain(|_| dice.one_in(3));
+        }
+        let mut samples = Vec::from_iter((0..9).map(|_| dice.event(cells)));
+        samples[1] = samples[1].only(&dice.some_cells(cells, 6));
+        samples[2] = Sample::default();
+        samples[3] = Sample {
+            bad: Some(Vec::from_iter((0..cells).map(|_| dice.one_in(9).into()))),
+            ..Sample::of(&samples[3].energy)
+        };
+        samples[4] = dice.with_given_clusters(samples[4].clone());
+        samples[5] = dice.with_given_clusters(samples[5].clone()).only(&dice.some_cells(cells, 8));
+        // A small batch plans too little room for the larger one after it.
+        clusters += compare(&toy, &config, &[&samples[..1], &samples, &samples[1..3]]);
+    }
+    assert!(clusters > 1000, "{clusters}");
+}
+
+#[test]
+fn the_same_events_are_refused() {
+    let good = Sample::of(&[500.0, 100.0, 0.0]);
+    let given = |cells: &[u32]| Sample { given: Some(Jagged::from_iter([cells.to_vec()])), ..good.clone() };
+    let samples = [
+        good.only(&[1, 1]),
+        given(&[1, 0, 1]),
+        given(&[0, 2]).only(&[0, 1]),
+        given(&[1, 0]).only(&[0, 1]),
+        good.clone(),
+    ];
+    assert_eq!(compare(&Toy::chain(3, 2), &Preset::AtlasOffline.config(), &[&samples]), 2);
+}
+
+#[test]
+fn extreme_events_give_the_same_bits() {
+    let config = config(Preset::AtlasOffline, |config| {
+        (config.splitting.min_neighbours, config.keep) = (2, vec![Keep::Leading])
+    });
+    let count = |toy: &Toy, energy: &dyn Fn(usize) -> f32| {
+        compare(toy, &config, &[&[Sample::of(&Vec::from_iter((0..toy.len()).map(energy)))]])
+    };
+    assert_eq!(count(&Toy::default(), &|_| 0.0), 0);
+    let barrel = Toy::barrel(&[0, 1, 2, 12], 30, 128);
+    assert_eq!(count(&barrel, &|_| 0.0), 0);
+    assert_eq!(count(&barrel, &|_| 1000.0), 1);
+    assert!(count(&barrel, &|cell| 1e26 * (1 + cell * cell % 9973) as f32) > 100);
+    assert_eq!(count(&Toy::chain(20_001, 2), &|cell| if cell % 2 == 1 { 900.0 } else { 300.0 }), 10_000);
+    assert_eq!(count(&Toy::chain(100_001, 2), &|cell| if cell % 99_998 == 1 { 900.0 } else { 300.0 }), 2);
+}
