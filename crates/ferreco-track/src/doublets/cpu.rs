@@ -75,12 +75,8 @@ impl Doublets {
             let ([anchors, partners], slit) = (hits.of(module), finder.slits[module as usize]);
             self.across.clear();
             for start in partners.range().step_by(LANES) {
-                let (x, y, left) = (window(points.x, start), window(points.y, start), partners.end - start as u32);
-                self.across.push(lanes!(|lane| if (lane as u32) < left {
-                    across(slit, x[lane], y[lane])
-                } else {
-                    f32::MAX
-                }));
+                let (x, y) = (window(points.x, start), window(points.y, start));
+                self.across.push(lanes!(|lane| across(slit, x[lane], y[lane])));
             }
             let tiles = &self.across[..];
             join.try_each(
@@ -92,11 +88,8 @@ impl Doublets {
                     let own = across(slit, points.x[anchor as usize], points.y[anchor as usize]);
                     let mut start = partners.start;
                     for tile in tiles {
-                        picker.pick(
-                            anchor,
-                            &picks!(|lane| start + lane as u32, is_in_slit(slit, own, tile[lane])),
-                            LANES,
-                        );
+                        let picks = picks!(|lane| start + lane as u32, is_in_slit(slit, own, tile[lane]));
+                        picker.pick(anchor, &picks, (partners.end - start) as usize);
                         start += LANES as u32;
                     }
                 },

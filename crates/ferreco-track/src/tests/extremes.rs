@@ -121,3 +121,10 @@ fn bad_input_is_refused_by_column_and_value() {
         assert!(refusal(spoil).contains(expected), "{}", refusal(spoil));
     }
 }
+
+#[test]
+fn a_slit_without_bounds_picks_no_hit_of_another_sensor() {
+    let (sample, mut unbounded) = (road(3, 0.01), finder(config()));
+    unbounded.slits.iter_mut().for_each(|slit| slit.half_width = f32::INFINITY);
+    assert!(sample.run(&unbounded) == sample.run(&finder(config())));
+}
