@@ -4,6 +4,7 @@ mod batches;
 mod csv;
 mod damage;
 mod flat;
+mod flusher;
 mod ipc;
 mod parquet;
 mod root;

@@ -5,6 +5,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use tempfile::NamedTempFile;
 
+use super::flusher::Flusher;
 use super::{Format, TableWriter, ipc, parquet, root, split_tree};
 use crate::{Error, Result};
 
@@ -15,6 +16,7 @@ pub struct Target {
     /// In a ROOT file: the name of the table, and whether it is a TTree rather than an RNTuple.
     tree: (String, bool),
     partial: NamedTempFile,
+    flusher: Flusher,
     replace: bool,
 }
 
@@ -38,7 +40,8 @@ impl Target {
         let create = |name: &Path| std::fs::File::create_new(name);
         let partial = tempfile::Builder::new().prefix(".ferreco-").suffix(".partial").make_in(folder, create);
         let partial = partial.map_err(|error| Error::io(path, error))?;
-        Ok(Self { path: path.to_owned(), tree, partial, replace })
+        let flusher = partial.as_file().try_clone().and_then(Flusher::start).map_err(|error| Error::io(path, error))?;
+        Ok(Self { path: path.to_owned(), tree, partial, flusher, replace })
     }
 
     /// Has a ROOT file hold a TTree, which older programs can read, instead of an RNTuple.
@@ -99,9 +102,9 @@ impl Target {
 
     /// Gives the finished file its name.
     pub fn publish(self) -> Result<()> {
+        let Self { path, partial, flusher, replace, .. } = self;
         // A network file system may report a full disk only now.
-        self.partial.as_file().sync_data().map_err(|error| self.error(error))?;
-        let Self { path, partial, replace, .. } = self;
+        flusher.stop().and_then(|()| partial.as_file().sync_data()).map_err(|error| Error::io(&path, error))?;
         let published = if replace { partial.persist(&path) } else { partial.persist_noclobber(&path) };
         published.map(drop).map_err(|failure| Error::io(&path, failure.error))
     }
