@@ -1,6 +1,6 @@
 //! Groups the cells that growing reached into clusters, and keeps those that pass the cut.
 
-use ferreco_core::simd::{Level, dispatch};
+use ferreco_core::simd::{Level, dispatch, prefetch};
 
 use super::bitmap::{self, Bitmap};
 use super::edges::Tagged;
@@ -124,6 +124,7 @@ fn fill(
 #[inline]
 pub fn et(members: &[Member], detector: &Detector, eta: bool) -> f64 {
     if eta {
+        members.iter().for_each(|member| prefetch(&detector.sites, member.cell as usize));
         let add = |sums, member: &Member| grow::add_grown(sums, *member, detector.sites[member.cell as usize].eta);
         grow::grown_et(members.iter().fold(Grown::default(), add))
     } else {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ferreco_core::simd::{Level, Simd, dispatch, simd};
+use ferreco_core::simd::{Level, Simd, dispatch, prefetch, simd};
 
 use super::Found;
 use super::edges::{AT_ONCE, Tagged};
@@ -122,6 +122,12 @@ impl Maxima {
         let first_mark = marks.number(candidates.iter().map(|candidate| candidate.cell));
         candidates.iter().for_each(|candidate| roles[candidate.cell as usize] |= CANDIDATE);
         let is_secondary = |candidate: &&Maximum| candidate.veto_rank != u64::MAX;
+        // Each column starts with three look-ups in a row, which are quicker for many candidates at once.
+        for (candidate, steps) in
+            candidates.iter().filter(is_secondary).flat_map(|candidate| columns.map(|steps| (candidate, steps)))
+        {
+            prefetch(steps.steps, steps.row(candidate.cell).1);
+        }
         let mut is_vetoed = |candidate: &Maximum| {
             let outranks =
                 |cell: u32| candidates[(marks.on[cell as usize] - first_mark) as usize].veto_rank > candidate.veto_rank;

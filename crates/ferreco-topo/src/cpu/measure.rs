@@ -101,12 +101,13 @@ impl Measures {
 
     fn find_depths(&mut self, detector: &Detector, clusters: usize) {
         let faces = detector.faces.view();
-        for place in 0..clusters {
+        let bins = (0..clusters).filter_map(|place| {
             let (eta, phi) = (self.value(place, CENTER_ETA), self.value(place, CENTER_PHI));
-            if let Some(&grid) = faces.grids.0.iter().find(|&&grid| face::covers(grid, eta)) {
-                let first = faces.bins[face::bin_of(grid, eta, phi)] as usize;
-                [first, first + 3, first + 6].into_iter().for_each(|patch| prefetch(faces.patches.0, patch));
-            }
+            faces.grids.0.iter().find(|&&grid| face::covers(grid, eta)).map(|&grid| face::bin_of(grid, eta, phi))
+        });
+        bins.clone().for_each(|bin| prefetch(faces.bins, bin));
+        for first in bins.map(|bin| faces.bins[bin] as usize) {
+            [first, first + 3, first + 6].into_iter().for_each(|patch| prefetch(faces.patches.0, patch));
         }
         for place in 0..clusters {
             self.set_value(place, CENTER_LAMBDA, face::depth(&faces, &self.values[place / LANES], lane(place % LANES)));

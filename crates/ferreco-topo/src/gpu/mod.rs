@@ -23,7 +23,7 @@ use ferreco_gpu::{Gpu, Grid, Result, Stream};
 use crate::config::Keep;
 use crate::{Clusters, Detector, Event, Moment};
 
-/// No more events go at once than have this many slots, which keeps a run within about 3 GB.
+/// No more events go at once than have this many slots, which keeps a run within a few gigabytes.
 const MOST_SLOTS: usize = 1 << 25;
 /// The threads that work through one event's rounds together.
 const EVENT_TEAM: u32 = 512;
