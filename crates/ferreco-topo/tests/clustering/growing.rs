@@ -172,7 +172,7 @@ fn the_noise_follows_gain_pile_up_voltage_and_two_gaussians() {
     assert_close(&noise(&tile([0.0, 60.0, 0.5, 0.0]), 90.0, 0, |_| ()), &[60.0]);
     assert_close(&noise(&tile([0.0, 0.0, 0.5, 7.0]), 90.0, 0, |_| ()), &[7.0]);
     // Equal areas, and tails of 4.550% at 2 sigma and 31.731% at 1: their mean is the tail at 1.336440 sigma.
-    assert_close(&noise(&tile([30.0, 60.0, 0.5, 0.0]), 60.0, 0, |_| ()), &[60.0 / 1.336_440]);
+    assert_close(&noise(&tile([30.0, 60.0, 0.5, 0.0]), 60.0, 0, |_| ()), &[60.0 / 1.336_44]);
 }
 
 #[test]

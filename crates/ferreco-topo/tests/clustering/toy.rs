@@ -139,7 +139,7 @@ impl Sample {
 
     /// These energies, with all the cells given as one cluster.
     pub fn one_cluster(energy: &[f32]) -> Self {
-        Self { given: Some(Jagged::from_iter([0..energy.len() as u32])), ..Self::of(energy) }
+        Self { given: Some(Jagged::from_iter(std::iter::once(0..energy.len() as u32))), ..Self::of(energy) }
     }
 
     /// Only these hits of a whole event, in this order.
