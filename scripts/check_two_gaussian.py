@@ -23,7 +23,7 @@ TOLERANCE, FAR_TOLERANCE = 2e-6, 4e-4
 
 def topo(ferreco: Path, events: Path, cells: Path, *options: str | Path) -> Path:
     result = cells.with_name("result.parquet")
-    command = [ferreco, "topo", events, "-g", cells, "-o", result, "--force", *options]
+    command = [ferreco, "topo", events, "-g", cells, "-o", result, "--force", "--preset=atlas-offline", *options]
     subprocess.run(command, check=True)
     return result
 
