@@ -250,7 +250,6 @@ fn mutate(words: &mut [u32], random: &mut impl FnMut() -> usize) {
     };
 }
 
-/// `FERRECO_FUZZ_CASES` makes this a long run.
 #[test]
 fn mutated_files_and_events_give_a_result_or_an_error() {
     let (parent, mut state) = (tempfile::tempdir().unwrap(), 1u64);
@@ -259,7 +258,7 @@ fn mutated_files_and_events_give_a_result_or_an_error() {
         (state >> 33) as usize
     };
     let (folder, mut accepted) = (folder(parent.path()), 0);
-    for _ in 0..std::env::var("FERRECO_FUZZ_CASES").map_or(30, |cases| cases.parse().unwrap()) {
+    for _ in 0..30 {
         let path = folder.join([CENTROIDS, CENTROIDS, TILTS, LINKS, SEED_MAP][random() % 5]);
         let whole = std::fs::read(&path).unwrap();
         let mut words: Vec<_> = whole.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
