@@ -88,7 +88,7 @@ fn a_hit_sees_the_previous_layer_or_another_detector() {
     ];
     let expected = [vec![1, 3], vec![0, 2, 3], vec![1], vec![0, 1], vec![5], vec![4], vec![]];
     assert_eq!(neighbours_of_hits(&hits, 500.0).unwrap(), Jagged::from_iter(expected));
-    assert_eq!(neighbours_of_hits(&hits, 200.0).unwrap()[5], []);
+    assert!(neighbours_of_hits(&hits, 200.0).unwrap()[5].is_empty());
 }
 
 fn every_pair(count: usize, are_linked: impl Fn(usize, usize) -> bool) -> Jagged<u32> {

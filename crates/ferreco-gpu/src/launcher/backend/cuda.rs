@@ -29,8 +29,13 @@ impl From<DriverError> for Error {
 #[derive(Clone)]
 struct Cuda {
     context: Arc<CudaContext>,
-    /// Each kernel that has been compiled, with the shared memory that it needs.
-    functions: Arc<Mutex<HashMap<KernelKey, Arc<(CudaFunction, u32)>>>>,
+    functions: Arc<Mutex<HashMap<KernelKey, Arc<Function>>>>,
+}
+
+/// A kernel that has been compiled.
+struct Function {
+    code: CudaFunction,
+    shared_bytes: u32,
 }
 
 pub(crate) fn open() -> Result<Arc<dyn Backend>> {
@@ -54,15 +59,15 @@ pub(crate) fn open() -> Result<Arc<dyn Backend>> {
 }
 
 impl Cuda {
-    fn function(&self, kernel: &Kernel) -> Result<Arc<(CudaFunction, u32)>> {
+    fn function(&self, kernel: &Kernel) -> Result<Arc<Function>> {
         match self.functions.lock().expect("compiling does not panic").entry(kernel.key) {
             Entry::Occupied(known) => Ok(known.get().clone()),
             Entry::Vacant(unknown) => {
                 let ((major, minor), source) = (self.context.compute_capability()?, nvrtc::generate(kernel)?);
                 let cubin = nvrtc::compile(&source.text, &format!("sm_{major}{minor}"))?.cubin;
                 let module = self.context.load_module(Ptx::from_binary(cubin))?;
-                let function = module.load_function(&kernel.settings().kernel_name)?;
-                Ok(unknown.insert(Arc::new((function, source.shared_bytes))).clone())
+                let code = module.load_function(&kernel.settings().kernel_name)?;
+                Ok(unknown.insert(Arc::new(Function { code, shared_bytes: source.shared_bytes })).clone())
             }
         }
     }
@@ -152,14 +157,14 @@ impl Queue for CudaQueue {
 
     fn launch(&mut self, kernel: &Kernel, (x, y): (u32, u32), bindings: Bindings) -> Result<()> {
         let (function, block) = (self.device.function(kernel)?, nvrtc::parameter_block(&bindings));
-        let mut launch = self.stream.launch_builder(&function.0);
+        let mut launch = self.stream.launch_builder(&function.code);
         bindings.buffers.iter().for_each(|memory| _ = launch.arg(slice(memory)));
         // The driver copies as many bytes from this address as the kernel's last parameter has.
         launch.arg(&block[0]);
         let (grid_dim, block_dim) = ((x, y, 1), (kernel.block_size(), 1, 1));
         // SAFETY: `launch!` has matched each argument's type with its parameter's, both sides list them in the same
         // order, and kernels stay within the lengths that they are given.
-        unsafe { launch.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: function.1 })? };
+        unsafe { launch.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: function.shared_bytes })? };
         Ok(())
     }
 
