@@ -9,14 +9,13 @@ import tomllib
 from pathlib import Path
 
 import awkward as ak
+import ferreco
 import polars
 import pyarrow as pa
 import pyarrow.feather as feather
 import pyarrow.parquet as pq
 import pytest
 from conftest import COMMAND, command, same
-
-import ferreco
 
 
 def retyped(table, outer, number):
