@@ -142,6 +142,8 @@ def test_ctrl_c_stops_a_run_and_leaves_no_file(topo, tmp_path):
             pass
         os.kill(os.getpid(), signal.SIGINT)
 
+    # A job that was started in the background ignores the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     algorithm = topo.algorithm()
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
