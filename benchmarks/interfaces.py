@@ -52,7 +52,7 @@ def calls(bench: Bench, workload: Workload) -> list[float]:
     lists = [name for name in table.column_names if pa.types.is_list(table[name].type)]
     events = [{name: table[name][row].values for name in lists} for row in range(len(table))]
     as_numpy = [
-        {name: ak.from_arrow(a) if a.type.num_fields else a.to_numpy() for name, a in e.items()} for e in events
+        {name: ak.from_arrow(a) if a.type.num_fields else a.to_numpy(False) for name, a in e.items()} for e in events
     ]
     as_c = [c_interface.columns(event) for event in events]
     workspace, arrays = (

@@ -38,7 +38,8 @@ def columns(arrays):
     described, kept = [], []
     for name, array in arrays.items():
         offsets = array.offsets.to_numpy().astype("u4") if pa.types.is_list(array.type) else None
-        values = (array if offsets is None else array.values).to_numpy()
+        values = (array if offsets is None else array.values).to_numpy(zero_copy_only=False)
+        values = values.view("u1") if values.dtype == bool else values
         lists = (None, 0) if offsets is None else (offsets.ctypes.data, len(array))
         described.append(Column(name.encode(), TYPES.index(values.dtype), values.ctypes.data, len(values), *lists))
         kept += [offsets, values]
