@@ -5,12 +5,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::FitConfig;
 
-/// The unit of all lengths.
+/// The unit of the lengths in a user's files. This crate itself works in cm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum LengthUnit {
     /// Centimetres.
     Cm,
+    /// Millimetres.
+    Mm,
 }
 
 /// How tracks are chosen.
@@ -21,6 +23,8 @@ pub enum Selection {
     Fit,
     /// By CMS's tables of cuts, without its network.
     Cms,
+    /// Not at all: the event lists the hits of each track, and they are only fitted.
+    Given,
 }
 
 /// A kind of intermediate object that can be written.
@@ -226,7 +230,7 @@ impl Config {
         match self.selection {
             Selection::Fit if self.needs_cms_stages() => changed!(three_hit_candidates),
             Selection::Fit => changed!(three_hit_candidates, clean_seeds, limits.t5_per_module, limits.per_seed),
-            Selection::Cms => changed!(
+            Selection::Cms | Selection::Given => changed!(
                 beam_size,
                 fit.window_sigmas,
                 fit.layer_efficiency,

@@ -17,10 +17,11 @@ pub const MOST_HITS_ON_A_SENSOR: u32 = 8192;
 /// The hits of each sensor, in the order of the input. They are copied only if some sensor's are not adjacent there.
 #[derive(Clone, Debug, Default)]
 pub struct SensorHits {
-    /// For each module, the hits of its anchor sensor and those of the other.
+    /// For each module, the hits of its anchor sensor and those of the other. The single sensors follow, two to a row.
     spans: Vec<[Span; 2]>,
-    /// The modules that have hits, in ascending order.
+    /// The rows of `spans` that have hits, in ascending order, and how many of those are modules.
     occupied: Vec<u32>,
+    occupied_modules: usize,
     /// Where each block starts in the input, and the sensor that it names.
     starts: Vec<u32>,
     sensors: Vec<u32>,
@@ -35,7 +36,7 @@ impl SensorHits {
     /// Groups the hits, or refuses an unknown sensor, a hit far from its sensor, or too many hits.
     #[simd]
     pub fn group<S: Simd>(&mut self, simd: S, tracker: &Tracker, event: &Event) -> Result<(), Invalid> {
-        grown_to(&mut self.spans, tracker.modules.len());
+        grown_to(&mut self.spans, tracker.sensors.len().div_ceil(2));
         self.occupied.drain(..).for_each(|module| self.spans[module as usize] = Default::default());
         self.order.clear();
         let ids = event.sensor_ids;
@@ -43,7 +44,8 @@ impl SensorHits {
         self.sensors.clear();
         for &start in &self.starts[..blocks] {
             let id = ids[start as usize];
-            let unknown = || Invalid::entry("ph2_detId", start as usize, id, "is not a sensor of the tracker");
+            let unknown =
+                || Invalid::entry(event.hit_names.sensor, start as usize, id, "is not a sensor of the tracker");
             let sensor = tracker.find_sensor(id).ok_or_else(unknown)?;
             prefetch(&tracker.volumes, sensor as usize);
             self.sensors.push(sensor);
@@ -56,10 +58,11 @@ impl SensorHits {
             let crowded = |&&sensor: &&u32| self.spans.as_flattened()[sensor as usize].count() == most;
             let id = self.sensors.iter().find(crowded).map_or(0, |&sensor| tracker.sensors[sensor as usize].id);
             let problem = format_args!("has {most} hits on sensor {id}, over the limit of {MOST_HITS_ON_A_SENSOR}");
-            return Err(Invalid::column("ph2_detId", problem));
+            return Err(Invalid::column(event.hit_names.sensor, problem));
         }
-        self.check_pairs(event.config.limits.hit_pairs_per_event)?;
         self.occupied.sort_unstable();
+        self.occupied_modules = self.occupied.partition_point(|&row| (row as usize) < tracker.modules.len());
+        self.check_pairs(event)?;
         if scattered {
             self.copy_in_order(event.hits);
         }
@@ -104,15 +107,16 @@ impl SensorHits {
         strays == [0; LANES]
     }
 
-    fn check_pairs(&self, most: u64) -> Result<(), Invalid> {
+    fn check_pairs(&self, event: &Event) -> Result<(), Invalid> {
+        let most = event.config.limits.hit_pairs_per_event;
         let pairs_in = |[anchors, partners]: [Span; 2]| u64::from(anchors.count()) * u64::from(partners.count());
-        let pairs: u64 = self.occupied.iter().map(|&module| pairs_in(self.of(module))).sum();
+        let pairs: u64 = self.occupied().iter().map(|&module| pairs_in(self.of(module))).sum();
         if pairs <= most {
             return Ok(());
         }
         let problem = format_args!("is too dense: its modules hold {pairs} pairs of hits, over the limit of {most}");
         let lift = Argument::key("limits.hit_pairs_per_event", pairs);
-        Err(Invalid::column("ph2_detId", problem).advise("to spend the time and memory", lift))
+        Err(Invalid::column(event.hit_names.sensor, problem).advise("to spend the time and memory", lift))
     }
 
     /// Gives each sensor a span as long as its hits are many. Says whether any has several blocks, so that its span
@@ -161,7 +165,7 @@ impl SensorHits {
     /// The modules that have hits, in ascending order.
     #[inline(always)]
     pub fn occupied(&self) -> &[u32] {
-        &self.occupied
+        &self.occupied[..self.occupied_modules]
     }
 
     /// The hits of a module's anchor sensor and those of its other, as indices in [`Self::positions`].
@@ -187,7 +191,7 @@ impl SensorHits {
 /// Names the first hit that has an invalid coordinate, or else the first that is far from its sensor.
 #[cold]
 fn stray_hit(tracker: &Tracker, event: &Event, sensor_of: &[u32]) -> Invalid {
-    if let Err(invalid) = event.hits.check_values(["ph2_x", "ph2_y", "ph2_z"]) {
+    if let Err(invalid) = event.hits.check_values(event.hit_names.position) {
         return invalid;
     }
     let is_stray = |&hit: &usize| !tracker.volumes[sensor_of[hit] as usize].holds(event.hits.at(hit));
@@ -199,5 +203,5 @@ fn stray_hit(tracker: &Tracker, event: &Event, sensor_of: &[u32]) -> Invalid {
          detector, and both in cm",
         sensor.centre
     );
-    Invalid::entry("ph2_detId", hit, sensor.id, problem)
+    Invalid::entry(event.hit_names.sensor, hit, sensor.id, problem)
 }

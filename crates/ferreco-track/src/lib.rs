@@ -47,7 +47,7 @@ mod toy;
 mod triplets;
 
 pub use config::{Config, Keep, LengthUnit, Limits, Selection};
-pub use event::{Columns, Event, SeedColumns, XyzColumns};
+pub use event::{Columns, Event, HitNames, SeedColumns, XyzColumns};
 pub use fit_config::FitConfig;
 pub use geometry::Tracker;
 pub use kalman::rules::Fitted;

@@ -29,12 +29,19 @@ pub fn tracker(config: &Config) -> Tracker {
                     v: v.map(|value| value as f32),
                     normal: normal.map(|value| value as f32),
                     half_u: HALF_SIZE as f32,
+                    taper: 0.0,
                     half_v: HALF_SIZE as f32,
                     pitch_u: 0.01,
                     pitch_v: if radius < 60.0 && depth == 0.0 { 0.125 } else { 2.5 },
                     material: 0.015,
                 };
-                sensors.push(PlacedSensor { sensor, layer: layer as u32 + 1, module, endcap: Some(endcap) });
+                sensors.push(PlacedSensor {
+                    sensor,
+                    volume: 0,
+                    layer: layer as u32 + 1,
+                    module: Some(module),
+                    endcap: Some(endcap),
+                });
             }
         }
     };

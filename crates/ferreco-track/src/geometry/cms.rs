@@ -39,7 +39,7 @@ pub fn sensor(row: usize, id: u32, kind: u32) -> Result<PlacedSensor, Invalid> {
         _ => return Err(Invalid::entry("type", row, kind, "is not 23 (macro-pixels), 24 (PS strips) or 25 (2S)")),
     };
     let sensor = Sensor { id, half_u, half_v, pitch_u, pitch_v: 2.0 * half_v / rows, material, ..Sensor::default() };
-    Ok(PlacedSensor { sensor, layer, module: (id & !3).into(), endcap: Some(endcap) })
+    Ok(PlacedSensor { sensor, volume: 0, layer, module: Some((id & !3).into()), endcap: Some(endcap) })
 }
 
 /// The type of one of CMS's sensors, by the length of its strips or pixels.

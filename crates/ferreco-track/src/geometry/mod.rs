@@ -1,6 +1,6 @@
 //! The detector: sensors, the modules and layers that they form, and the maps between them.
 //!
-//! Two parallel sensors form a *module*. The *connections* say in which modules a segment that starts in a module may
+//! A sensor is *single*, or forms a stacked *module* with a parallel one. The *connections* say in which modules a segment that starts in a module may
 //! end, and the *seed map* says in which modules the outer part of a pixel seed's track may start. Upstream reads both
 //! from files, as its module connection map and its pixel map. They can also be derived from the sensors.
 
@@ -8,27 +8,33 @@ pub mod cms;
 mod derive;
 mod ids;
 mod module;
+mod passive;
 pub(crate) mod plane;
 mod seed_map;
 mod sensor;
 mod volume;
 
+use std::collections::BTreeMap;
+
 use ferreco_core::{Invalid, Jagged};
 use ids::Ids;
 pub use module::Module;
 pub(crate) use module::*;
+pub use passive::Passive;
 pub(crate) use seed_map::*;
 pub use seed_map::{DIRECTION_BINS, SEED_BINS};
 pub(crate) use sensor::{LONGEST, RzPoint};
-pub use sensor::{PlacedSensor, Sensor};
+pub use sensor::{Place, PlacedSensor, Sensor};
 use volume::SensorVolume;
 
 use crate::Config;
 
 /// The most sensors in a tracker, which is 150 times as many as CMS has.
 const MOST_SENSORS: usize = 1 << 22;
+/// The largest ratio of two distances from the origin within one layer. That of CMS's tilted layers is 1.3.
+const THICKEST: f32 = 1.6;
 
-/// A barrel layer, or the two disks at the same distance from the origin.
+/// A barrel layer of stacked modules, or their two disks at the same distance from the origin.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Layer {
     /// Whether it is a pair of disks.
@@ -55,15 +61,19 @@ impl Layer {
     }
 }
 
-/// A tracker of stacked modules, prepared for one configuration.
+/// A tracker, prepared for one configuration.
 #[derive(Clone, Debug)]
 pub struct Tracker {
-    /// Two for each module: that of its anchor hits, and then the other.
+    /// Two for each module: that of its anchor hits, and then the other. The single sensors follow.
     pub sensors: Vec<Sensor>,
-    /// In the order of their identifiers.
+    /// One for each sensor.
+    pub places: Vec<Place>,
+    /// The stacked modules, in the order of their identifiers.
     pub modules: Vec<Module>,
-    /// The barrel layers from the inside out, and then the disks.
+    /// The layers of those modules: in the barrel from the inside out, and then the disks.
     pub layers: Vec<Layer>,
+    /// The material outside the sensors. Each must have passed [`Passive::check`].
+    pub passive: Vec<Passive>,
     /// For each module, those in which a segment that starts in it may end, in ascending order.
     pub connections: Jagged<u32>,
     /// For each bin of seeds, the modules in which the outer part of a seed's track may start, in ascending order.
@@ -79,16 +89,24 @@ impl Tracker {
     /// The tracker with these sensors, and no entries in its maps yet.
     pub fn new(mut placed: Vec<PlacedSensor>, is_cms: bool, config: &Config) -> Result<Self, Invalid> {
         if !(1..=MOST_SENSORS).contains(&placed.len()) {
-            let problem = format_args!("has {} sensors, but a tracker has from 2 to {MOST_SENSORS}", placed.len());
+            let problem = format_args!("has {} sensors, but a tracker has from 1 to {MOST_SENSORS}", placed.len());
             return Err(Invalid::column("detId", problem));
         }
         placed.iter().enumerate().try_for_each(|(row, sensor)| sensor.check(row))?;
         placed.sort_by_key(|sensor| (sensor.module, sensor.sensor.id));
-        let pairs = placed.chunk_by(|a, b| a.module == b.module);
-        let mut stacks = pairs.map(Stack::new).collect::<Result<Vec<_>, _>>()?;
+        let groups = placed.chunk_by(|a, b| a.module.is_some() && a.module == b.module);
+        let (mut singles, pairs): (Vec<_>, Vec<_>) = groups.partition(|group| group.len() == 1 && !is_cms);
+        singles.sort_by_key(|single| single[0].sensor.id);
+        let mut stacks = pairs.into_iter().map(Stack::new).collect::<Result<Vec<_>, _>>()?;
         stacks.sort_by_key(|stack| stack.anchor.id.min(stack.partner.id));
+        if !is_cms {
+            number_outwards(&mut stacks);
+        }
         let layers = layers_of(&stacks)?;
-        let sensors: Vec<_> = stacks.iter().flat_map(|stack| [stack.anchor, stack.partner]).collect();
+        let stacked = stacks.iter().flat_map(|stack| [(stack.anchor, stack.place), (stack.partner, stack.place)]);
+        let singles = singles.iter().map(|single| (single[0].sensor, single[0].place()));
+        let (sensors, places): (Vec<_>, Vec<_>) = stacked.chain(singles).unzip();
+        check_thickness(&sensors, &places)?;
         let no_entries = |rows: usize| Jagged { offsets: vec![0; rows + 1], values: Vec::new() };
         Ok(Self {
             volumes: sensors.iter().map(SensorVolume::new).collect(),
@@ -96,16 +114,23 @@ impl Tracker {
             modules: stacks.iter().map(|stack| stack.module(&layers, is_cms, config)).collect(),
             connections: no_entries(stacks.len()),
             seed_map: no_entries(SEED_BINS as usize),
+            passive: Vec::new(),
             sensors,
+            places,
             layers,
             is_cms,
         })
     }
 
-    /// The index in [`Self::sensors`] of the sensor with this identifier. Half of that is its module.
+    /// The index in [`Self::sensors`] of the sensor with this identifier. Half of that is its module, if it has one.
     #[inline]
     pub fn find_sensor(&self, id: u32) -> Option<u32> {
         self.ids.find(id)
+    }
+
+    /// The sensors that are in no stacked module.
+    pub fn single_sensors(&self) -> &[Sensor] {
+        &self.sensors[2 * self.modules.len()..]
     }
 
     /// The median gap of a module, if the tracker's sizes make sense only as millimetres.
@@ -115,10 +140,10 @@ impl Tracker {
     pub fn gap_in_millimetres(&self) -> Option<f32> {
         let median = |mut values: Vec<f32>| {
             let middle = values.len() / 2;
-            *values.select_nth_unstable_by(middle, f32::total_cmp).1
+            (!values.is_empty()).then(|| *values.select_nth_unstable_by(middle, f32::total_cmp).1)
         };
-        let gap = median(self.modules.iter().map(|module| module.gap).collect());
-        let is_coarse = || median(self.sensors.iter().map(|sensor| sensor.pitch_u).collect()) > 0.03;
+        let gap = median(self.modules.iter().map(|module| module.gap).collect())?;
+        let is_coarse = || median(self.sensors.iter().map(|sensor| sensor.pitch_u).collect()) > Some(0.03);
         (gap >= 1.0 && (self.is_cms || is_coarse())).then_some(gap)
     }
 
@@ -129,7 +154,8 @@ impl Tracker {
             let is_whole = map.offsets.len() == rows + 1 && map.offsets[rows] as usize == map.values.len();
             is_whole && map.offsets.is_sorted() && map.values.iter().all(|&module| (module as usize) < modules)
         };
-        [self.sensors.len(), self.volumes.len()] == [2 * modules; 2]
+        [self.places.len(), self.volumes.len()] == [self.sensors.len(); 2]
+            && self.sensors.len() >= 2 * modules
             && self.modules.iter().all(|module| (module.layer as usize) < self.layers.len())
             && leads_to_modules(&self.connections, modules)
             && leads_to_modules(&self.seed_map, SEED_BINS as usize)
@@ -139,6 +165,40 @@ impl Tracker {
     pub fn barrel_layers(&self) -> usize {
         self.layers.partition_point(|layer| !layer.endcap)
     }
+}
+
+/// Refuses a layer whose sensors lie on no one cylinder or disk, as when two volumes use the same numbers.
+fn check_thickness(sensors: &[Sensor], places: &[Place]) -> Result<(), Invalid> {
+    let mut ranges = BTreeMap::new();
+    for (sensor, &place) in sensors.iter().zip(places) {
+        let distance = if place.endcap { sensor.centre[2].abs() } else { sensor.radius() };
+        let [near, far] = ranges.entry((place, place.endcap && sensor.centre[2] < 0.0)).or_insert([distance; 2]);
+        (*near, *far) = (near.min(distance), far.max(distance));
+    }
+    let Some(((place, _), [near, far])) = ranges.into_iter().find(|(_, [near, far])| *far > THICKEST * near) else {
+        return Ok(());
+    };
+    let (what, coordinate) = if place.endcap { ("disk", "|z|") } else { ("layer", "the radius") };
+    let problem = format_args!(
+        "{what} {} has sensors from {near:.1} to {far:.1} cm in {coordinate}: give each layer its own `layer`, or its \
+         own `volume_id`, and mark the disks by `endcap`",
+        place.layer
+    );
+    Err(Invalid::column("layer", problem))
+}
+
+/// Numbers the barrel layers, and the disks, by their mean distance from the origin.
+fn number_outwards(stacks: &mut [Stack]) {
+    let mut sums = BTreeMap::<Place, (f64, f64)>::new();
+    for stack in &*stacks {
+        let (distance, count) = sums.entry(stack.place).or_default();
+        (*distance, *count) = (*distance + f64::from(stack.distance()), *count + 1.0);
+    }
+    let mut order = Vec::from_iter(sums.into_iter().map(|(place, (distance, count))| (place, distance / count)));
+    order.sort_by(|a, b| a.0.endcap.cmp(&b.0.endcap).then(a.1.total_cmp(&b.1)));
+    let kinds = order.chunk_by(|a, b| a.0.endcap == b.0.endcap);
+    let numbers = BTreeMap::from_iter(kinds.flat_map(|kind| kind.iter().map(|&(place, _)| place).zip(1..)));
+    stacks.iter_mut().for_each(|stack| stack.layer = numbers[&stack.place]);
 }
 
 fn layers_of(stacks: &[Stack]) -> Result<Vec<Layer>, Invalid> {
@@ -157,7 +217,7 @@ fn layers_of(stacks: &[Stack]) -> Result<Vec<Layer>, Invalid> {
             let problem = format_args!("{what} {number} has no {what} {} inside it", number - 1);
             return Err(Invalid::column("layer", problem));
         }
-        if inner.is_some_and(|inner| inner.distance >= layer.distance) {
+        if inner.is_some_and(|inner| inner.distance > layer.distance) {
             return Err(Invalid::column("layer", format_args!("{what} {number} is not outside {what} {}", number - 1)));
         }
         layers.push(layer);

@@ -4,7 +4,7 @@ use ferreco_core::Invalid;
 use ferreco_core::prelude::*;
 
 use super::sensor::dot;
-use super::{Layer, PlacedSensor, Sensor, cms};
+use super::{Layer, Place, PlacedSensor, Sensor, cms};
 use crate::Config;
 
 /// The [`Module::shape`] of a barrel module that is parallel to the beam.
@@ -89,6 +89,8 @@ pub fn layer_of_code(code: u32) -> u32 {
 pub(super) struct Stack {
     pub anchor: Sensor,
     pub partner: Sensor,
+    pub place: Place,
+    /// The number of its layer among the barrel layers of stacks, or among their disks, from 1.
     pub layer: u32,
     pub endcap: bool,
     shape: u32,
@@ -98,13 +100,18 @@ pub(super) struct Stack {
 
 impl Stack {
     pub fn new(sensors: &[PlacedSensor]) -> Result<Self, Invalid> {
-        let refuse = |problem: &str| Err(Invalid::column("module", format_args!("{} {problem}", sensors[0].module)));
+        let number = sensors[0].module.unwrap_or_default();
+        let refuse = |problem: &str| Err(Invalid::column("module", format_args!("{number} {problem}")));
         let [first, second] = sensors else { return refuse(&format!("has {} sensors, not 2", sensors.len())) };
         let a = first.sensor;
         let b = second.sensor;
-        let endcap = first.is_endcap();
-        if (first.layer, endcap) != (second.layer, second.is_endcap()) {
+        let place = first.place();
+        let endcap = place.endcap;
+        if place != second.place() {
             return refuse("has its sensors in different layers");
+        }
+        if a.u[2].abs() >= 0.1 {
+            return refuse("has a `uz` that is not near 0: a stack must measure the azimuth");
         }
         let outward = dot(a.centre, a.normal).signum();
         let beyond = outward * dot(std::array::from_fn(|axis| b.centre[axis] - a.centre[axis]), a.normal);
@@ -120,7 +127,7 @@ impl Stack {
         let (anchor, partner) = if anchor_is_lower { (lower, upper) } else { (upper, lower) };
         // Whole micrometres: a difference of two centres carries their rounding.
         let gap = (beyond.abs() * 1e4).round() / 1e4;
-        Ok(Self { anchor, partner, layer: first.layer, endcap, shape, anchor_is_lower, gap })
+        Ok(Self { anchor, partner, place, layer: first.layer, endcap, shape, anchor_is_lower, gap })
     }
 
     /// The radius in the barrel, and |z| on a disk.

@@ -5,7 +5,7 @@ use ferreco_core::Invalid;
 /// No coordinate, in cm, is larger than this. The largest detectors are a few tens of metres long.
 pub const LONGEST: f32 = 1e4;
 
-/// A flat, rectangular sensor.
+/// A flat sensor: a rectangle, or a trapezoid whose width changes along `v`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Sensor {
     /// The identifier by which hits name it.
@@ -18,8 +18,10 @@ pub struct Sensor {
     pub v: [f32; 3],
     /// The unit vector normal to it, in either sense.
     pub normal: [f32; 3],
-    /// Half of its size along `u`.
+    /// Half of its size along `u`, at its wider end.
     pub half_u: f32,
+    /// By how much that half size is larger at the end to which `v` points than at the other; 0 for a rectangle.
+    pub taper: f32,
     /// Half of its size along `v`.
     pub half_v: f32,
     /// The width of a strip or pixel.
@@ -46,6 +48,15 @@ impl Sensor {
         (self.centre[0] * self.centre[0] + self.centre[1] * self.centre[1]).sqrt()
     }
 
+    /// Half of its size along `u`, at the low and at the high end of `v`.
+    pub fn half_widths(&self) -> [f32; 2] {
+        [self.half_u - self.taper.max(0.0), self.half_u + self.taper.min(0.0)]
+    }
+
+    pub(crate) fn area(&self) -> f32 {
+        2.0 * self.half_v * (2.0 * self.half_u - self.taper.abs())
+    }
+
     /// The two ends of its middle strip.
     pub(crate) fn ends(&self) -> [RzPoint; 2] {
         [-self.half_v, self.half_v].map(|along| {
@@ -60,12 +71,25 @@ impl Sensor {
 pub struct PlacedSensor {
     /// The sensor.
     pub sensor: Sensor,
-    /// Its barrel layer or its disk, from 1.
+    /// The part of the tracker within which `layer` is counted.
+    pub volume: u32,
+    /// Its barrel layer or its disk. The disks at both ends may share their numbers.
     pub layer: u32,
-    /// A number that it shares with the other sensor of its module.
-    pub module: u64,
+    /// A number that it shares with the other sensor of a stacked module. With none, or alone, it is a single sensor.
+    pub module: Option<u64>,
     /// Whether it is on a disk. If that is not given, a sensor that faces along the beam is.
     pub endcap: Option<bool>,
+}
+
+/// The layer that a table puts a sensor in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    /// Whether it is a disk.
+    pub endcap: bool,
+    /// See [`PlacedSensor::volume`].
+    pub volume: u32,
+    /// See [`PlacedSensor::layer`].
+    pub layer: u32,
 }
 
 #[inline(always)]
@@ -74,15 +98,16 @@ pub(super) fn dot(a: [f32; 3], b: [f32; 3]) -> f32 {
 }
 
 impl PlacedSensor {
-    pub(super) fn is_endcap(&self) -> bool {
-        self.endcap.unwrap_or(self.sensor.normal[2].abs() > 0.999)
+    pub(super) fn place(&self) -> Place {
+        let endcap = self.endcap.unwrap_or(self.sensor.normal[2].abs() > 0.999);
+        Place { endcap, volume: self.volume, layer: self.layer }
     }
 
     pub(super) fn check(&self, row: usize) -> Result<(), Invalid> {
         let require = |valid: bool, name: &str, value: &dyn std::fmt::Debug, problem: &str| {
             valid.then_some(()).ok_or_else(|| Invalid::entry(name, row, format_args!("{value:?}"), problem))
         };
-        let Sensor { centre, u, v, normal, half_u, half_v, pitch_u, pitch_v, material, .. } = self.sensor;
+        let Sensor { centre, u, v, normal, half_u, taper, half_v, pitch_u, pitch_v, material, .. } = self.sensor;
         for (name, value) in ["x", "y", "z"].into_iter().zip(centre) {
             require(value.abs() <= LONGEST, name, &value, "is not a coordinate within 100 m")?;
         }
@@ -91,11 +116,10 @@ impl PlacedSensor {
             require((dot(axis, axis) - 1.0).abs() < 1e-2, name, &axis, "is not a unit vector")?;
             require(dot(axis, next).abs() < 1e-2, name, &axis, "is not at right angles to the other axes")?;
         }
-        require(u[2].abs() < 0.1, "uz", &u[2], "is not near 0: a sensor must measure the azimuth")?;
         for (name, size) in [("half_u", half_u), ("half_v", half_v), ("pitch_u", pitch_u), ("pitch_v", pitch_v)] {
             require((1e-5..=1e3).contains(&size), name, &size, "is not a length from 0.1 um to 10 m")?;
         }
-        require((0.0..=1.0).contains(&material), "material", &material, "is not from 0 to 1 radiation length")?;
-        require(self.layer > 0, "layer", &self.layer, "is not a layer: they count from 1")
+        require(taper.abs() <= half_u, "half_u", &half_u, "is not the wider end of its trapezoid")?;
+        require((0.0..=1.0).contains(&material), "material", &material, "is not from 0 to 1 radiation length")
     }
 }

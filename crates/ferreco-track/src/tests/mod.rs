@@ -132,7 +132,13 @@ impl Sample {
             hits: (&self.seed_hits).into(),
             hit_types: Some((&self.hit_types).into()),
         };
-        Columns { hits: points(&self.hits), sensor_ids: &self.ids, seeds, pixel_hits: None, beam_spot: self.beam_spot }
+        Columns {
+            hits: points(&self.hits),
+            sensor_ids: &self.ids,
+            seeds,
+            beam_spot: self.beam_spot,
+            ..Columns::default()
+        }
     }
 
     fn try_in(&self, finder: &Finder, level: Level, work: &mut Workspace) -> Result<Results, Invalid> {

@@ -132,6 +132,7 @@ impl Input {
             seeds: self.seeds.as_ref().map(|seeds| seeds.row(row)).transpose()?.unwrap_or_default(),
             pixel_hits: self.pixel_hits.as_ref().map(|hits| hits.row(row)).transpose()?,
             beam_spot: self.beam_spot.as_ref().map(|axes| std::array::from_fn(|axis| axes[axis][row])),
+            ..Columns::default()
         })
     }
 }

@@ -64,7 +64,7 @@ fn check_numbering(table: &Table, placed: &[PlacedSensor]) -> Result<()> {
     };
     check("layer", |sensor| 2 * u64::from(sensor.layer) + u64::from(sensor.endcap == Some(true)))?;
     check("endcap", |sensor| u64::from(sensor.endcap == Some(true)))?;
-    check("module", |sensor| sensor.module)
+    check("module", |sensor| sensor.module.unwrap_or_default())
 }
 
 fn named_sensors(table: &Table) -> Result<Vec<PlacedSensor>> {
@@ -72,8 +72,9 @@ fn named_sensors(table: &Table) -> Result<Vec<PlacedSensor>> {
     let endcaps = table.has("endcap").then(|| table.values::<u8>("endcap")).transpose()?;
     let placed = |row: usize| PlacedSensor {
         sensor: Sensor { id: ids[row], material: Sensor::USUAL_MATERIAL, ..Sensor::default() },
+        volume: 0,
         layer: layers[row],
-        module: modules[row],
+        module: Some(modules[row]),
         endcap: endcaps.as_ref().map(|endcaps| endcaps[row] != 0),
     };
     Ok((0..table.rows()).map(placed).collect())

@@ -116,7 +116,7 @@ impl Scene {
         };
         let pixel_hits = (!self.hide_pixels).then(|| self.pixels.points());
         let columns =
-            Columns { hits: self.hits.points(), sensor_ids: &self.sensors, seeds, pixel_hits, beam_spot: None };
+            Columns { hits: self.hits.points(), sensor_ids: &self.sensors, seeds, pixel_hits, ..Columns::default() };
         let event = Event::new(columns, finder.config()).unwrap();
         let mut results = Results::default();
         work.run(level, finder, &event, &mut results, &mut StageClock::default()).unwrap();

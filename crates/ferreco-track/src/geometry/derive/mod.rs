@@ -12,7 +12,7 @@ use super::{Sensor, Tracker};
 impl Tracker {
     /// The anchor sensor of each module.
     pub(crate) fn anchors(&self) -> impl ExactSizeIterator<Item = &Sensor> + Clone {
-        self.sensors.iter().step_by(2)
+        self.sensors[..2 * self.modules.len()].iter().step_by(2)
     }
 }
 
