@@ -87,6 +87,13 @@ impl<T: Copy + Default> ScratchList<T> {
         &mut self.buffer[..self.length]
     }
 
+    /// Repeats the first item so many times past the end, so that [`Self::padded`] gives only valid ones.
+    #[inline(always)]
+    pub fn pad_with_first(&mut self, lanes: usize) {
+        let first = self.items().first().copied().unwrap_or_default();
+        self.spare(lanes).fill(first);
+    }
+
     /// The items, and arbitrary ones up to a multiple of `lanes`, which is a power of two up to 64.
     #[inline(always)]
     pub fn padded(&self, lanes: usize) -> &[T] {

@@ -125,6 +125,8 @@ pub struct Limits {
     pub per_parent: u32,
     /// The most objects on one hit, or in one direction, that duplicate removal compares pair by pair.
     pub rivals: u32,
+    /// The most hits of one neighbouring layer that a hit is paired with, in the search for seeds.
+    pub seed_neighbours: u32,
     /// An event is refused if its modules hold more pairs of hits, one on each sensor. All later work grows with these.
     pub hit_pairs_per_event: u64,
     /// An event is refused if more of its seeds are kept.
@@ -161,6 +163,7 @@ impl Default for Limits {
             per_seed: 4096,
             per_parent: 256,
             rivals: 1024,
+            seed_neighbours: 1024,
             // In CMS, pile-up 200 gives up to 2.2 million pairs and 26,000 seeds, and the pairs go with its square.
             hit_pairs_per_event: 12_000_000,
             seeds_per_event: 500_000,
@@ -208,6 +211,7 @@ impl Config {
             ("limits.per_seed", self.limits.per_seed),
             ("limits.per_parent", self.limits.per_parent),
             ("limits.rivals", self.limits.rivals),
+            ("limits.seed_neighbours", self.limits.seed_neighbours),
         ];
         limits.into_iter().try_for_each(|(key, value)| check_range(key, value, 1..=10_000_000))?;
         let Some((key, _)) = self.unread_keys().into_iter().find(|&(_, changed)| changed) else { return Ok(()) };

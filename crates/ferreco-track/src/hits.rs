@@ -32,6 +32,13 @@ pub struct SensorHits {
     order: Vec<u32>,
 }
 
+/// A block of hits on a single sensor, and the number of all the hits on that sensor.
+pub struct SingleBlock {
+    pub sensor: u32,
+    pub hits: Span,
+    pub on_sensor: u32,
+}
+
 impl SensorHits {
     /// Groups the hits, or refuses an unknown sensor, a hit far from its sensor, or too many hits.
     #[simd]
@@ -63,7 +70,8 @@ impl SensorHits {
         self.occupied.sort_unstable();
         self.occupied_modules = self.occupied.partition_point(|&row| (row as usize) < tracker.modules.len());
         self.check_pairs(event)?;
-        if scattered {
+        // Only the mini-doublets need the hits of a sensor together.
+        if scattered && self.occupied_modules > 0 {
             self.copy_in_order(event.hits);
         }
         Ok(())
@@ -172,6 +180,18 @@ impl SensorHits {
     #[inline(always)]
     pub fn of(&self, module: u32) -> [Span; 2] {
         self.spans[module as usize]
+    }
+
+    /// The blocks on single sensors, in the order of the input.
+    #[inline(always)]
+    pub fn single_blocks(&self, tracker: &Tracker) -> impl Iterator<Item = SingleBlock> {
+        let first_single = 2 * tracker.modules.len() as u32;
+        let blocks = self.sensors.iter().zip(self.starts.windows(2));
+        blocks.filter(move |&(&sensor, _)| sensor >= first_single).map(|(&sensor, block)| SingleBlock {
+            sensor,
+            hits: Span { start: block[0], end: block[1] },
+            on_sensor: self.spans.as_flattened()[sensor as usize].count(),
+        })
     }
 
     /// The positions of the hits, with each sensor's together.

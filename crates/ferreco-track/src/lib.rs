@@ -16,6 +16,7 @@
 // CubeCL generates undocumented public items beside each rule.
 #![cfg_attr(feature = "gpu", allow(missing_docs))]
 
+mod bins;
 mod cms;
 mod config;
 mod cuts;
@@ -27,6 +28,7 @@ mod fit_model;
 mod fit_pipeline;
 mod follow;
 pub mod geometry;
+mod given;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod hits;
@@ -35,9 +37,11 @@ mod kalman;
 mod measurements;
 mod mini_doublets;
 mod objects;
+mod overlaps;
 mod pipeline;
 mod plausible;
 mod results;
+mod seeding;
 mod seeds;
 mod segments;
 #[cfg(test)]

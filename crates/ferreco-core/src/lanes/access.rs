@@ -84,6 +84,12 @@ pub fn compress<S: Simd>(simd: S, values: u32x16<S>, chosen: mask32x16<S>, spare
     high.compress(high_chosen).store_slice(&mut spare[low_chosen.to_bitmask().count_ones() as usize..][..LANES / 2]);
 }
 
+/// The lanes in which a condition holds.
+#[inline(always)]
+pub fn mask<S: Simd>(simd: S, holds: [bool; LANES]) -> mask32x16<S> {
+    u32x16::from_slice(simd, &lanes!(|lane| u32::from(holds[lane]))).simd_eq(1)
+}
+
 /// The first `count` lanes.
 #[inline(always)]
 pub fn first_lanes<S: Simd>(simd: S, count: usize) -> mask32x16<S> {

@@ -8,7 +8,7 @@ mod tile;
 
 use std::ops::{Deref, DerefMut};
 
-pub use access::{Indices, compress, consecutive, first_lanes, gather_field, lanes, list_spans, load};
+pub use access::{Indices, compress, consecutive, first_lanes, gather_field, lanes, list_spans, load, mask};
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16};
 pub use tile::{RecordColumns, Tile, tile};

@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{u32x4, u32x8, u32x16};
 
 use super::access::{check_indices, from_memory};
-use super::{Indices, LANES, lanes};
+use super::{Indices, LANES, compress, mask};
 use crate::records::Words;
 
 /// Evaluates an expression for each lane, and gives the [`Tile`] of the records that it makes.
@@ -110,7 +110,7 @@ impl<R: Words<N>, const N: usize> Tile<R, N> {
     /// Replaces the records in the `chosen` lanes by those of `other`.
     #[inline(always)]
     pub fn replace_where<S: Simd>(&mut self, simd: S, other: &Self, chosen: [bool; LANES]) {
-        let chosen = u32x16::from_slice(simd, &lanes!(|lane| u32::from(chosen[lane]))).simd_eq(1);
+        let chosen = mask(simd, chosen);
         for (own, other) in self.0.iter_mut().zip(&other.0) {
             *own = *chosen.select(u32x16::from_slice(simd, other), u32x16::from_slice(simd, own));
         }
@@ -208,6 +208,24 @@ impl<R: Words<N>, const N: usize> RecordColumns<R, N> {
         self.count += count.min(LANES);
     }
 
+    /// Appends the `chosen` records of a tile.
+    #[inline(always)]
+    pub fn push_where<S: Simd>(&mut self, simd: S, tile: &Tile<R, N>, chosen: [bool; LANES]) {
+        let chosen = mask(simd, chosen);
+        assert!(self.count + LANES <= self.stride);
+        for field in 0..N {
+            let spare = &mut self.words[field * self.stride + self.count..];
+            compress(simd, u32x16::from_slice(simd, &tile.0[field]), chosen, spare);
+        }
+        self.count += chosen.to_bitmask().count_ones() as usize;
+    }
+
+    /// The number of records.
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
     /// Starts to load the records from `start` on.
     #[inline(always)]
     pub fn prefetch(&self, start: usize) {
@@ -230,6 +248,7 @@ impl<R: Words<N>, const N: usize> RecordColumns<R, N> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::lanes::lanes;
     use crate::simd::{dispatch, levels};
 
     impl Words<4> for [u32; 4] {}

@@ -4,20 +4,25 @@ use ferreco_core::NONE;
 use ferreco_core::prelude::*;
 use ferreco_core::scratch::grown_to;
 
-// The classes of candidates, from the best down. A *bare seed* has too few mini-doublets, or too little evidence from
+// The classes of candidates, from the best down. A *bare seed* has found too few measurements, or too little evidence in
 // them, and is kept as a track of its own hits alone.
 pub const SEEDED: u32 = 0;
-pub const SEEDLESS: u32 = 1;
+/// A track from a triplet of hits that points to the beam.
+pub const PROMPT: u32 = 1;
+/// A track from a triplet of mini-doublets.
+pub const SEEDLESS: u32 = 2;
+/// A track from a triplet of hits that need not point to the beam.
+pub const DISPLACED: u32 = 3;
 /// A bare seed without a hole, such as one that passes beyond the edge of the disks.
-pub const BARE_ESCAPED: u32 = 2;
-/// A bare seed that should have left more mini-doublets.
-pub const BARE_STOPPED: u32 = 3;
-pub const NO_TRACK: u32 = 4;
+pub const BARE_ESCAPED: u32 = 4;
+/// A bare seed that should have left more measurements.
+pub const BARE_STOPPED: u32 = 5;
+pub const NO_TRACK: u32 = 6;
 
 /// The low bits of a candidate's rank, which order it by evidence. The bits above hold its class.
 pub const EVIDENCE_BITS: u32 = 24;
 
-/// A track candidate. Its measurements run from the inside out: first those of its seed, and then mini-doublets.
+/// A track candidate. Its measurements run from the inside out: first those of its given seed, and then those found.
 #[rule(pod)]
 pub struct Candidate {
     /// The index of its seed among the kept seeds, or [`NONE`].
@@ -29,14 +34,15 @@ pub struct Candidate {
     pub seed_evidence: f32,
     /// The number of measurements that it keeps: those found up to the point where its evidence was highest.
     pub length: u32,
-    /// The evidence of the mini-doublets among them, and of the holes between those.
+    /// The evidence of those found, and of the holes between those.
     pub evidence: f32,
     /// The length and the evidence that it would have if it kept every measurement found.
     pub found_length: u32,
     pub found_evidence: f32,
-    /// The number of layers that it crossed without finding a mini-doublet.
+    /// The number of layers that it crossed without finding a measurement.
     pub holes: u32,
-    /// The lower, the better: by class, and then by evidence.
+    /// The lower, the better: by class, and then by evidence. Until it has been followed, a candidate without a seed
+    /// has the class that it hopes for, and one with a seed has [`NONE`].
     pub rank: u32,
 }
 
@@ -60,24 +66,27 @@ impl Candidate {
         }
     }
 
-    /// A candidate of so many mini-doublets, with no evidence yet.
+    /// A candidate of so many measurements, with no evidence yet.
     #[inline(always)]
-    pub fn seedless(mds: u32) -> Candidate {
+    pub fn seedless(length: u32, class: u32) -> Candidate {
         let mut candidate = Candidate::seeded(NONE, 0u32, 0u32, 0.0f32);
-        candidate.length = mds;
-        candidate.found_length = mds;
+        candidate.length = length;
+        candidate.found_length = length;
+        candidate.rank = class << EVIDENCE_BITS;
         candidate
     }
 
+    /// The number of its measurements that are not a given seed's.
     #[inline(always)]
-    pub fn md_count(self) -> u32 {
+    pub fn found_count(self) -> u32 {
         self.length - self.seed_length
     }
 
-    /// The degrees of freedom of its fit: a mini-doublet measures three coordinates, and a helix has five parameters.
+    /// The degrees of freedom of its fit, if so many of its measurements are pairs. A hit measures two coordinates and a
+    /// pair three, and a helix has five parameters.
     #[inline(always)]
-    pub fn ndof(self) -> u32 {
-        self.seed_coordinates + 3u32 * self.md_count() - 5u32
+    pub fn ndof(self, pairs: u32) -> u32 {
+        self.seed_coordinates + 2u32 * self.found_count() + pairs - 5u32
     }
 
     /// The curvature from which its fit starts: the seed's if it has nothing but the seed, and otherwise 0 for unknown.
@@ -89,6 +98,22 @@ impl Candidate {
     #[inline(always)]
     pub fn class(self) -> u32 {
         self.rank >> EVIDENCE_BITS
+    }
+
+    #[inline(always)]
+    pub fn is_bare(self) -> bool {
+        self.class() >= BARE_ESCAPED
+    }
+
+    #[inline(always)]
+    pub fn is_from_hits(self) -> bool {
+        (self.class() == PROMPT) | (self.class() == DISPLACED)
+    }
+
+    /// Whether it was found without regard to the beam, and so may be the outer part of a kinked track.
+    #[inline(always)]
+    pub fn may_start_late(self) -> bool {
+        (self.class() == SEEDLESS) | (self.class() == DISPLACED)
     }
 }
 
@@ -115,6 +140,14 @@ impl CandidateList {
         self.all.push(make(&mut grown_to(&mut self.rows, start + self.stride)[start..]));
     }
 
+    #[inline(always)]
+    pub fn push_triplet(&mut self, measurements: [u32; 3], candidate: Candidate) {
+        self.push(|row| {
+            row[..measurements.len()].copy_from_slice(&measurements);
+            candidate
+        });
+    }
+
     /// A key that sorts candidates from the best down. Ties go to the earlier seed, and then to the earlier candidate.
     #[inline(always)]
     pub fn sort_key(&self, index: u32) -> (u64, u32) {
@@ -127,9 +160,9 @@ impl CandidateList {
         &self.rows[index as usize * self.stride..][..self.all[index as usize].length as usize]
     }
 
-    /// Those of a candidate's measurements that are mini-doublets.
+    /// Those of a candidate's measurements that are not a given seed's.
     #[inline(always)]
-    pub fn mds(&self, index: u32) -> &[u32] {
+    pub fn found(&self, index: u32) -> &[u32] {
         &self.measurements(index)[self.all[index as usize].seed_length as usize..]
     }
 }

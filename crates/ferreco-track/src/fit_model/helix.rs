@@ -124,16 +124,18 @@ impl TrackState {
         atan2(curvature * self.tangent.dot_xy(step), fmadd(-curvature, self.tangent.cross_xy(step), 1.0f32)) / curvature
     }
 
-    /// The arc to where the helix leaves a cylinder round the beam line: negative if it is outside, or never leaves.
+    /// The arc to where the helix leaves a cylinder round the beam line (`heading` 1) or enters it (-1). It is negative
+    /// if the track is already on the far side, or never gets there.
     #[inline(always)]
-    pub fn arc_to_radius(self, radius: f32) -> f32 {
+    pub fn arc_to_radius(self, radius: f32, heading: f32) -> f32 {
         // In t = 2 tan(angle / 2) / curvature, the condition is the quadratic a t² + 2 b t = gap.
         let curvature = nonzero_curvature(self.curvature);
         let gap = fmadd(radius, radius, -self.position.dot_xy(self.position));
         let a = fmadd(curvature, fmadd(-0.25f32 * curvature, gap, self.tangent.cross_xy(self.position)), 1.0f32);
         let b = self.tangent.dot_xy(self.position);
         let discriminant = fmadd(a, gap, b * b);
-        let arc = 2.0f32 * atan2(curvature * gap, 2.0f32 * (b + max(discriminant, 0.0f32).sqrt())) / curvature;
+        let root = max(discriminant, 0.0f32).sqrt();
+        let arc = 2.0f32 * atan2(heading * curvature * gap, 2.0f32 * fmadd(heading, b, root)) / curvature;
         if discriminant >= 0.0f32 { arc } else { discriminant }
     }
 }

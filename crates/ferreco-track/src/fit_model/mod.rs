@@ -18,8 +18,10 @@ pub use model::*;
 pub use surface::*;
 
 use crate::detector::Detector;
-use crate::geometry::Layer;
+use crate::geometry::Passive;
+use crate::hits::SensorHits;
 use crate::mini_doublets::MiniDoublets;
+use crate::seeding::{Pass, PassKind};
 use crate::seeds::Seed;
 use crate::{Config, Event, Tracker};
 
@@ -29,6 +31,7 @@ pub struct FitInput<'a> {
     pub detector: &'a Detector,
     pub fit: &'a FitDetector,
     pub event: &'a Event<'a>,
+    pub hits: &'a SensorHits,
     pub doublets: &'a MiniDoublets,
     pub seeds: &'a [Seed],
 }
@@ -37,40 +40,39 @@ pub struct FitInput<'a> {
 #[derive(Clone, Debug)]
 pub struct FitDetector {
     pub model: Model,
-    /// The [`module_template`] of each module.
+    /// The [`sensor_template`] of each sensor, and the [`module_template`] of each stacked module.
+    pub sensors: Vec<Measurement>,
     pub modules: Vec<Measurement>,
-    /// The barrel layers, and then the disks at +z and -z of each endcap layer.
     pub surfaces: Vec<Surface>,
-    /// The index in `surfaces` of each module.
+    /// The index in `surfaces` of each sensor.
     pub surface_of: Vec<u32>,
+    pub passive: Vec<Passive>,
     /// The most surfaces that a track crosses.
     pub most_layers: usize,
+    pub has_single_sensors: bool,
+    /// With single sensors, one for each kind of pass that finds seeds among the hits.
+    pub passes: Vec<Pass>,
 }
 
 impl FitDetector {
     pub fn new(tracker: &Tracker, config: &Config) -> Self {
-        let barrels = tracker.barrel_layers() as u32;
-        let surface_of: Vec<_> = (tracker.anchors().zip(&tracker.modules))
-            .map(|(anchor, module)| match module.layer.checked_sub(barrels) {
-                Some(disk) => barrels + 2 * disk + u32::from(anchor.centre[2] < 0.0),
-                None => module.layer,
-            })
-            .collect();
-        let sides = |layer: &Layer| if layer.endcap { &[1.0, -1.0][..] } else { &[1.0] };
-        let layers = tracker.layers.iter().flat_map(|layer| sides(layer).iter().map(move |&side| (layer, side)));
-        let surfaces = layers.zip(0..).map(|((layer, side), index)| {
-            let anchors = tracker.anchors().zip(&surface_of).filter(|&(_, &surface)| surface == index);
-            surface_round(layer, side, anchors.map(|(anchor, _)| anchor))
-        });
-        let most_curvature = config.curvature_at(config.pt_min);
+        let model = Model::new(config);
+        let (surfaces, surface_of) = surfaces_of(tracker);
+        let towards = |side: f32| surfaces.iter().filter(|own| !own.is_disk() || own.middle * side > 0.0).count();
         let modules = (tracker.sensors.as_chunks().0.iter().zip(&tracker.modules))
-            .map(|([anchor, partner], module)| module_template(anchor, partner, module.gap, most_curvature));
+            .map(|([anchor, partner], module)| module_template(anchor, partner, module.gap, model.most_curvature));
+        let has_single_sensors = !tracker.single_sensors().is_empty();
+        let kinds = PassKind::ALL.into_iter().filter(|_| has_single_sensors);
         Self {
-            model: Model::new(config),
+            model,
+            sensors: tracker.sensors.iter().map(sensor_template).collect(),
             modules: modules.collect(),
-            surfaces: surfaces.collect(),
             surface_of,
-            most_layers: tracker.layers.len(),
+            passive: tracker.passive.clone(),
+            most_layers: towards(1.0).max(towards(-1.0)),
+            has_single_sensors,
+            passes: kinds.map(|kind| Pass::new(kind, &surfaces, &tracker.passive, config)).collect(),
+            surfaces,
         }
     }
 }

@@ -10,6 +10,8 @@ use crate::Config;
 #[rule(pod)]
 pub struct Model {
     pub field: MagneticField,
+    /// That of a track of `pt_min`.
+    pub most_curvature: f32,
     /// The variance of the collision point across the beam.
     pub beam_variance: f32,
     pub pixel_sigma_u: f32,
@@ -21,7 +23,7 @@ pub struct Model {
     pub energy_loss: f32,
     pub mass: f32,
     pub window_sigmas: f32,
-    /// The log of the chance that a track leaves no mini-doublet in a layer that it crosses.
+    /// The log of the chance that a track leaves no measurement in a layer that it crosses.
     pub hole_evidence: f32,
     pub most_holes: u32,
     pub seeded_evidence: f32,
@@ -37,6 +39,7 @@ impl Model {
         let fit = config.fit;
         Self {
             field: MagneticField { curvature_at_1_gev: config.curvature_at(1.0) },
+            most_curvature: config.curvature_at(config.pt_min),
             beam_variance: (config.beam_size[0] * config.beam_size[1]) as f32,
             pixel_sigma_u: fit.pixel_resolution[0] as f32,
             pixel_sigma_v: fit.pixel_resolution[1] as f32,

@@ -1,10 +1,12 @@
 //! The layers as simple shapes, through which tracks are followed.
 
-use ferreco_core::math::{max, min};
+use std::collections::BTreeMap;
+
 use ferreco_core::prelude::*;
 
-use super::LEAST_LENGTH;
-use crate::geometry::{Layer, Sensor};
+use super::{REACH_SIGMAS, SIGMA_PER_PITCH, vector};
+use crate::Tracker;
+use crate::geometry::Sensor;
 
 /// A thick cylinder round a barrel layer, or a thick disk round one end of an endcap layer.
 #[rule(pod)]
@@ -13,22 +15,17 @@ pub struct Surface {
     pub disk: f32,
     /// The mean radius of a cylinder, or the mean z of a disk.
     pub middle: f32,
-    /// Half of the range of that coordinate, with the sign in which it changes along a track.
+    /// Half of the range of that coordinate.
     pub half_depth: f32,
     /// Its edges: in z for a cylinder, and in radius for a disk.
     pub low: f32,
     pub high: f32,
-    /// Half the length of its longest anchor strips.
-    pub half_strip: f32,
-    /// The least [`elevation`] in it, and the inverse of the range of elevations.
-    pub least_elevation: f32,
-    pub per_elevation: f32,
-}
-
-/// A cheap substitute for the polar angle, from -1 along -z to 1 along +z. It changes little along a track.
-#[rule]
-pub fn elevation(radius: f32, z: f32) -> f32 {
-    z / max(radius + z.abs(), LEAST_LENGTH)
+    /// The most by which the azimuth of a hit can differ from that of its particle.
+    pub phi_reach: f32,
+    /// The mean thickness of its sensors or stacks, in radiation lengths.
+    pub material: f32,
+    /// The length of its shortest pixels or strips.
+    pub cell_length: f32,
 }
 
 #[rule]
@@ -38,38 +35,69 @@ impl Surface {
         self.disk > 0.0f32
     }
 
-    /// An elevation as a fraction of the surface's range, from 0 to 1.
+    /// The coordinate of a point in which the surface has its edges.
     #[inline(always)]
-    pub fn height(self, elevation: f32) -> f32 {
-        min(max((elevation - self.least_elevation) * self.per_elevation, 0.0f32), 1.0f32)
+    pub fn along(self, radius: f32, z: f32) -> f32 {
+        if self.is_disk() { radius } else { z }
     }
 }
 
-/// The surface round these anchor sensors of a layer. `side` is -1 for a disk at negative z, and otherwise 1.
-pub fn surface_round<'a>(layer: &Layer, side: f32, anchors: impl Iterator<Item = &'a Sensor>) -> Surface {
-    let mut least_elevation = 1.0f32;
-    let mut most_elevation = -1.0f32;
-    let mut half_strip = 0.0f32;
-    // How much further from the beam the edges of a flat barrel module are than its middle.
-    let mut overhang = 0.0f32;
-    for anchor in anchors {
-        for elevation in anchor.ends().map(|end| elevation(end.r, end.z)) {
-            least_elevation = least_elevation.min(elevation);
-            most_elevation = most_elevation.max(elevation);
+/// The surfaces of a tracker, and the index among them of each sensor. The cylinders come first, from the inside out,
+/// and then the disks, from the middle to both ends.
+pub fn surfaces_of(tracker: &Tracker) -> (Vec<Surface>, Vec<u32>) {
+    let mut layers = BTreeMap::<_, Vec<usize>>::new();
+    for (index, (sensor, &place)) in tracker.sensors.iter().zip(&tracker.places).enumerate() {
+        layers.entry((place, place.endcap && sensor.centre[2] < 0.0)).or_default().push(index);
+    }
+    let mut layers = Vec::from_iter(layers.into_iter().map(|((place, _), sensors)| {
+        let surface = surface_round(tracker, &sensors, place.endcap);
+        (surface, sensors)
+    }));
+    layers.sort_by(|(a, _), (b, _)| a.disk.total_cmp(&b.disk).then(a.middle.abs().total_cmp(&b.middle.abs())));
+    let mut surface_of = vec![0; tracker.sensors.len()];
+    for ((_, sensors), surface) in layers.iter().zip(0..) {
+        sensors.iter().for_each(|&sensor| surface_of[sensor] = surface);
+    }
+    (layers.into_iter().map(|(surface, _)| surface).collect(), surface_of)
+}
+
+fn surface_round(tracker: &Tracker, sensors: &[usize], is_disk: bool) -> Surface {
+    let widened = |[low, high]: [f32; 2], value: f32| [low.min(value), high.max(value)];
+    let mut across = [f32::MAX, f32::MIN];
+    let mut along = across;
+    let mut phi_reach = 0.0f32;
+    let mut cell_length = f32::MAX;
+    let mut count = 0.0;
+    // A pair stands where its anchor hit is.
+    for &index in sensors.iter().filter(|&&index| !tracker.is_partner(index)) {
+        let sensor = &tracker.sensors[index];
+        for point in sensor.outline() {
+            across = widened(across, if is_disk { point.z } else { point.r });
+            along = widened(along, if is_disk { point.r } else { point.z });
         }
-        half_strip = half_strip.max(0.5 * anchor.pitch_v);
-        overhang = overhang.max(0.5 * anchor.half_u * anchor.half_u / anchor.radius());
+        phi_reach = phi_reach.max(phi_reach_of(sensor));
+        cell_length = cell_length.min(sensor.pitch_u.max(sensor.pitch_v));
+        count += 1.0;
     }
-    let near = layer.across[0];
-    let far = layer.across[1] + if layer.endcap { 0.0 } else { overhang };
     Surface {
-        disk: layer.endcap.into(),
-        middle: side * 0.5 * (near + far),
-        half_depth: side * 0.5 * (far - near),
-        low: layer.along[0],
-        high: layer.along[1],
-        half_strip,
-        least_elevation,
-        per_elevation: 1.0 / (most_elevation - least_elevation).max(f32::EPSILON),
+        disk: is_disk.into(),
+        middle: 0.5 * (across[0] + across[1]),
+        half_depth: 0.5 * (across[1] - across[0]),
+        low: along[0],
+        high: along[1],
+        phi_reach,
+        material: sensors.iter().map(|&index| tracker.sensors[index].material).sum::<f32>() / count,
+        cell_length,
     }
+}
+
+fn phi_reach_of(sensor: &Sensor) -> f32 {
+    let centre = vector(sensor.centre);
+    let radius = sensor.radius();
+    let reach = |axis: [f32; 3], pitch: f32, half_width: f32| {
+        // An axis that is radial in the middle of the sensor is not so at its edges.
+        let sideways = centre.cross_xy(vector(axis)).abs() + half_width * vector(axis).radius();
+        REACH_SIGMAS * SIGMA_PER_PITCH * pitch * sideways / (radius * radius)
+    };
+    reach(sensor.u, sensor.pitch_u, sensor.half_v) + reach(sensor.v, sensor.pitch_v, sensor.half_u)
 }

@@ -7,60 +7,95 @@ use ferreco_core::simd::{Simd, simd};
 
 use super::Steps;
 use crate::Candidates;
+use crate::bins::cpu::Bins;
 use crate::duplicates::cpu::{Comparison, HitSharing};
-use crate::fit_model::{CandidateList, FitInput};
-use crate::follow::cpu::Follower;
-use crate::follow::rules::kind;
+use crate::fit_model::{CandidateList, FitDetector, FitInput, vector};
+use crate::follow::cpu::{Follower, Terrain};
+use crate::follow::rules::{classified, kind};
+use crate::given::GivenTracks;
 use crate::kalman::cpu::final_fit;
 use crate::kalman::rules::Fitted;
 use crate::measurements::cpu::EventMeasurements;
+use crate::overlaps::cpu::Overlaps;
+use crate::seeding::PassKind;
+use crate::seeding::cpu::{Seeder, SeedingInput};
 use crate::triplets::Triplet;
 
 /// The memory that the fit and the selection by it reuse from event to event.
 #[derive(Clone, Debug, Default)]
 pub struct FitWorkspace {
-    /// The number of windows and of groups of tracks that held more than the limits allow.
-    pub limited: u32,
     measurements: EventMeasurements,
+    bins: Bins,
     list: CandidateList,
-    /// The first candidate of the present round.
+    spare_list: CandidateList,
+    /// The present round, and its first candidate.
+    round: u32,
     round_start: usize,
+    seeder: Seeder,
     follower: Follower,
     sharing: HitSharing,
+    overlaps: Overlaps,
     fitted: Vec<Fitted>,
     comparison: Comparison,
+    given: GivenTracks,
+    /// The number of groups of tracks that held more than are compared.
+    limited_groups: u32,
 }
 
 impl FitWorkspace {
+    /// Starts an event, and follows its given seeds.
     pub fn find_seeded<S: Simd>(&mut self, simd: S, input: FitInput, clock: &mut StageClock) {
-        let measurements = &mut self.measurements;
+        let Self { measurements, bins, .. } = self;
+        let fit = input.fit;
         measurements.measure(simd, input);
-        self.follower.search.fill(simd, input, &measurements.all);
+        bins.fill(simd, measurements, fit.surfaces.len());
+        self.follower.search.fill(simd, bins, &measurements.all);
+        if fit.has_single_sensors {
+            self.seeder.fill(simd, Terrain { fit, measurements, bins });
+        }
         self.sharing.reset(measurements.key_count, &measurements.seed_table.keys);
-        self.list.reset(measurements.seed_table.most_measurements() as usize + input.fit.most_layers);
+        self.list.reset(measurements.seed_table.most_measurements() as usize + fit.most_layers);
         let Ok(()) = super::find_seeded(&mut CpuSteps { simd, input, work: self, clock });
     }
 
-    /// Whether an accepted track uses each outer hit.
+    /// Whether an accepted track uses each hit.
     pub fn used_hits(&self) -> &[bool] {
         &self.sharing.used
     }
 
-    pub fn find_seedless<S: Simd>(&mut self, simd: S, input: FitInput, triplets: &[Triplet], clock: &mut StageClock) {
-        let Ok(()) = super::find_seedless(&mut CpuSteps { simd, input, work: self, clock }, triplets);
+    pub fn find_from_hits<S: Simd>(&mut self, simd: S, input: FitInput, pass: PassKind, clock: &mut StageClock) {
+        let Ok(()) = super::find_from_hits(&mut CpuSteps { simd, input, work: self, clock }, pass);
     }
 
-    /// Fits the accepted candidates, and appends those that are kept to `tracks`.
-    pub fn finish<S: Simd>(&mut self, simd: S, input: FitInput, tracks: &mut Candidates, clock: &mut StageClock) {
-        let Ok(_) = super::finish(&mut CpuSteps { simd, input, work: self, clock }, &());
+    pub fn find_from_triplets<S: Simd>(
+        &mut self,
+        simd: S,
+        input: FitInput,
+        triplets: &[Triplet],
+        clock: &mut StageClock,
+    ) {
+        let Ok(()) = super::find_from_triplets(&mut CpuSteps { simd, input, work: self, clock }, triplets);
+    }
+
+    /// Fits the accepted candidates, and appends those that are kept to `tracks`. Returns how often a limit on the
+    /// work has cut a list short in this event.
+    pub fn finish<S: Simd>(
+        &mut self,
+        simd: S,
+        input: FitInput,
+        tracks: &mut Candidates,
+        clock: &mut StageClock,
+    ) -> u32 {
+        let Ok(()) = super::finish(&mut CpuSteps { simd, input, work: self, clock });
         let accepted = self.sharing.accepted.iter().zip(&self.fitted);
         for ((&index, &fitted), _) in accepted.zip(&self.comparison.kept).filter(|&(_, &kept)| kept) {
             let seed = input.seeds.get(self.list.all[index as usize].seed as usize).map(|seed| seed.input);
-            let mds = self.list.mds(index).iter().map(|&md| &input.doublets.all[md as usize]);
-            let kind = kind(seed.is_some(), mds.len() as u32);
-            tracks.push(kind, seed, mds.flat_map(|md| [md.anchor, md.partner]));
+            let found = self.list.found(index);
+            let hits = found.iter().flat_map(|&found| self.measurements.sources[found as usize].hits());
+            tracks.push(kind(seed.is_some(), found.len() as u32), seed, hits);
             tracks.fitted.push(fitted);
         }
+        self.seeder.limited + self.follower.search.limited + self.limited_groups
     }
 
     /// Fits the tracks that the `cms` selection has appended for this event.
@@ -72,6 +107,16 @@ impl FitWorkspace {
         final_fit(simd, input, &self.measurements.all, &self.list, accepted, &mut tracks.fitted);
     }
 
+    /// Fits the tracks that the event gives, and appends them to `tracks`.
+    pub fn fit_given<S: Simd>(&mut self, simd: S, input: FitInput, tracks: &mut Candidates) {
+        let given = &mut self.given;
+        given.reset([input.event]);
+        given.add(&input.detector.tracker, input.fit, input.event);
+        self.fitted.clear();
+        final_fit(simd, input, &given.measurements, &given.list, &given.fittable, &mut self.fitted);
+        given.push(0..input.event.tracks.len(), &self.fitted, tracks);
+    }
+
     #[simd]
     fn start_seeds<S: Simd>(&mut self, _simd: S, input: FitInput, round: u32) {
         for (&keys, seed) in self.measurements.seed_table.keys.iter().zip(0..) {
@@ -79,6 +124,11 @@ impl FitWorkspace {
                 self.list.push(|row| self.measurements.seed_candidate(input, seed, row));
             }
         }
+    }
+
+    fn start_round(&mut self, round: u32) {
+        self.round = round;
+        self.round_start = self.list.all.len();
     }
 }
 
@@ -94,32 +144,54 @@ type Done = Result<(), Infallible>;
 impl<S: Simd> Steps for CpuSteps<'_, S> {
     type Error = Infallible;
     type Triplets = [Triplet];
-    type List = ();
-    type Fits = ();
 
     fn start_seeds(&mut self, round: u32) -> Done {
-        self.work.round_start = self.work.list.all.len();
+        self.work.start_round(round);
         self.work.start_seeds(self.simd, self.input, round);
         Ok(())
     }
 
+    fn start_pass(&mut self, pass: PassKind) -> Done {
+        self.work.start_round(self.work.round + 1);
+        let FitWorkspace { measurements, bins, list, seeder, sharing, .. } = self.work;
+        let FitInput { detector, fit, event, .. } = self.input;
+        let input = SeedingInput {
+            terrain: Terrain { fit, measurements, bins },
+            pass: &fit.passes[pass as usize],
+            beam: vector(event.beam_spot()),
+            used: &sharing.used,
+            most_neighbours: detector.config.limits.seed_neighbours,
+        };
+        seeder.run(self.simd, input, list);
+        if std::env::var_os("COUNTS").is_some() {
+            eprint!(
+                "{pass:?} {} seeds, {} accepted before; ",
+                list.all.len() - self.work.round_start,
+                sharing.accepted.len()
+            );
+        }
+        Ok(())
+    }
+
     fn start_triplets(&mut self, triplets: &[Triplet]) -> Done {
-        let FitWorkspace { measurements, list, round_start, follower, .. } = self.work;
-        *round_start = list.all.len();
-        follower.start_triplets(self.simd, self.input, &measurements.all, triplets, list);
+        self.work.start_round(self.work.round + 1);
+        let FitWorkspace { measurements, bins, list, follower, .. } = self.work;
+        follower.start_triplets(self.simd, Terrain { fit: self.input.fit, measurements, bins }, triplets, list);
         Ok(())
     }
 
-    fn follow(&mut self, _: &()) -> Done {
-        let FitWorkspace { measurements, list, round_start, follower, limited, .. } = self.work;
-        follower.follow(self.simd, self.input, &measurements.all, list, *round_start);
-        *limited = follower.search.limited;
+    fn follow(&mut self, heading: f32) -> Done {
+        let FitWorkspace { measurements, bins, list, round_start, follower, .. } = self.work;
+        let terrain = Terrain { fit: self.input.fit, measurements, bins };
+        follower.follow(self.simd, terrain, self.input.seeds, list, *round_start, heading);
         Ok(())
     }
 
-    fn accept(&mut self, round: u32) -> Done {
-        let FitWorkspace { measurements, list, round_start, sharing, .. } = self.work;
-        sharing.accept(self.input, &measurements.seed_table.keys, list, *round_start, round);
+    fn accept(&mut self) -> Done {
+        let FitWorkspace { measurements, list, round, round_start, sharing, .. } = self.work;
+        let model = self.input.fit.model;
+        list.all[*round_start..].iter_mut().for_each(|candidate| *candidate = classified(*candidate, model));
+        sharing.accept(measurements, list, *round_start, *round, model);
         Ok(())
     }
 
@@ -128,21 +200,34 @@ impl<S: Simd> Steps for CpuSteps<'_, S> {
         Ok(())
     }
 
-    fn final_fit(&mut self, _: &()) -> Done {
+    fn add_overlaps(&mut self) -> Done {
+        let FitWorkspace { measurements, bins, list, spare_list, follower, sharing, overlaps, .. } = self.work;
+        let terrain = Terrain { fit: self.input.fit, measurements, bins };
+        overlaps.complete(self.simd, terrain, &mut follower.search, list, &sharing.accepted, spare_list);
+        std::mem::swap(list, spare_list);
+        sharing.accepted.iter_mut().zip(0..).for_each(|(accepted, index)| *accepted = index);
+        Ok(())
+    }
+
+    fn final_fit(&mut self) -> Done {
         let FitWorkspace { measurements, list, sharing, fitted, .. } = self.work;
         fitted.clear();
         final_fit(self.simd, self.input, &measurements.all, list, &sharing.accepted, fitted);
         Ok(())
     }
 
-    fn compare(&mut self, _: &(), _: &()) -> Done {
-        let FitWorkspace { measurements, list, sharing, fitted, comparison, limited, .. } = self.work;
-        *limited += comparison.run(self.simd, self.input, &measurements.all, list, &sharing.accepted, fitted);
+    fn compare(&mut self) -> Done {
+        let FitWorkspace { measurements, list, sharing, fitted, comparison, limited_groups, .. } = self.work;
+        *limited_groups = comparison.run(self.simd, self.input, &measurements.all, list, &sharing.accepted, fitted);
         Ok(())
     }
 
     fn lap(&mut self, stage: &'static str) -> Done {
         self.clock.lap(stage);
         Ok(())
+    }
+
+    fn detector(&self) -> &FitDetector {
+        self.input.fit
     }
 }

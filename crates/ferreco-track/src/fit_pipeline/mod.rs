@@ -1,7 +1,8 @@
-//! The order of the `fit` selection's steps, for both devices, and the fit of the `cms` selection's tracks.
+//! The order of the `fit` selection's steps, for both devices, and the fit of the other selections' tracks.
 //!
-//! A driver first makes the [measurements](crate::measurements), and then runs the three parts below in order. Between
-//! the first two, its caller makes segments and triplets of the mini-doublets that the seeded tracks have not used.
+//! A driver first makes the [measurements](crate::measurements) and sorts them into [bins](crate::bins). Then each
+//! *round* starts some candidates, follows them and accepts the best, so that later rounds can leave out their hits.
+//! The functions below are the kinds of round, and the end. The [pipeline](crate::pipeline) calls them in order.
 
 pub mod cpu;
 #[cfg(feature = "gpu")]
@@ -9,60 +10,79 @@ pub mod gpu;
 #[cfg(test)]
 mod tests;
 
-use crate::duplicates::rules::{LEADING_SEEDS, OTHER_SEEDS, TRIPLETS};
+use crate::duplicates::rules::{LEADING_SEEDS, OTHER_SEEDS};
+use crate::fit_model::FitDetector;
+use crate::follow::rules::{INWARDS, OUTWARDS};
+use crate::seeding::PassKind;
 
-/// What a device does in each step. The CPU keeps its lists in its workspace, so it hands nothing from step to step.
+/// What a device does in each step. The first three start a round, and the next three work on its candidates.
 trait Steps {
     type Error;
     type Triplets: ?Sized;
-    /// Some of the candidates.
-    type List;
-    /// The final fit of each candidate of a list.
-    type Fits;
 
-    fn start_seeds(&mut self, round: u32) -> Result<Self::List, Self::Error>;
-    fn start_triplets(&mut self, triplets: &Self::Triplets) -> Result<Self::List, Self::Error>;
-    fn follow(&mut self, started: &Self::List) -> Result<(), Self::Error>;
-    /// Accepts those of a round's candidates that do not share too many hits.
-    fn accept(&mut self, round: u32) -> Result<(), Self::Error>;
-    /// The accepted candidates of all rounds, from the best down.
-    fn rank_accepted(&mut self) -> Result<Self::List, Self::Error>;
-    fn final_fit(&mut self, accepted: &Self::List) -> Result<Self::Fits, Self::Error>;
-    /// Which of the accepted candidates are kept after their parameters are compared.
-    fn compare(&mut self, accepted: &Self::List, fits: &Self::Fits) -> Result<Self::List, Self::Error>;
+    fn start_seeds(&mut self, round: u32) -> Result<(), Self::Error>;
+    fn start_pass(&mut self, pass: PassKind) -> Result<(), Self::Error>;
+    fn start_triplets(&mut self, triplets: &Self::Triplets) -> Result<(), Self::Error>;
+    fn follow(&mut self, heading: f32) -> Result<(), Self::Error>;
+    /// Classifies them, and accepts those that do not share too many hits.
+    fn accept(&mut self) -> Result<(), Self::Error>;
+    /// Lists the accepted candidates of all rounds, from the best down. The steps below work on that list.
+    fn rank_accepted(&mut self) -> Result<(), Self::Error>;
+    fn add_overlaps(&mut self) -> Result<(), Self::Error>;
+    fn final_fit(&mut self) -> Result<(), Self::Error>;
+    /// Decides which are kept after their parameters are compared.
+    fn compare(&mut self) -> Result<(), Self::Error>;
     /// Books the time since the last lap under this name, for `ferreco bench`.
     fn lap(&mut self, stage: &'static str) -> Result<(), Self::Error>;
+    fn detector(&self) -> &FitDetector;
 }
 
 fn find_seeded<D: Steps>(driver: &mut D) -> Result<(), D::Error> {
     driver.lap("points")?;
     for round in [LEADING_SEEDS, OTHER_SEEDS] {
-        let started = driver.start_seeds(round)?;
-        driver.follow(&started)?;
+        driver.start_seeds(round)?;
+        driver.follow(OUTWARDS)?;
         driver.lap("seeded tracks")?;
-        driver.accept(round)?;
+        driver.accept()?;
         driver.lap("cleaning by hits")?;
     }
     Ok(())
 }
 
-/// Returns the accepted candidates, with and without a seed.
-fn find_seedless<D: Steps>(driver: &mut D, triplets: &D::Triplets) -> Result<D::List, D::Error> {
-    let started = driver.start_triplets(triplets)?;
-    driver.lap("triplet fits")?;
-    driver.follow(&started)?;
-    driver.lap("seedless tracks")?;
-    driver.accept(TRIPLETS)?;
-    let accepted = driver.rank_accepted()?;
-    driver.lap("cleaning by hits")?;
-    Ok(accepted)
+fn find_from_hits<D: Steps>(driver: &mut D, pass: PassKind) -> Result<(), D::Error> {
+    let is_prompt = pass != PassKind::Displaced;
+    driver.start_pass(pass)?;
+    driver.lap(if is_prompt { "prompt seeds" } else { "displaced seeds" })?;
+    follow_seedless(driver, if is_prompt { "prompt tracks" } else { "displaced tracks" })
 }
 
-/// Returns the fits of the accepted candidates, and which of those are kept.
-fn finish<D: Steps>(driver: &mut D, accepted: &D::List) -> Result<(D::Fits, D::List), D::Error> {
-    let fits = driver.final_fit(accepted)?;
+fn find_from_triplets<D: Steps>(driver: &mut D, triplets: &D::Triplets) -> Result<(), D::Error> {
+    driver.start_triplets(triplets)?;
+    driver.lap("triplet fits")?;
+    follow_seedless(driver, "seedless tracks")
+}
+
+fn follow_seedless<D: Steps>(driver: &mut D, stage: &'static str) -> Result<(), D::Error> {
+    driver.follow(OUTWARDS)?;
+    // Among stacks alone, a track's first mini-doublet starts a triplet of its own.
+    if driver.detector().has_single_sensors {
+        driver.follow(INWARDS)?;
+    }
+    driver.lap(stage)?;
+    driver.accept()?;
+    driver.lap("cleaning by hits")
+}
+
+fn finish<D: Steps>(driver: &mut D) -> Result<(), D::Error> {
+    driver.rank_accepted()?;
+    driver.lap("cleaning by hits")?;
+    // CMS's kinds of track count layers by their pairs, so among stacks alone a layer gives one.
+    if driver.detector().has_single_sensors {
+        driver.add_overlaps()?;
+        driver.lap("overlaps")?;
+    }
+    driver.final_fit()?;
     driver.lap("fit")?;
-    let kept = driver.compare(accepted, &fits)?;
-    driver.lap("cleaning by parameters")?;
-    Ok((fits, kept))
+    driver.compare()?;
+    driver.lap("cleaning by parameters")
 }

@@ -133,6 +133,11 @@ impl Tracker {
         &self.sensors[2 * self.modules.len()..]
     }
 
+    /// Whether a sensor is in a module, and is not that of its anchor hits.
+    pub(crate) fn is_partner(&self, sensor: usize) -> bool {
+        sensor < 2 * self.modules.len() && sensor % 2 == 1
+    }
+
     /// The median gap of a module, if the tracker's sizes make sense only as millimetres.
     ///
     /// Stacked silicon sensors are 1 to 7 mm apart, and have pitches from 50 to 200 micrometres. A pitch tells nothing

@@ -21,6 +21,15 @@ pub struct Passive {
     pub material: f32,
 }
 
+#[rule]
+impl Passive {
+    /// Whether it is a disk, and not a cylinder.
+    #[inline(always)]
+    pub fn is_disk(self) -> bool {
+        self.z_min == self.z_max
+    }
+}
+
 impl Passive {
     /// Refuses a row of a table that is neither a cylinder nor a disk.
     pub fn check(&self, row: usize) -> Result<(), Invalid> {

@@ -57,12 +57,22 @@ impl Sensor {
         2.0 * self.half_v * (2.0 * self.half_u - self.taper.abs())
     }
 
+    /// The point at these coordinates in its plane.
+    fn point(&self, u: f32, v: f32) -> RzPoint {
+        let [x, y, z] = std::array::from_fn(|axis| self.centre[axis] + v * self.v[axis] + u * self.u[axis]);
+        RzPoint { r: (x * x + y * y).sqrt(), z }
+    }
+
     /// The two ends of its middle strip.
     pub(crate) fn ends(&self) -> [RzPoint; 2] {
-        [-self.half_v, self.half_v].map(|along| {
-            let [x, y, z] = std::array::from_fn(|axis| self.centre[axis] + along * self.v[axis]);
-            RzPoint { r: (x * x + y * y).sqrt(), z }
-        })
+        [-self.half_v, self.half_v].map(|along| self.point(0.0, along))
+    }
+
+    /// Its corners, the middles of its edges, and its centre.
+    pub(crate) fn outline(&self) -> impl Iterator<Item = RzPoint> {
+        let [low, high] = self.half_widths();
+        let rows = [(-self.half_v, low), (0.0, 0.5 * (low + high)), (self.half_v, high)];
+        rows.into_iter().flat_map(|(v, half_u)| [-half_u, 0.0, half_u].map(|u| self.point(u, v)))
     }
 }
 

@@ -2,11 +2,15 @@
 
 use ferreco_core::lanes::{Indices, LANES, Tile, gather_field, lanes, load, tile};
 use ferreco_core::simd::{Simd, prefetch, simd};
+use ferreco_core::vector::Vector;
 
-use super::rules::{Filter, Fitted, parameters_at_beam};
-use crate::fit_model::{CandidateList, FitInput, Measurement, MeasurementTile, Model, vector};
+use super::rules::{Chord, Filter, Fitted, Scatterers, closest_approach, parameters_at_beam};
+use crate::fit_model::{CandidateList, FitDetector, FitInput, Measurement, MeasurementTile, Model, vector};
+use crate::follow::rules::INWARDS;
+use crate::geometry::Passive;
 
 pub type FilterTile = Tile<Filter, { size_of::<Filter>() / 4 }>;
+pub type ScattererTile = Tile<Scatterers, { size_of::<Scatterers>() / 4 }>;
 
 /// The indices of sixteen tracks' measurements, from the inside out. Each track has a run of `indices`.
 pub struct Sequences<'a> {
@@ -29,55 +33,127 @@ impl<'a> Sequences<'a> {
 
     /// The measurement that each track reaches in so many steps, or the one at which it ends.
     #[inline(always)]
-    fn index_after<S: Simd>(&self, simd: S, steps: Indices, backwards: bool) -> Indices {
+    pub fn index_after<S: Simd>(&self, simd: S, steps: Indices, heading: f32) -> Indices {
         let entries = lanes!(|lane| {
             let last = self.lengths[lane] - 1;
-            self.starts[lane] + if backwards { last.saturating_sub(steps[lane]) } else { last.min(steps[lane]) }
+            self.starts[lane]
+                + if heading == INWARDS { last.saturating_sub(steps[lane]) } else { last.min(steps[lane]) }
         });
         gather_field(simd, self.indices, &entries, |&index| index)
     }
+
+    #[inline(always)]
+    pub fn longest(&self) -> u32 {
+        self.lengths.into_iter().fold(0, u32::max)
+    }
 }
 
-/// Filters that have taken in all of their measurements, with the sums over those.
+/// Filters that have taken in some of their measurements, with the sums over those.
 pub struct FitTile {
     pub filters: FilterTile,
     pub chi2: [f32; LANES],
     pub evidence: [f32; LANES],
+    /// How many of them are pairs.
+    pub pairs: Indices,
 }
 
-#[simd]
-pub fn run_filter<S: Simd>(simd: S, all: &[Measurement], tracks: &Sequences, backwards: bool, model: Model) -> FitTile {
-    let lengths = tracks.lengths;
-    let first = MeasurementTile::gather(simd, all, &tracks.index_after(simd, [0; LANES], backwards));
-    let halves = lanes!(|lane| lengths[lane] / 2);
-    let middle = MeasurementTile::gather(simd, all, &tracks.index_after(simd, halves, backwards));
-    let last = MeasurementTile::gather(simd, all, &tracks.index_after(simd, lengths, backwards));
-    let mut next = tracks.index_after(simd, [1; LANES], backwards);
-    let time_sign = if backwards { -1.0 } else { 1.0 };
-    let mut filters = tile!(|lane| {
-        let curvature = tracks.known_curvatures[lane];
-        Filter::start(first.at(lane), middle.at(lane).position, last.at(lane).position, curvature, time_sign, model)
-    });
-    let mut chi2 = lanes!(|lane| filters.at(lane).chi2);
-    let mut evidence = lanes!(|lane| filters.at(lane).evidence);
-    for step in 1..lengths.into_iter().fold(0, u32::max) {
-        let measurements = MeasurementTile::gather(simd, all, &next);
-        next = tracks.index_after(simd, [step + 1; LANES], backwards);
-        next.iter().for_each(|&index| prefetch(all, index as usize));
-        let after = filtered(simd, &filters, &measurements, model);
-        let active = lanes!(|lane| step < lengths[lane]);
-        chi2 = lanes!(|lane| if active[lane] { chi2[lane] + after.at(lane).chi2 } else { chi2[lane] });
-        evidence = lanes!(|lane| if active[lane] { evidence[lane] + after.at(lane).evidence } else { evidence[lane] });
+impl FitTile {
+    /// The filters at their first measurements.
+    #[simd]
+    #[inline(never)]
+    pub fn start<S: Simd>(simd: S, all: &[Measurement], tracks: &Sequences, heading: f32, model: Model) -> Self {
+        let lengths = tracks.lengths;
+        let first = MeasurementTile::gather(simd, all, &tracks.index_after(simd, [0; LANES], heading));
+        let halves = lanes!(|lane| lengths[lane] / 2);
+        let middle = MeasurementTile::gather(simd, all, &tracks.index_after(simd, halves, heading));
+        let last = MeasurementTile::gather(simd, all, &tracks.index_after(simd, lengths, heading));
+        let filters = tile!(|lane| {
+            let curvature = tracks.known_curvatures[lane];
+            Filter::start(first.at(lane), middle.at(lane).position, last.at(lane).position, curvature, heading, model)
+        });
+        Self {
+            chi2: lanes!(|lane| filters.at(lane).chi2),
+            evidence: lanes!(|lane| filters.at(lane).evidence),
+            pairs: lanes!(|lane| u32::from(first.at(lane).is_pair())),
+            filters,
+        }
+    }
+
+    /// Takes in the measurement that is `step` after the first, in each track that has one.
+    #[simd]
+    #[inline(never)]
+    pub fn advance<S: Simd>(
+        &mut self,
+        simd: S,
+        fit: &FitDetector,
+        all: &[Measurement],
+        tracks: &Sequences,
+        step: u32,
+        heading: f32,
+    ) {
+        let Self { filters, chi2, evidence, pairs } = self;
+        let measurements = MeasurementTile::gather(simd, all, &tracks.index_after(simd, [step; LANES], heading));
+        tracks.index_after(simd, [step + 1; LANES], heading).iter().for_each(|&index| prefetch(all, index as usize));
+        let passive = passive_between(simd, &fit.passive, filters, &tile!(|lane| measurements.at(lane).position));
+        let after = filtered(simd, filters, &measurements, &passive, fit.model);
+        let active = lanes!(|lane| step < tracks.lengths[lane]);
+        *chi2 = lanes!(|lane| if active[lane] { chi2[lane] + after.at(lane).chi2 } else { chi2[lane] });
+        *evidence = lanes!(|lane| if active[lane] { evidence[lane] + after.at(lane).evidence } else { evidence[lane] });
+        *pairs = lanes!(|lane| pairs[lane] + u32::from(active[lane] & measurements.at(lane).is_pair()));
         filters.replace_where(simd, &after, active);
     }
-    FitTile { filters, chi2, evidence }
+}
+
+#[inline(always)]
+pub fn run_filter<S: Simd>(
+    simd: S,
+    fit: &FitDetector,
+    all: &[Measurement],
+    tracks: &Sequences,
+    heading: f32,
+) -> FitTile {
+    let mut fits = FitTile::start(simd, all, tracks, heading, fit.model);
+    for step in 1..tracks.longest() {
+        fits.advance(simd, fit, all, tracks, step, heading);
+    }
+    fits
 }
 
 /// The filter's step is long, so it is compiled only here.
 #[simd]
 #[inline(never)]
-pub fn filtered<S: Simd>(_simd: S, filters: &FilterTile, measurements: &MeasurementTile, model: Model) -> FilterTile {
-    tile!(|lane| filters.at(lane).filtered(measurements.at(lane), model))
+pub fn filtered<S: Simd>(
+    _simd: S,
+    filters: &FilterTile,
+    measurements: &MeasurementTile,
+    passive: &ScattererTile,
+    model: Model,
+) -> FilterTile {
+    tile!(|lane| filters.at(lane).filtered(measurements.at(lane), passive.at(lane), model))
+}
+
+/// The passive material between each filter and a point.
+#[simd]
+#[inline(never)]
+pub fn passive_between<S: Simd>(
+    _simd: S,
+    passive: &[Passive],
+    filters: &FilterTile,
+    ends: &Tile<Vector, 3>,
+) -> ScattererTile {
+    let mut sums = ScattererTile::zeroed();
+    if passive.is_empty() {
+        return sums;
+    }
+    let chords: Tile<Chord, { size_of::<Chord>() / 4 }> =
+        tile!(|lane| Chord::new(filters.at(lane).state.position, ends.at(lane)));
+    for &piece in passive {
+        sums = match piece.is_disk() {
+            true => tile!(|lane| sums.at(lane).with_disk(chords.at(lane), piece)),
+            false => tile!(|lane| sums.at(lane).with_cylinder(chords.at(lane), piece)),
+        };
+    }
+    sums
 }
 
 /// Appends the final fit of each `chosen` candidate to `fitted`.
@@ -94,9 +170,13 @@ pub fn final_fit<S: Simd>(
     let beam = vector(input.event.beam_spot());
     for start in (0..chosen.len()).step_by(LANES) {
         let indices = load(chosen, start);
-        let fits = run_filter(simd, all, &Sequences::of_candidates(list, &indices), true, model);
-        let ndof = lanes!(|lane| list.all[indices[lane] as usize].ndof());
-        let tracks = tile!(|lane| parameters_at_beam(fits.filters.at(lane), beam, fits.chi2[lane], ndof[lane], model));
+        let FitTile { filters, chi2, pairs, .. } =
+            run_filter(simd, input.fit, all, &Sequences::of_candidates(list, &indices), INWARDS);
+        let ndof = lanes!(|lane| list.all[indices[lane] as usize].ndof(pairs[lane]));
+        let closest = tile!(|lane| closest_approach(filters.at(lane), beam));
+        let passive = passive_between(simd, &input.fit.passive, &filters, &closest);
+        let tracks =
+            tile!(|lane| parameters_at_beam(filters.at(lane), beam, passive.at(lane), chi2[lane], ndof[lane], model));
         fitted.extend((0..LANES.min(chosen.len() - start)).map(|lane| tracks.at(lane)));
     }
 }

@@ -1,18 +1,24 @@
 //! Makes the measurements of one event, sixteen at a time.
 
-use ferreco_core::lanes::{LANES, Tile, consecutive, lanes, load, tile};
+use ferreco_core::NONE;
+use ferreco_core::lanes::{LANES, Tile, consecutive, gather_field, lanes, load, tile};
 use ferreco_core::records::Records;
 use ferreco_core::simd::{Simd, prefetch, simd};
 use ferreco_core::vector::Vector;
 
 use super::rules::*;
 use super::seed_table::SeedTable;
-use crate::Candidates;
-use crate::fit_model::{Candidate, CandidateList, FitInput, Measurement, MeasurementTile, vector};
+use crate::fit_model::{Candidate, CandidateList, FitInput, Measurement, MeasurementTile, SEEDLESS, Source, vector};
+use crate::hits::SingleBlock;
+use crate::{Candidates, Event};
 
 #[derive(Clone, Debug, Default)]
 pub struct EventMeasurements {
+    /// Those of the hits on single sensors, of the mini-doublets, and then of the given seeds.
     pub all: Vec<Measurement>,
+    /// One for each but those of the seeds.
+    pub sources: Vec<Source>,
+    pub first_md: u32,
     pub seed_table: SeedTable,
     offsets: SeedOffsets,
     /// The number of keys of the event's hits.
@@ -20,18 +26,44 @@ pub struct EventMeasurements {
 }
 
 impl EventMeasurements {
-    /// Measures the mini-doublets and then the seeds, so that a mini-doublet and its measurement have the same index.
     #[simd]
     pub fn measure<S: Simd>(&mut self, simd: S, input: FitInput) {
+        self.all.clear();
+        self.sources.clear();
+        if input.fit.has_single_sensors {
+            self.add_single_hits(input);
+        }
+        self.first_md = self.all.len() as u32;
+        self.add_mini_doublets(simd, input);
+        self.add_seeds(simd, input);
+    }
+
+    #[inline(always)]
+    fn add_single_hits(&mut self, FitInput { detector, fit, event, hits, .. }: FitInput) {
+        for SingleBlock { sensor, hits, on_sensor } in hits.single_blocks(&detector.tracker) {
+            let template = fit.sensors[sensor as usize];
+            let surface = fit.surface_of[sensor as usize];
+            for hit in hits.start..hits.end {
+                self.all.push(measure_own_hit(template, event, hit, on_sensor as f32));
+                self.sources.push(Source { anchor: hit, partner: NONE, sensor, surface });
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_mini_doublets<S: Simd>(&mut self, simd: S, input: FitInput) {
         let FitInput { fit, event, doublets: mds, .. } = input;
         let count = mds.all.len();
-        self.all.clear();
         for start in (0..count).step_by(LANES) {
             for ahead in mds.all.iter().skip(start + LANES).take(LANES) {
                 prefetch(&fit.modules, ahead.module as usize);
             }
             let gathered = Tile::gather(simd, &mds.all, &consecutive(start, count));
-            let templates = MeasurementTile::gather(simd, &fit.modules, &lanes!(|lane| gathered.at(lane).module));
+            let mut templates = MeasurementTile::gather(simd, &fit.modules, &lanes!(|lane| gathered.at(lane).module));
+            if event.hit_errors.is_some() {
+                let hits = |lane: usize| [gathered.at(lane).anchor, gathered.at(lane).partner];
+                templates = tile!(|lane| pair_template(templates.at(lane), event, hits(lane)));
+            }
             let in_module = lanes!(|lane| mds.of(gathered.at(lane).module).count());
             let partners: Tile<Vector, 3> = tile!(|lane| vector(event.hits.at(gathered.at(lane).partner as usize)));
             let measurements: MeasurementTile = tile!(|lane| {
@@ -40,8 +72,14 @@ impl EventMeasurements {
                 measure_md(templates.at(lane), anchor, partners.at(lane), unrelated)
             });
             measurements.append_to(simd, &mut self.all, count - start);
+            let sensors = lanes!(|lane| 2 * gathered.at(lane).module);
+            let surfaces = gather_field(simd, &fit.surface_of, &sensors, |&surface| surface);
+            let sources: Tile<Source, 4> = tile!(|lane| {
+                let md = gathered.at(lane);
+                Source { anchor: md.anchor, partner: md.partner, sensor: sensors[lane], surface: surfaces[lane] }
+            });
+            sources.append_to(simd, &mut self.sources, count - start);
         }
-        self.add_seeds(simd, input);
     }
 
     /// Measures the seeds, and the hits of the `tracks` that have no fit yet, and makes a candidate of each of those.
@@ -57,11 +95,12 @@ impl EventMeasurements {
             list.push(|row| {
                 let mut candidate = match seeds.binary_search_by_key(&tracks.seeds[track], |seed| seed.input as i32) {
                     Ok(seed) => self.seed_candidate(input, seed as u32, row),
-                    Err(_) => Candidate::seedless(0),
+                    Err(_) => Candidate::seedless(0, SEEDLESS),
                 };
                 for hits in tracks.hits[track].as_chunks::<2>().0 {
                     let sensor = detector.tracker.find_sensor(event.sensor_ids[hits[0] as usize]);
                     let template = fit.modules[sensor.expect("the first stage found it") as usize / 2];
+                    let template = pair_template(template, event, hits.map(|hit| hit as u32));
                     let [anchor, partner] = hits.map(|hit| vector(event.hits.at(hit as usize)));
                     row[candidate.length as usize] = self.all.len() as u32;
                     self.all.push(measure_md(template, anchor, partner, ANY_UNRELATED));
@@ -108,4 +147,19 @@ impl EventMeasurements {
         let seeds = SeedInput { seeds: Records(input.seeds), keys: Records(keys), later_keys, offsets: self.offsets };
         seed_candidate(&seeds, seed, input.fit.model, 0, row)
     }
+}
+
+/// One hit of an event, with its own errors if it has them, and otherwise with its sensor's.
+#[inline(always)]
+pub fn measure_own_hit(template: Measurement, event: &Event, hit: u32, unrelated: f32) -> Measurement {
+    let own = event.hit_errors.map(|errors| errors.map(|errors| errors[hit as usize]));
+    let [sigma_u, sigma_v] = own.unwrap_or([template.sigma_u, template.sigma_v]);
+    measure_hit(template, vector(event.hits.at(hit as usize)), sigma_u, sigma_v, unrelated)
+}
+
+/// The template of a module for two of its hits, with their own errors if they have them.
+#[inline(always)]
+fn pair_template(template: Measurement, event: &Event, [anchor, partner]: [u32; 2]) -> Measurement {
+    let Some([u, v]) = event.hit_errors else { return template };
+    with_own_errors(template, u[anchor as usize], u[partner as usize], v[anchor as usize])
 }

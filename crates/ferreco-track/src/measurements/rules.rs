@@ -19,6 +19,28 @@ pub fn expected_unrelated(in_module: u32, in_event: u32, modules: u32) -> f32 {
     (in_module - 1u32) as f32 + in_event as f32 / modules as f32 + LEAST_UNRELATED
 }
 
+/// A hit with these errors, on the sensor that has this template.
+#[rule]
+pub fn measure_hit(template: Measurement, position: Vector, sigma_u: f32, sigma_v: f32, unrelated: f32) -> Measurement {
+    Measurement {
+        position,
+        to_partner: template.to_partner,
+        u: template.u,
+        v: template.v,
+        sigma_u,
+        sigma_v,
+        material: template.material,
+        density: template.density * unrelated,
+    }
+}
+
+/// A module's template with the errors of two of its hits: both along u, and the anchor's along v.
+#[rule]
+pub fn with_own_errors(template: Measurement, anchor_u: f32, partner_u: f32, anchor_v: f32) -> Measurement {
+    let sigma_u = (0.5f32 * (anchor_u * anchor_u + partner_u * partner_u)).sqrt();
+    measure_hit(template, template.position, sigma_u, anchor_v, 1.0f32)
+}
+
 /// A mini-doublet in the module that has this template.
 #[rule]
 pub fn measure_md(template: Measurement, anchor: Vector, partner: Vector, unrelated: f32) -> Measurement {
@@ -30,7 +52,7 @@ pub fn measure_md(template: Measurement, anchor: Vector, partner: Vector, unrela
         sigma_u: template.sigma_u,
         sigma_v: template.sigma_v,
         material: template.material,
-        pair_density: template.pair_density * unrelated,
+        density: template.density * unrelated,
     }
 }
 
@@ -48,7 +70,7 @@ pub fn measure_pixel(position: Vector, model: Model) -> Measurement {
         sigma_u: model.pixel_sigma_u,
         sigma_v: model.pixel_sigma_v,
         material: model.pixel_material,
-        pair_density: 0.0f32,
+        density: 0.0f32,
     }
 }
 
@@ -87,7 +109,7 @@ pub fn stand_in(step: u32, seed: Seed, beam: Vector, model: Model) -> Measuremen
         sigma_v: max(sigma_v, model.pixel_sigma_v),
         // A seed's errors include the scattering between its hits, but not that in its first and its last sensor.
         material: if step == 1u32 { 0.0f32 } else { model.pixel_material },
-        pair_density: 0.0f32,
+        density: 0.0f32,
     }
 }
 

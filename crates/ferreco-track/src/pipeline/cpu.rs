@@ -70,17 +70,22 @@ impl Workspace {
         let Finder { detector, slits, chi2_limits, .. } = finder;
         let config = &detector.config;
         let seeds = &objects.seeds.all[..];
-        let fit_input = |doublets| FitInput { detector, fit: &finder.fit, event, doublets, seeds };
+        let hits = &objects.hits;
+        let fit_input = |doublets| FitInput { detector, fit: &finder.fit, event, hits, doublets, seeds };
         remover.bucket_limit = config.limits.rivals;
         let mut limited = 0;
         match stage {
             Stage::MiniDoublets => {
-                let EventObjects { mini_doublets, hits, .. } = objects;
+                let EventObjects { mini_doublets, .. } = objects;
                 limited = dispatch!(level, simd => mini_doublets.find(simd, detector, slits, event, hits, scratch));
             }
             Stage::FollowSeeds => {
                 let input = fit_input(&objects.mini_doublets);
                 dispatch!(level, simd => fit.find_seeded(simd, input, clock));
+            }
+            Stage::FollowHits(pass) => {
+                let input = fit_input(&objects.mini_doublets);
+                dispatch!(level, simd => fit.find_from_hits(simd, input, pass, clock));
             }
             Stage::Segments { free_only } => {
                 let EventObjects { mini_doublets, segments, .. } = objects;
@@ -93,12 +98,11 @@ impl Workspace {
             }
             Stage::FollowTriplets => {
                 let input = fit_input(&objects.mini_doublets);
-                dispatch!(level, simd => fit.find_seedless(simd, input, &objects.triplets.all, clock));
+                dispatch!(level, simd => fit.find_from_triplets(simd, input, &objects.triplets.all, clock));
             }
             Stage::FitFollowed => {
                 let input = fit_input(&objects.mini_doublets);
-                dispatch!(level, simd => fit.finish(simd, input, candidates, clock));
-                limited = fit.limited;
+                limited = dispatch!(level, simd => fit.finish(simd, input, candidates, clock));
             }
             Stage::Quintuplets => {
                 let mds = &objects.mini_doublets;
@@ -133,6 +137,10 @@ impl Workspace {
                 cms::candidates::collect(lists, seeds, config.three_hit_candidates, candidates);
                 let input = fit_input(&objects.mini_doublets);
                 dispatch!(level, simd => fit.fit_candidates(simd, input, candidates));
+            }
+            Stage::FitGiven => {
+                let input = fit_input(&objects.mini_doublets);
+                dispatch!(level, simd => fit.fit_given(simd, input, candidates));
             }
         }
         limited

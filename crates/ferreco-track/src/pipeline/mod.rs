@@ -18,14 +18,17 @@ use crate::detector::Detector;
 use crate::fit_model::FitDetector;
 use crate::mini_doublets::Slit;
 use crate::objects::EventObjects;
+use crate::seeding::PassKind;
 use crate::{Config, Event, Selection, Tracker};
 
 #[derive(Clone, Copy, Debug)]
 enum Stage {
     MiniDoublets,
-    /// Follows the pixel seeds through the mini-doublets.
+    /// Makes the measurements, and follows the given seeds through them.
     FollowSeeds,
-    /// With `free_only`, it leaves out the mini-doublets that the seeded tracks have used.
+    /// Finds seeds among the measurements that are still free, and follows them.
+    FollowHits(PassKind),
+    /// With `free_only`, it leaves out the mini-doublets that tracks have used.
     Segments {
         free_only: bool,
     },
@@ -46,13 +49,33 @@ enum Stage {
     LastDuplicates,
     /// Collects the candidates of the `cms` selection, and fits them.
     FitCandidates,
+    /// Fits the tracks that the event gives.
+    FitGiven,
 }
 
-fn stages(config: &Config) -> Vec<Stage> {
+fn stages(tracker: &Tracker, config: &Config) -> Vec<Stage> {
     use Stage::*;
-    let mut stages = vec![MiniDoublets];
+    if config.selection == Selection::Given {
+        return vec![FitGiven];
+    }
+    let has_stacks = !tracker.modules.is_empty();
+    let has_singles = !tracker.single_sensors().is_empty();
+    let mut stages = Vec::from_iter(has_stacks.then_some(MiniDoublets));
     if config.selection == Selection::Fit {
-        stages.extend([FollowSeeds, Segments { free_only: true }, Triplets, FollowTriplets, FitFollowed]);
+        stages.push(FollowSeeds);
+        if has_singles {
+            stages.extend([PassKind::Prompt, PassKind::SecondPrompt].map(FollowHits));
+        }
+        if has_stacks {
+            stages.extend([Segments { free_only: true }, Triplets, FollowTriplets]);
+        }
+        if has_singles {
+            stages.push(FollowHits(PassKind::Displaced));
+        }
+        stages.push(FitFollowed);
+    }
+    if !has_stacks {
+        return stages;
     }
     if config.needs_all_segments() {
         stages.extend([Segments { free_only: false }, Triplets]);
@@ -79,8 +102,8 @@ impl Stage {
             Self::MatchSeeds => "matching seeds",
             Self::SeededObjects => "seeded tracks",
             Self::LastDuplicates => "last cleaning",
-            Self::FitCandidates => "fit",
-            Self::FollowSeeds | Self::FollowTriplets | Self::FitFollowed => return None,
+            Self::FitCandidates | Self::FitGiven => "fit",
+            Self::FollowSeeds | Self::FollowHits(_) | Self::FollowTriplets | Self::FitFollowed => return None,
         })
     }
 }
@@ -105,7 +128,8 @@ impl Finder {
         let stacks = tracker.modules.iter().zip(tracker.sensors.as_chunks().0);
         let slits = stacks.map(|(module, [anchor, partner])| Slit::new(module, [anchor, partner], *cuts)).collect();
         let fit = FitDetector::new(tracker, config);
-        Ok(Self { detector, slits, chi2_limits: tables::table(), fit, stages: stages(config) })
+        let stages = stages(tracker, config);
+        Ok(Self { detector, slits, chi2_limits: tables::table(), fit, stages })
     }
 
     /// The tracker, with its maps.

@@ -6,7 +6,7 @@ use ferreco_core::lanes::{LANES, RecordColumns, lanes, tile};
 use ferreco_core::simd::{Simd, simd};
 
 use crate::duplicates::rules::{TrackSummary, eta_band, is_kink, parameters_agree, summary};
-use crate::fit_model::{CandidateList, FitInput, Measurement, Model, SEEDLESS};
+use crate::fit_model::{CandidateList, FitInput, Measurement, Model};
 use crate::follow::rules::survives_fit;
 use crate::kalman::rules::Fitted;
 
@@ -91,7 +91,7 @@ impl Comparison {
                 let last_radius = all[row[row.len() - 1] as usize].position.radius();
                 let track = summary(fitted[index], first_radius, last_radius, index as u32);
                 self.tracks.push(track);
-                if candidate.class() == SEEDLESS {
+                if candidate.may_start_late() {
                     self.seedless.push(track);
                 }
             }

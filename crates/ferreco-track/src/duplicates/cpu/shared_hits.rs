@@ -2,8 +2,9 @@
 
 use ferreco_core::scratch::grown_to;
 
-use crate::duplicates::rules::{TRIPLETS, is_due, is_followed, may_share};
-use crate::fit_model::{CandidateList, FitInput};
+use crate::duplicates::rules::{OTHER_SEEDS, is_due, is_followed, may_share};
+use crate::fit_model::{CandidateList, Model};
+use crate::measurements::cpu::EventMeasurements;
 use crate::measurements::rules::SeedKeys;
 
 #[derive(Clone, Debug, Default)]
@@ -50,19 +51,26 @@ impl HitSharing {
     }
 
     /// Decides the candidates that are due in a round. Those from `first` on are new since the last one.
-    pub fn accept(&mut self, input: FitInput, seeds: &[SeedKeys], list: &CandidateList, first: usize, round: u32) {
+    pub fn accept(
+        &mut self,
+        measurements: &EventMeasurements,
+        list: &CandidateList,
+        first: usize,
+        round: u32,
+        model: Model,
+    ) {
         let class = |index: u32| list.all[index as usize].class();
-        let ever_due = (first as u32..list.all.len() as u32).filter(|&index| is_due(TRIPLETS, class(index)));
+        let ever_due = (first as u32..list.all.len() as u32).filter(|&index| is_due(OTHER_SEEDS, class(index)));
         self.pending.extend(ever_due.map(|index| list.sort_key(index)));
         self.pending.sort_unstable();
         let due = self.pending.partition_point(|&(_, index)| is_due(round, class(index)));
         for (_, index) in self.pending.drain(..due) {
             let candidate = list.all[index as usize];
-            let seed = seeds.get(candidate.seed as usize).copied();
-            let anchors = list.mds(index).iter().map(|&md| input.doublets.all[md as usize].anchor as usize);
+            let seed = measurements.seed_table.keys.get(candidate.seed as usize).copied();
+            let anchors = list.found(index).iter().map(|&found| measurements.sources[found as usize].anchor as usize);
             let used_anchors = anchors.clone().map(|key| u32::from(self.used[key])).sum::<u32>();
             let used_seed_hits = seed.map_or(0, |seed| count_keys(seed, |key| self.used[key]));
-            if may_share(candidate, used_anchors + used_seed_hits, input.fit.model) {
+            if may_share(candidate, used_anchors + used_seed_hits, model) {
                 anchors.for_each(|key| self.used[key] = true);
                 seed.inspect(|&seed| keys_of(seed).into_iter().for_each(|key| self.used[key] = true));
                 self.accepted.push(index);

@@ -2,12 +2,11 @@
 
 use ferreco_core::prelude::*;
 
-use crate::fit_model::{BARE_ESCAPED, BARE_STOPPED, Candidate, Model, SEEDLESS};
+use crate::fit_model::{BARE_ESCAPED, BARE_STOPPED, Candidate, Model};
 
-// The rounds in which candidates are found and accepted.
+// The first rounds in which candidates are found and accepted. Those without a given seed count on from there.
 pub const LEADING_SEEDS: u32 = 0;
 pub const OTHER_SEEDS: u32 = 1;
-pub const TRIPLETS: u32 = 2;
 
 /// Two hits all but fix a track from the beam, so a seed that shares as many is taken for the same particle.
 const HITS_OF_A_DUPLICATE: u32 = 2;
@@ -30,5 +29,5 @@ pub fn is_due(round: u32, class: u32) -> bool {
 /// Whether a candidate is accepted if better tracks use so many of its hits. A bare seed has none to spare.
 #[rule]
 pub fn may_share(candidate: Candidate, used: u32, model: Model) -> bool {
-    if candidate.class() > SEEDLESS { used == 0u32 } else { used as f32 <= model.most_shared * candidate.length as f32 }
+    if candidate.is_bare() { used == 0u32 } else { used as f32 <= model.most_shared * candidate.length as f32 }
 }

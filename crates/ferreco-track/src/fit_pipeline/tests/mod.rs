@@ -43,16 +43,16 @@ fn a_helix_goes_where_the_exact_one_does() {
         let end = start.propagated(90.0).position;
         assert!(end.minus(target).dot(end.minus(target)) < 1e-7);
         assert!((start.arc_to_closest(target) - 90.0).abs() < 1e-3);
-        assert!((start.arc_to_radius(target.radius()) - 90.0).abs() < 1e-3);
+        assert!((start.arc_to_radius(target.radius(), 1.0) - 90.0).abs() < 1e-3);
         let turned = TrackState::between(start.position, target, start.curvature).tangent.minus(start.tangent);
         assert!(turned.dot(turned) < 1e-10);
-        // `is_behind` relies on this, whether the track moves outwards or inwards.
+        // `may_be_within` relies on this, whether the track moves outwards or inwards.
         for sign in [1.0, -1.0] {
             let outside = TrackState { position: target, tangent: start.tangent.times(sign), ..start };
-            assert!(outside.arc_to_radius(0.99 * target.radius()) < 0.0);
+            assert!(outside.arc_to_radius(0.99 * target.radius(), 1.0) < 0.0);
         }
     }
-    assert!(state(Particle { curvature: 0.02, ..CENTRAL }).arc_to_radius(101.0) < 0.0);
+    assert!(state(Particle { curvature: 0.02, ..CENTRAL }).arc_to_radius(101.0, 1.0) < 0.0);
 }
 
 #[test]

@@ -1,53 +1,73 @@
-//! Takes sixteen tracks outwards together, a layer at a time.
+//! Takes sixteen tracks across one more layer.
 
 use ferreco_core::NONE;
 use ferreco_core::lanes::{Indices, LANES, Tile, gather_field, lanes, tile};
 use ferreco_core::simd::{Simd, simd};
 
-use super::search::{Tries, WindowSearch};
-use crate::fit_model::{Candidate, FitDetector, Measurement, MeasurementTile, Model, Surface};
+use super::search::{Tries, WindowSearch, WindowTile};
+use crate::fit_model::{CandidateList, Measurement, MeasurementTile, Model, Surface};
+use crate::follow::cpu::Terrain;
 use crate::follow::rules::*;
-use crate::kalman::cpu::{FilterTile, filtered};
+use crate::kalman::cpu::{FilterTile, ScattererTile, filtered, passive_between};
 
-/// Up to sixteen candidates, whose filters have taken in their first measurements.
-pub struct StartedTracks<'a> {
-    pub filters: FilterTile,
-    /// The surface of each one's last measurement, or [`NONE`].
-    pub latest_surfaces: Indices,
-    pub candidates: &'a mut [Candidate],
-    pub rows: &'a mut [u32],
+pub type ProgressTile = Tile<Progress, { size_of::<Progress>() / 4 }>;
+
+/// Searches the next surface of each of the first `count` tracks, and books what is found in its candidate.
+#[simd]
+#[inline(never)]
+pub fn cross_next_layer<S: Simd>(
+    simd: S,
+    terrain: Terrain,
+    search: &mut WindowSearch,
+    list: &mut CandidateList,
+    heading: f32,
+    (filters, progress): (&mut FilterTile, &mut ProgressTile),
+    count: usize,
+) {
+    let Terrain { fit, measurements, bins } = terrain;
+    let model = fit.model;
+    let searched = lanes!(|lane| if lane < count { progress.at(lane).searched } else { UNREACHED });
+    let latest = lanes!(|lane| progress.at(lane).latest_surface);
+    let (arcs, next) = next_surfaces(&fit.surfaces, filters, &searched, &latest, heading);
+    let surfaces = Tile::gather(simd, &fit.surfaces, &next);
+    let (windows, passive) = windows(simd, terrain, filters, &surfaces, &arcs);
+    let tries = search.find(simd, bins, &measurements.all, &windows, &next, &lanes!(|lane| arcs[lane] != UNREACHED));
+    let (best, evidence) = take_best(simd, &measurements.all, &tries, &passive, heading, model, filters);
+    let too_soft = lanes!(|lane| is_too_soft(filters.at(lane), model));
+    for lane in 0..count.min(LANES) {
+        let index = progress.at(lane).candidate as usize;
+        let candidate = &mut list.all[index];
+        list.rows[index * list.stride + candidate.found_length as usize] = best[lane];
+        let crossing = Crossing {
+            surface: next[lane],
+            arc: arcs[lane],
+            must_hit: windows.at(lane).is_sure_to_hit(),
+            found: best[lane] != NONE,
+            evidence: evidence[lane],
+            too_soft: too_soft[lane],
+        };
+        progress.set(lane, cross_layer(candidate, progress.at(lane), crossing, list.stride as u32, model));
+    }
 }
 
+/// The window of each track on a surface that is an arc ahead, and the passive material on the way through that.
 #[simd]
-pub fn cross_layers<S: Simd>(
+#[inline(never)]
+pub fn windows<S: Simd>(
     simd: S,
-    fit: &FitDetector,
-    all: &[Measurement],
-    search: &mut WindowSearch,
-    tracks: StartedTracks,
-) {
-    let StartedTracks { mut filters, mut latest_surfaces, candidates, rows } = tracks;
-    let model = fit.model;
-    let stride = rows.len() / candidates.len();
-    let mut searched = lanes!(|lane| if lane < candidates.len() { 0.0 } else { UNREACHED });
-    for _ in 0..fit.most_layers {
-        let (arcs, next) = next_surfaces(&fit.surfaces, &filters, &searched, &latest_surfaces);
-        if arcs.iter().fold(true, |ended, &arc| ended & (arc == UNREACHED)) {
-            break;
-        }
-        let surfaces = Tile::gather(simd, &fit.surfaces, &next);
-        let windows = tile!(|lane| Window::new(filters.at(lane), surfaces.at(lane), arcs[lane], model));
-        let tries = search.find(simd, all, &windows, &arcs, &next);
-        let (best, evidence) = take_best(simd, all, &tries, model, &mut filters);
-        for (lane, candidate) in candidates.iter_mut().enumerate() {
-            if best[lane] != NONE {
-                rows[lane * stride + candidate.found_length as usize] = best[lane];
-                latest_surfaces[lane] = next[lane];
-            }
-            let must_hit = windows.at(lane).is_sure_to_hit();
-            searched[lane] = cross_layer(candidate, arcs[lane], must_hit, best[lane], evidence[lane], model);
-        }
-    }
+    terrain: Terrain,
+    filters: &FilterTile,
+    surfaces: &Tile<Surface, 8>,
+    arcs: &[f32; LANES],
+) -> (WindowTile, ScattererTile) {
+    let model = terrain.fit.model;
+    let passages: Tile<Passage, { size_of::<Passage>() / 4 }> =
+        tile!(|lane| passage(filters.at(lane).state, surfaces.at(lane), arcs[lane]));
+    let passive = passive_between(simd, &terrain.fit.passive, filters, &tile!(|lane| passages.at(lane).exit));
+    (
+        tile!(|lane| Window::new(filters.at(lane), surfaces.at(lane), passages.at(lane), passive.at(lane), model)),
+        passive,
+    )
 }
 
 /// The arc to each track's next surface, and the index of that surface.
@@ -57,34 +77,48 @@ fn next_surfaces(
     filters: &FilterTile,
     searched: &[f32; LANES],
     latest: &Indices,
+    heading: f32,
 ) -> ([f32; LANES], Indices) {
-    let radii =
-        lanes!(|lane| if searched[lane] < UNREACHED { filters.at(lane).state.position.radius() } else { UNREACHED });
-    // Positive floats are ordered as their bits are, and a minimum of integers vectorises.
-    let least_radius = f32::from_bits(lanes!(|lane| radii[lane].to_bits()).into_iter().fold(u32::MAX, u32::min));
+    let any =
+        |flags: [bool; LANES]| lanes!(|lane| u32::from(flags[lane])).into_iter().fold(0, |any, one| any | one) > 0;
+    let state = |lane: usize| filters.at(lane).state;
+    let radii = lanes!(|lane| state(lane).position.radius());
     let mut least_arcs = [UNREACHED; LANES];
     let mut next = [0; LANES];
-    for (index, &surface) in (0..).zip(surfaces) {
-        let arcs = match surface.is_disk() {
-            true => lanes!(|lane| arc_to_disk(surface, filters.at(lane).state, searched[lane])),
-            false if is_behind(surface, least_radius) => continue,
-            false => lanes!(|lane| arc_to_cylinder(surface, filters.at(lane).state, searched[lane])),
+    // Most surfaces are ruled out for all the tracks by a quick test, and more so once a near one has been found.
+    for step in 0..surfaces.len() {
+        let index = if heading == OUTWARDS { step } else { surfaces.len() - 1 - step };
+        let surface = surfaces[index];
+        let arcs = if surface.is_disk() {
+            let arcs = lanes!(|lane| arc_to_plane(surface, state(lane)));
+            if !any(lanes!(|lane| (arcs[lane] > searched[lane]) & (arcs[lane] <= least_arcs[lane]))) {
+                continue;
+            }
+            lanes!(|lane| arc_to_disk(surface, state(lane), searched[lane], heading))
+        } else {
+            let is_near = lanes!(|lane| may_be_within(surface, radii[lane], heading, least_arcs[lane]));
+            if !any(lanes!(|lane| is_near[lane] & (searched[lane] < UNREACHED))) {
+                continue;
+            }
+            lanes!(|lane| arc_to_cylinder(surface, state(lane), searched[lane], heading))
         };
         for lane in 0..LANES {
-            let sooner = is_next(index, arcs[lane], least_arcs[lane], latest[lane]);
+            let sooner = is_next(index as u32, arcs[lane], next[lane], least_arcs[lane], latest[lane]);
             least_arcs[lane] = if sooner { arcs[lane] } else { least_arcs[lane] };
-            next[lane] = if sooner { index } else { next[lane] };
+            next[lane] = if sooner { index as u32 } else { next[lane] };
         }
     }
     (least_arcs, next)
 }
 
-/// Updates each filter with the best of its tries. Returns that mini-doublet, or [`NONE`], and its evidence.
+/// Updates each filter with the best of its tries. Returns that measurement, or [`NONE`], and its evidence.
 #[inline(always)]
 fn take_best<S: Simd>(
     simd: S,
     all: &[Measurement],
     tries: &Tries,
+    passive: &ScattererTile,
+    heading: f32,
     model: Model,
     filters: &mut FilterTile,
 ) -> (Indices, [f32; LANES]) {
@@ -93,17 +127,17 @@ fn take_best<S: Simd>(
     let mut evidence = [0.0; LANES];
     for step in 0..tries.counts.into_iter().fold(0, u32::max) {
         let entries = lanes!(|lane| if step < tries.counts[lane] { tries.starts[lane] + step } else { 0 });
-        let mds = gather_field(simd, tries.mds, &entries, |&md| md);
-        let after = filtered(simd, &before, &MeasurementTile::gather(simd, all, &mds), model);
+        let tried = gather_field(simd, tries.indices, &entries, |&index| index);
+        let after = filtered(simd, &before, &MeasurementTile::gather(simd, all, &tried), passive, model);
         let better = lanes!(|lane| {
             (step < tries.counts[lane])
-                & is_better_md(before.at(lane), after.at(lane), mds[lane], evidence[lane], best[lane])
+                & is_better_try(before.at(lane), after.at(lane), tried[lane], evidence[lane], best[lane])
         });
-        best = lanes!(|lane| if better[lane] { mds[lane] } else { best[lane] });
+        best = lanes!(|lane| if better[lane] { tried[lane] } else { best[lane] });
         evidence = lanes!(|lane| if better[lane] { after.at(lane).evidence } else { evidence[lane] });
         filters.replace_where(simd, &after, better);
     }
-    let renewed = tile!(|lane| filters.at(lane).with_own_momentum(model));
+    let renewed = tile!(|lane| filters.at(lane).with_own_momentum(heading, model));
     filters.replace_where(simd, &renewed, lanes!(|lane| best[lane] != NONE));
     (best, evidence)
 }

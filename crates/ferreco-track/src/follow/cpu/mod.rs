@@ -4,20 +4,53 @@ mod layers;
 mod search;
 
 use ferreco_core::NONE;
-use ferreco_core::lanes::{LANES, consecutive, lanes};
+use ferreco_core::lanes::{LANES, RecordColumns, consecutive, lanes, load, tile};
 use ferreco_core::simd::{Simd, simd};
-use search::WindowSearch;
+pub use layers::windows;
+pub use search::WindowSearch;
 
-use super::rules::{LEAST_MDS, UNFIT_TRIPLET, classified, score_start, triplet_score};
-use crate::fit_model::{Candidate, CandidateList, FitInput, Measurement};
+use super::rules::*;
+use crate::bins::cpu::Bins;
+use crate::fit_model::{Candidate, CandidateList, FitDetector, SEEDLESS};
 use crate::kalman::cpu::{Sequences, run_filter};
+use crate::kalman::rules::Filter;
+use crate::measurements::cpu::EventMeasurements;
+use crate::seeds::Seed;
 use crate::triplets::Triplet;
+
+/// So many tracks cross their layers together. They are packed after each, so that those which end free their lanes.
+const WAVE: usize = 256;
+
+/// What tracks are followed through.
+#[derive(Clone, Copy)]
+pub struct Terrain<'a> {
+    pub fit: &'a FitDetector,
+    pub measurements: &'a EventMeasurements,
+    pub bins: &'a Bins,
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Follower {
     pub search: WindowSearch,
-    /// The mini-doublets of each triplet.
+    /// The measurements of each triplet of mini-doublets.
     triplets: Vec<[u32; 3]>,
+    chosen: Vec<u32>,
+    /// The tracks that are on their way, and those of them that go on after the present layer.
+    wave: Wave,
+    next_wave: Wave,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Wave {
+    filters: RecordColumns<Filter, { size_of::<Filter>() / 4 }>,
+    progress: RecordColumns<Progress, { size_of::<Progress>() / 4 }>,
+}
+
+impl Wave {
+    fn reset(&mut self) {
+        self.filters.reset(WAVE);
+        self.progress.reset(WAVE);
+    }
 }
 
 impl Follower {
@@ -27,14 +60,15 @@ impl Follower {
     pub fn start_triplets<S: Simd>(
         &mut self,
         simd: S,
-        input: FitInput,
-        all: &[Measurement],
+        terrain: Terrain,
         triplets: &[Triplet],
         list: &mut CandidateList,
     ) {
-        let model = input.fit.model;
+        let Terrain { fit, measurements, .. } = terrain;
+        let measured =
+            |triplet: &Triplet| [triplet.first, triplet.middle, triplet.last].map(|md| measurements.first_md + md);
         self.triplets.clear();
-        self.triplets.extend(triplets.iter().map(|triplet| [triplet.first, triplet.middle, triplet.last]));
+        self.triplets.extend(triplets.iter().map(measured));
         // The first mini-doublet and the score of the latest candidate.
         let mut latest_first = NONE;
         let mut latest_score = UNFIT_TRIPLET;
@@ -42,56 +76,101 @@ impl Follower {
             let indices = consecutive(start, triplets.len());
             let sequences = Sequences {
                 indices: self.triplets.as_flattened(),
-                starts: lanes!(|lane| LEAST_MDS * indices[lane]),
-                lengths: [LEAST_MDS; LANES],
+                starts: lanes!(|lane| TRIPLET * indices[lane]),
+                lengths: [TRIPLET; LANES],
                 known_curvatures: [0.0; LANES],
             };
-            let fits = run_filter(simd, all, &sequences, false, model);
-            for (lane, mds) in self.triplets[start..].iter().take(LANES).enumerate() {
-                let score = triplet_score(fits.chi2[lane], fits.evidence[lane], model);
+            let fits = run_filter(simd, fit, &measurements.all, &sequences, OUTWARDS);
+            for (lane, &mds) in self.triplets[start..].iter().take(LANES).enumerate() {
+                let score = triplet_score(fits.chi2[lane], fits.evidence[lane], fit.model);
                 let replaces_latest = mds[0] == latest_first;
                 if score > if replaces_latest { latest_score } else { UNFIT_TRIPLET } {
                     latest_first = mds[0];
                     latest_score = score;
                     list.all.truncate(list.all.len() - usize::from(replaces_latest));
-                    list.push(|row| {
-                        row[..mds.len()].copy_from_slice(mds);
-                        Candidate::seedless(LEAST_MDS)
-                    });
+                    list.push_triplet(mds, Candidate::seedless(TRIPLET, SEEDLESS));
                 }
             }
         }
     }
 
-    /// Follows and classifies the candidates from `first` on.
+    /// Follows the candidates from `first` on.
     #[simd]
     pub fn follow<S: Simd>(
         &mut self,
         simd: S,
-        input: FitInput,
-        all: &[Measurement],
+        terrain: Terrain,
+        seeds: &[Seed],
         list: &mut CandidateList,
         first: usize,
+        heading: f32,
     ) {
-        let fit = input.fit;
-        for start in (first..list.all.len()).step_by(LANES) {
-            let sequences = Sequences::of_candidates(list, &consecutive(start, list.all.len()));
-            let fits = run_filter(simd, all, &sequences, false, fit.model);
-            // A seed's measurements come after those of all the mini-doublets, and are on no surface.
-            let latest_surfaces = lanes!(|lane| {
-                let last = list.rows[(sequences.starts[lane] + sequences.lengths[lane] - 1) as usize];
-                input.doublets.all.get(last as usize).map_or(NONE, |md| fit.surface_of[md.module as usize])
+        let mut chosen = std::mem::take(&mut self.chosen);
+        chosen.clear();
+        let is_chosen = |&index: &u32| heading == OUTWARDS || goes_inwards(list.all[index as usize]);
+        chosen.extend((first as u32..list.all.len() as u32).filter(is_chosen));
+        for wave in chosen.chunks(WAVE) {
+            self.start_wave(simd, terrain, seeds, list, wave, heading);
+            let turn_all = |list: &mut CandidateList| {
+                for &index in wave.iter().filter(|_| heading == INWARDS) {
+                    turn_round(&mut list.all[index as usize], index * list.stride as u32, &mut list.rows);
+                }
+            };
+            turn_all(list);
+            for _ in 0..terrain.fit.most_layers {
+                self.advance_wave(simd, terrain, list, heading);
+            }
+            turn_all(list);
+        }
+        self.chosen = chosen;
+    }
+
+    /// Runs the filter along the measurements that the `chosen` candidates have so far.
+    #[inline(always)]
+    fn start_wave<S: Simd>(
+        &mut self,
+        simd: S,
+        Terrain { fit, measurements, .. }: Terrain,
+        seeds: &[Seed],
+        list: &mut CandidateList,
+        chosen: &[u32],
+        heading: f32,
+    ) {
+        self.wave.reset();
+        for start in (0..chosen.len()).step_by(LANES) {
+            let indices = load(chosen, start);
+            let sequences = Sequences::of_candidates(list, &indices);
+            let fits = run_filter(simd, fit, &measurements.all, &sequences, heading);
+            let latest = sequences.index_after(simd, sequences.lengths, heading);
+            let progress = tile!(|lane| Progress {
+                candidate: indices[lane],
+                searched: 0.0,
+                // A seed's measurements are on no surface.
+                latest_surface: measurements.sources.get(latest[lane] as usize).map_or(NONE, |source| source.surface),
             });
-            let end = list.all.len().min(start + LANES);
-            let candidates = &mut list.all[start..end];
-            for (lane, candidate) in candidates.iter_mut().enumerate() {
-                let seed_hits = input.seeds.get(candidate.seed as usize).map_or(0, |seed| seed.hits);
+            self.wave.filters.push(&fits.filters, chosen.len() - start);
+            self.wave.progress.push(&progress, chosen.len() - start);
+            for (lane, &index) in chosen[start..].iter().take(LANES).enumerate().filter(|_| heading == OUTWARDS) {
+                let candidate = &mut list.all[index as usize];
+                let seed_hits = seeds.get(candidate.seed as usize).map_or(0, |seed| seed.hits);
                 score_start(candidate, seed_hits, fits.chi2[lane], fits.evidence[lane]);
             }
-            let rows = &mut list.rows[start * list.stride..end * list.stride];
-            let tracks = layers::StartedTracks { filters: fits.filters, latest_surfaces, candidates, rows };
-            layers::cross_layers(simd, fit, all, &mut self.search, tracks);
-            candidates.iter_mut().for_each(|candidate| *candidate = classified(*candidate, fit.model));
         }
+    }
+
+    #[inline(always)]
+    fn advance_wave<S: Simd>(&mut self, simd: S, terrain: Terrain, list: &mut CandidateList, heading: f32) {
+        let count = self.wave.filters.count();
+        self.next_wave.reset();
+        for start in (0..count).step_by(LANES) {
+            let mut filters = self.wave.filters.tile(start);
+            let mut progress = self.wave.progress.tile(start);
+            let tracks = (&mut filters, &mut progress);
+            layers::cross_next_layer(simd, terrain, &mut self.search, list, heading, tracks, count - start);
+            let goes_on = lanes!(|lane| (start + lane < count) & (progress.at(lane).searched != UNREACHED));
+            self.next_wave.filters.push_where(simd, &filters, goes_on);
+            self.next_wave.progress.push_where(simd, &progress, goes_on);
+        }
+        std::mem::swap(&mut self.wave, &mut self.next_wave);
     }
 }

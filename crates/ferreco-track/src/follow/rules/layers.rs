@@ -1,4 +1,4 @@
-//! Which surface a track crosses next, which mini-doublet it takes there, and what it means to find none.
+//! Which surface a track crosses next, which measurement it takes there, and what it means to find none.
 
 use ferreco_core::NONE;
 use ferreco_core::math::{fmadd, min};
@@ -7,6 +7,10 @@ use ferreco_core::prelude::*;
 use crate::fit_model::{Candidate, Model, Surface, TrackState};
 use crate::kalman::rules::Filter;
 
+// The *heading* in which a track is followed. Inwards, the filter runs backwards in time.
+pub const OUTWARDS: f32 = 1.0;
+pub const INWARDS: f32 = -1.0;
+
 /// The arc to a surface that a track does not reach.
 pub const UNREACHED: f32 = f32::MAX;
 
@@ -14,6 +18,8 @@ pub const UNREACHED: f32 = f32::MAX;
 const EDGE_MARGIN: f32 = 2.0;
 /// The largest angle by which a track is followed in one step. It is chosen to stay well within half a turn.
 const MOST_ANGLE: f32 = 2.0;
+/// A track is surely below `pt_min` if it is so by the customary three standard deviations.
+const SOFT_SIGMAS: f32 = 3.0;
 
 /// Where a track crosses the middle of a surface, relative to its edges.
 #[rule]
@@ -47,61 +53,134 @@ fn if_reached(arc: f32, searched: f32, curvature: f32, clearance: Clearance) -> 
 
 /// The arc to the middle of a cylinder, if that is beyond the arc `searched` and may be hit; or else [`UNREACHED`].
 #[rule]
-pub fn arc_to_cylinder(surface: Surface, state: TrackState, searched: f32) -> f32 {
-    let arc = state.arc_to_radius(surface.middle);
+pub fn arc_to_cylinder(surface: Surface, state: TrackState, searched: f32, heading: f32) -> f32 {
+    let arc = state.arc_to_radius(surface.middle, heading);
     let z = fmadd(arc, state.tangent.z, state.position.z);
     if_reached(arc, searched, state.curvature, Clearance::new(surface, z, state.tangent.z))
 }
 
-/// The same for a disk.
+/// The arc, forwards or backwards, to the middle of a disk that had no edges.
 #[rule]
-pub fn arc_to_disk(surface: Surface, state: TrackState, searched: f32) -> f32 {
-    let arc_per_z = 1.0f32 / state.tangent.z;
-    let arc = (surface.middle - state.position.z) * arc_per_z;
-    let radius = state.propagated(arc).position.radius();
-    if_reached(arc, searched, state.curvature, Clearance::new(surface, radius, arc_per_z))
+pub fn arc_to_plane(disk: Surface, state: TrackState) -> f32 {
+    (disk.middle - state.position.z) * (1.0f32 / state.tangent.z)
 }
 
-/// Whether a cylinder is surely unreached by tracks at this radius or beyond, so that a driver may skip it. The arc to
-/// a cylinder is negative from anywhere outside it, and the margin of 1% is far above the rounding of that test.
+/// As [`arc_to_cylinder`]. Inwards, a track ends at its closest approach to the beam line.
+#[rule]
+pub fn arc_to_disk(surface: Surface, state: TrackState, searched: f32, heading: f32) -> f32 {
+    let arc = arc_to_plane(surface, state);
+    let there = state.propagated(arc);
+    let clearance = Clearance::new(surface, there.position.radius(), 1.0f32 / state.tangent.z);
+    let is_past_beam = (heading == INWARDS) & (there.tangent.dot_xy(there.position) > 0.0f32);
+    if_reached(arc, if is_past_beam { arc } else { searched }, state.curvature, clearance)
+}
+
+/// Whether a track at this radius may reach a cylinder within an arc. If not, a driver may skip the cylinder. An arc is
+/// at least the change in radius, and the margin of 1% is far above the rounding of either.
 #[inline(always)]
-pub fn is_behind(cylinder: Surface, radius: f32) -> bool {
-    cylinder.middle < 0.99 * radius
+pub fn may_be_within(cylinder: Surface, radius: f32, heading: f32, arc: f32) -> bool {
+    let ahead = heading * (cylinder.middle - radius);
+    let margin = 0.01 * cylinder.middle;
+    (ahead > -margin) & (ahead - margin < arc)
 }
 
-/// Whether a surface is nearer than all those tried so far. That of the track's `latest` measurement never is.
+/// Whether a surface comes before the `nearest` so far. That of the track's `latest` measurement never does.
 #[rule]
-pub fn is_next(surface: u32, arc: f32, least_arc: f32, latest: u32) -> bool {
-    (arc < least_arc) & (surface != latest)
+pub fn is_next(surface: u32, arc: f32, nearest: u32, least_arc: f32, latest: u32) -> bool {
+    ((arc < least_arc) | ((arc == least_arc) & (surface < nearest))) & (surface != latest)
 }
 
-/// Whether the mini-doublet that turns the filter from `before` into `after` lies ahead, and beats the best so far.
+/// Whether the measurement that turns the filter from `before` into `after` lies ahead, and beats the best so far.
 /// The best starts as [`NONE`] with an evidence of 0.
 #[rule]
-pub fn is_better_md(before: Filter, after: Filter, md: u32, best_evidence: f32, best: u32) -> bool {
+pub fn is_better_try(before: Filter, after: Filter, tried: u32, best_evidence: f32, best: u32) -> bool {
     let is_ahead = before.state.tangent.dot(after.state.position.minus(before.state.position)) > 0.0f32;
-    is_ahead & ((after.evidence > best_evidence) | ((after.evidence == best_evidence) & (md < best)))
+    is_ahead & ((after.evidence > best_evidence) | ((after.evidence == best_evidence) & (tried < best)))
 }
 
-/// Scores the search of a surface an `arc` ahead, which found this `md` with this `evidence`, or [`NONE`].
-/// Returns the arc from the filter up to which surfaces have now been searched: [`UNREACHED`] if the track has ended.
 #[rule]
-pub fn cross_layer(candidate: &mut Candidate, arc: f32, must_hit: bool, md: u32, evidence: f32, model: Model) -> f32 {
-    let mut searched = arc;
-    if md != NONE {
-        candidate.found_length += 1u32;
-        candidate.found_evidence += evidence;
-        if candidate.found_evidence > candidate.evidence {
-            candidate.length = candidate.found_length;
-            candidate.evidence = candidate.found_evidence;
-        }
-        searched = 0.0f32;
-    } else if (arc != UNREACHED) & must_hit {
-        candidate.holes += 1u32;
-        candidate.found_evidence += model.hole_evidence;
-        if candidate.holes > model.most_holes {
-            searched = UNREACHED;
-        }
+pub fn is_too_soft(filter: Filter, model: Model) -> bool {
+    let excess = filter.state.curvature.abs() - model.most_curvature;
+    excess * excess.abs() > (SOFT_SIGMAS * SOFT_SIGMAS) * filter.covariance.curvature.curvature
+}
+
+/// How far a candidate has been followed.
+#[rule(pod)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
+pub struct Progress {
+    pub candidate: u32,
+    /// The arc from the filter up to which surfaces have been searched: [`UNREACHED`] if the track has ended.
+    pub searched: f32,
+    /// The surface of its latest measurement, or [`NONE`].
+    pub latest_surface: u32,
+}
+
+/// What came of the search of a surface an `arc` ahead.
+#[rule]
+pub struct Crossing {
+    pub surface: u32,
+    pub arc: f32,
+    pub must_hit: bool,
+    /// Whether the track took a measurement, and the evidence of that.
+    pub found: bool,
+    pub evidence: f32,
+    /// Whether the track [`is_too_soft`] after it.
+    pub too_soft: bool,
+}
+
+/// Books a crossing in a candidate, whose row has space for `stride` measurements.
+#[rule]
+pub fn cross_layer(
+    candidate: &mut Candidate,
+    before: Progress,
+    crossing: Crossing,
+    stride: u32,
+    model: Model,
+) -> Progress {
+    let is_hole = !crossing.found & (crossing.arc != UNREACHED) & crossing.must_hit;
+    let hole_evidence = if is_hole { model.hole_evidence } else { 0.0f32 };
+    candidate.found_length += if crossing.found { 1u32 } else { 0u32 };
+    candidate.found_evidence += if crossing.found { crossing.evidence } else { hole_evidence };
+    candidate.holes += if is_hole { 1u32 } else { 0u32 };
+    let is_best = candidate.found_evidence > candidate.evidence;
+    candidate.length = if is_best { candidate.found_length } else { candidate.length };
+    candidate.evidence = if is_best { candidate.found_evidence } else { candidate.evidence };
+
+    // Most triplets of hits are there by chance, or are of softer particles than are sought. They are given up early.
+    let on_trial = candidate.is_from_hits() & (candidate.evidence < model.seedless_evidence);
+    let is_given_up = on_trial & (crossing.too_soft | (candidate.holes > TRIAL_HOLES));
+    let has_ended = (candidate.holes > model.most_holes) | (candidate.found_length == stride) | is_given_up;
+    candidate.found_evidence = if is_given_up { GIVEN_UP } else { candidate.found_evidence };
+    let searched = if crossing.found { 0.0f32 } else { crossing.arc };
+    Progress {
+        candidate: before.candidate,
+        searched: if has_ended { UNREACHED } else { searched },
+        latest_surface: if crossing.found { crossing.surface } else { before.latest_surface },
     }
-    searched
+}
+
+/// The most holes of a triplet of hits that is not yet a track.
+const TRIAL_HOLES: u32 = 1;
+/// The `found_evidence` of a candidate that was given up.
+const GIVEN_UP: f32 = f32::MIN;
+
+/// Whether a candidate that has been followed outwards is also followed inwards.
+#[rule]
+pub fn goes_inwards(candidate: Candidate) -> bool {
+    (candidate.seed == NONE) & (candidate.found_evidence > GIVEN_UP)
+}
+
+/// Turns a candidate end for end, and lets it go on from its last kept measurement, with no holes.
+#[rule]
+pub fn turn_round(candidate: &mut Candidate, start: u32, rows: &mut [u32]) {
+    candidate.found_length = candidate.length;
+    candidate.found_evidence = candidate.evidence;
+    candidate.holes = 0u32;
+    for step in 0..candidate.length / 2u32 {
+        let first = (start + step) as usize;
+        let last = (start + candidate.length - 1u32 - step) as usize;
+        let sum = rows[first] ^ rows[last];
+        rows[first] ^= sum;
+        rows[last] ^= sum;
+    }
 }

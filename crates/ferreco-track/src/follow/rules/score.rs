@@ -5,11 +5,11 @@ use ferreco_core::math::{max, min};
 use ferreco_core::prelude::*;
 
 use crate::Kind;
-use crate::fit_model::{BARE_ESCAPED, BARE_STOPPED, Candidate, EVIDENCE_BITS, Model, NO_TRACK, SEEDED, SEEDLESS};
+use crate::fit_model::{BARE_ESCAPED, BARE_STOPPED, Candidate, EVIDENCE_BITS, Model, NO_TRACK, SEEDED};
 use crate::kalman::rules::{Fitted, chi2_penalty};
 
-/// A track has no mini-doublets, or at least as many as a triplet.
-pub const LEAST_MDS: u32 = 3;
+/// The measurements of a triplet. A track has found none, or at least as many.
+pub const TRIPLET: u32 = 3;
 /// The evidence of each hit of a seed after the three that fix a helix, if it lies exactly on that helix. It is tuned.
 const EXTRA_HIT_EVIDENCE: f32 = 7.0;
 /// A bare seed with holes pays for this many, however many it has, since its particle may have stopped. It is tuned.
@@ -54,15 +54,16 @@ fn rank(class: u32, evidence: f32) -> u32 {
     (class << EVIDENCE_BITS) + (lacking * STEPS_PER_EVIDENCE) as u32
 }
 
-/// A candidate that has been followed to its end, with its class and its rank. A bare seed gives up its mini-doublets.
+/// A candidate that has been followed to its end, with its class and its rank. A bare seed gives up what it found.
 #[rule]
 pub fn classified(followed: Candidate, model: Model) -> Candidate {
     let has_seed = followed.seed != NONE;
     let bare = bare_evidence(followed, model);
     let least_evidence = if has_seed { model.seeded_evidence } else { model.seedless_evidence };
     let mut candidate = followed;
-    if (followed.md_count() >= LEAST_MDS) & (followed.evidence >= least_evidence) {
-        candidate.rank = rank(if has_seed { SEEDED } else { SEEDLESS }, followed.seed_evidence + followed.evidence);
+    if (followed.found_count() >= TRIPLET) & (followed.evidence >= least_evidence) {
+        candidate.rank =
+            rank(if has_seed { SEEDED } else { followed.class() }, followed.seed_evidence + followed.evidence);
     } else {
         let class = if followed.holes > 0u32 { BARE_STOPPED } else { BARE_ESCAPED };
         candidate.rank = rank(if has_seed & (bare >= model.bare_evidence) { class } else { NO_TRACK }, bare);
@@ -76,15 +77,15 @@ pub fn classified(followed: Candidate, model: Model) -> Candidate {
 pub fn survives_fit(candidate: Candidate, fitted: Fitted, model: Model) -> bool {
     let beam_chi2 = fitted.dxy * fitted.dxy / (fitted.dxy_error * fitted.dxy_error + model.beam_variance);
     let is_credible = bare_evidence(candidate, model) - chi2_penalty(beam_chi2) >= model.bare_evidence;
-    (fitted.pt > 0.0f32) & ((candidate.class() <= SEEDLESS) | is_credible)
+    (fitted.pt > 0.0f32) & (!candidate.is_bare() | is_credible)
 }
 
 /// Upstream's name for the kind of track that is most like this one.
-pub fn kind(has_seed: bool, mds: u32) -> Kind {
-    match (has_seed, mds) {
+pub fn kind(has_seed: bool, found: u32) -> Kind {
+    match (has_seed, found) {
         (false, _) => Kind::T5,
         (true, 0) => Kind::Pls,
-        (true, LEAST_MDS) => Kind::Pt3,
+        (true, TRIPLET) => Kind::Pt3,
         (true, _) => Kind::Pt5,
     }
 }

@@ -1,47 +1,67 @@
-//! The search window: the part of a surface in which a track's next mini-doublet must lie.
-
-use std::f32::consts::{PI, TAU};
+//! The search window: the part of a surface in which a track's next measurement must lie.
 
 use ferreco_core::math::{atan2, fmadd, max, min, wrap_angle};
 use ferreco_core::prelude::*;
 use ferreco_core::vector::Vector;
 
 use super::layers::Clearance;
-use crate::fit_model::{LEAST_LENGTH, Measurement, Model, SIGMA_PER_PITCH, Surface, TrackState, elevation};
-use crate::kalman::rules::{Filter, material_along};
+use crate::bins::rules::{BinRange, bins_between, turns};
+use crate::fit_model::{LEAST_LENGTH, Measurement, Model, REACH_SIGMAS, SIGMA_PER_PITCH, Surface, TrackState};
+use crate::kalman::rules::{Filter, Scatterers};
 
-/// A mini-doublet is inside a window if its [`Window::distance`] is below this, since the window's size is the unit.
+/// A measurement is inside a window if its [`Window::distance`] is below this, since the window's size is the unit.
 pub const WINDOW_EDGE: f32 = 1.0;
-/// The most mini-doublets that a track tries in one window: the nearest to it, and the earlier on a tie. It bounds the
+/// The most measurements that a track tries in one window: the nearest to it, and the earlier on a tie. It bounds the
 /// work. The window of a poor seed can hold over 16 at ordinary pile-up, so the limit is chosen well above that.
 pub const MOST_TRIES: usize = 128;
 /// The least cosine in xy between a track and the radial direction. It is a chosen guard, at 76°, which keeps the
 /// window of a grazing track finite.
 const LEAST_COS_TO_RADIAL: f32 = 0.25;
 
-/// The anchor strip of a mini-doublet, which is all that a [`Window`] needs of it.
+/// Where the particle of a measurement can have been, which is all that a [`Window`] needs of it.
 #[rule(pod)]
-pub struct AnchorStrip {
-    pub x: f32,
-    pub y: f32,
-    pub z: f32,
-    /// Half of its length, projected on xy and on z.
-    pub half_xy: f32,
-    pub half_z: f32,
-    pub md: u32,
+pub struct Footprint {
+    pub centre: Vector,
+    /// The step from there to one end, along the less precise axis.
+    pub to_end: Vector,
+    pub half_width: f32,
+    /// The index of the measurement.
+    pub index: u32,
 }
 
 #[rule]
-pub fn anchor_strip(measurement: Measurement, md: u32) -> AnchorStrip {
-    let centre = measurement.position;
-    let half = measurement.v.times(measurement.sigma_v * (0.5f32 / SIGMA_PER_PITCH));
-    AnchorStrip { x: centre.x, y: centre.y, z: centre.z, half_xy: half.radius(), half_z: half.z.abs(), md }
+pub fn footprint(measurement: Measurement, index: u32) -> Footprint {
+    // The anchor hit of a pair is the centre of its strip, whereas a single hit may have any kind of error.
+    let sigmas = if measurement.is_pair() { 0.5f32 / SIGMA_PER_PITCH } else { REACH_SIGMAS };
+    let is_along_v = measurement.sigma_v >= measurement.sigma_u;
+    let along_u = measurement.u.times(if is_along_v { 0.0f32 } else { sigmas * measurement.sigma_u });
+    let along_v = measurement.v.times(if is_along_v { sigmas * measurement.sigma_v } else { 0.0f32 });
+    let half_width = sigmas * min(measurement.sigma_u, measurement.sigma_v);
+    Footprint { centre: measurement.position, to_end: along_u.plus(along_v), half_width, index }
 }
 
-/// An azimuth in turns, from 0 at -π.
+/// How a track passes through the thickness of a surface.
+#[rule(pod)]
+pub struct Passage {
+    /// The track at the middle of the surface, and the arc to there.
+    pub state: TrackState,
+    pub arc: f32,
+    /// The arc for each cm through the surface, and for half of its thickness.
+    pub arc_per_depth: f32,
+    pub half_arc: f32,
+    /// Where the track leaves the surface.
+    pub exit: Vector,
+}
+
+/// The passage of a track through a surface whose middle is an arc ahead.
 #[rule]
-pub fn turns(phi: f32) -> f32 {
-    (phi + PI) * (1.0f32 / TAU)
+pub fn passage(from: TrackState, surface: Surface, arc: f32) -> Passage {
+    let state = from.propagated(arc);
+    let radius = max(state.position.radius(), LEAST_LENGTH);
+    let cos_to_radial = max(state.tangent.dot_xy(state.position).abs() / radius, LEAST_COS_TO_RADIAL);
+    let arc_per_depth = 1.0f32 / if surface.is_disk() { state.tangent.z.abs() } else { cos_to_radial };
+    let half_arc = surface.half_depth * arc_per_depth;
+    Passage { state, arc, arc_per_depth, half_arc, exit: state.propagated(half_arc).position }
 }
 
 /// A tube round a track, `window_sigmas` standard deviations wide, where it crosses a surface.
@@ -52,63 +72,44 @@ pub struct Window {
     /// The tube's half widths: across the track in xy, and along z.
     pub half_left: f32,
     pub half_z: f32,
-    /// The sine in xy of the angle between the track and the radial direction.
-    pub sin_to_radial: f32,
-    /// A box round the tube, in [`turns`] of azimuth and in [`Surface::height`].
+    /// The azimuths between which it lies, in [`turns`].
     pub first_turn: f32,
     pub last_turn: f32,
-    pub bottom: f32,
-    pub top: f32,
     /// 1 if the track is sure to cross the layer, and 0 if it may pass outside its edge.
     must_hit: f32,
 }
 
 #[rule]
 impl Window {
-    /// The window of a track on a surface that is an arc ahead of it.
+    /// The window of a track that meets this `passive` material before it leaves the surface.
     #[inline(always)]
-    pub fn new(filter: Filter, surface: Surface, arc: f32, model: Model) -> Window {
-        let state = filter.state.propagated(arc);
+    pub fn new(filter: Filter, surface: Surface, passage: Passage, passive: Scatterers, model: Model) -> Window {
+        let state = passage.state;
         let radius = state.position.radius();
-        let abs_z = state.position.z.abs();
-        let slope = state.tangent.z;
         let per_radius = 1.0f32 / max(radius, LEAST_LENGTH);
-        let cos_to_radial = max(state.tangent.dot_xy(state.position) * per_radius, LEAST_COS_TO_RADIAL);
         let sin_to_radial = state.tangent.cross_xy(state.position).abs() * per_radius;
-        let arc_per_depth = 1.0f32 / if surface.is_disk() { slope } else { cos_to_radial };
-        let half_crossing = surface.half_depth * arc_per_depth;
 
         // The errors are taken where the track leaves the surface, since they are largest there.
-        let services = material_along(filter.state, arc + half_crossing, model.services_per_cm);
-        let covariance = filter.predicted_covariance(arc + half_crossing, services);
+        let whole_arc = passage.arc + passage.half_arc;
+        let scatterers = passive.with_even(filter.state, whole_arc, model.services_per_cm);
+        let covariance = filter.predicted_covariance(whole_arc, scatterers);
         let half_left = model.window_sigmas * covariance.left.left.sqrt();
         let half_z = model.window_sigmas * covariance.z.z.sqrt();
 
-        // A track at the edge of the tube meets the surface earlier or later, by this arc. The box allows for that, and
-        // for the length of the strips.
-        let slide = arc_per_depth.abs() * if surface.is_disk() { half_z } else { half_left * sin_to_radial };
-        let phi_margin = fmadd(slide, sin_to_radial, half_left) * per_radius;
-        let z_margin = fmadd(slide, slope.abs(), half_z) + surface.half_strip * (1.0f32 - surface.disk);
-        let radius_margin = half_left + slide + surface.half_strip;
-        let elevation_margin = fmadd(radius, z_margin, abs_z * radius_margin) / ((radius + abs_z) * (radius + abs_z));
-
-        let entry = state.propagated(-half_crossing).position;
-        let exit = state.propagated(half_crossing).position;
+        // A track at the edge of the tube meets the surface earlier or later, by this arc.
+        let slide = passage.arc_per_depth * if surface.is_disk() { half_z } else { half_left * sin_to_radial };
+        let phi_margin = fmadd(fmadd(slide, sin_to_radial, half_left), per_radius, surface.phi_reach);
+        let entry = state.propagated(-passage.half_arc).position;
         let entry_phi = atan2(entry.y, entry.x);
-        let swept_phi = wrap_angle(atan2(exit.y, exit.x) - entry_phi);
-        let entry_elevation = elevation(entry.radius(), entry.z);
-        let exit_elevation = elevation(exit.radius(), exit.z);
-        let along = if surface.is_disk() { radius } else { state.position.z };
-        let clearance = Clearance::new(surface, along, if surface.is_disk() { arc_per_depth } else { slope });
+        let swept_phi = wrap_angle(atan2(passage.exit.y, passage.exit.x) - entry_phi);
+        let drift = if surface.is_disk() { passage.arc_per_depth } else { state.tangent.z };
+        let clearance = Clearance::new(surface, surface.along(radius, state.position.z), drift);
         Window {
             state,
             half_left,
             half_z,
-            sin_to_radial,
             first_turn: turns(entry_phi + min(swept_phi, 0.0f32) - phi_margin),
             last_turn: turns(entry_phi + max(swept_phi, 0.0f32) + phi_margin),
-            bottom: surface.height(min(entry_elevation, exit_elevation) - elevation_margin),
-            top: surface.height(max(entry_elevation, exit_elevation) + elevation_margin),
             must_hit: if clearance.must_hit() { 1.0f32 } else { 0.0f32 },
         }
     }
@@ -118,17 +119,25 @@ impl Window {
         self.must_hit > 0.0f32
     }
 
-    /// How far a strip's centre is from the track, in half widths of the tube widened by the strip's length. It is the
+    /// Those of the surface's bins that it touches.
+    #[inline(always)]
+    pub fn bins(self, per_surface: u32) -> BinRange {
+        bins_between(self.first_turn, self.last_turn, per_surface)
+    }
+
+    /// How far a footprint's centre is from the track, in half widths of the tube widened by the footprint. It is the
     /// larger of the distances in xy and in z.
     #[inline(always)]
-    pub fn distance(self, strip: AnchorStrip) -> f32 {
+    pub fn distance(self, footprint: Footprint) -> f32 {
         let tangent = self.state.tangent;
-        let step = Vector::new(strip.x, strip.y, strip.z).minus(self.state.position);
+        let step = footprint.centre.minus(self.state.position);
         let left = fmadd(-0.5f32 * self.state.curvature, step.dot_xy(step), tangent.cross_xy(step));
         let z = fmadd(-tangent.z, tangent.dot_xy(step), step.z);
+        let end_left = tangent.cross_xy(footprint.to_end);
+        let end_z = fmadd(-tangent.z, tangent.dot_xy(footprint.to_end), footprint.to_end.z);
         max(
-            left.abs() / fmadd(strip.half_xy, self.sin_to_radial, self.half_left),
-            z.abs() / fmadd(strip.half_xy, tangent.z.abs(), self.half_z + strip.half_z),
+            left.abs() / (end_left.abs() + footprint.half_width + self.half_left),
+            z.abs() / (end_z.abs() + fmadd(footprint.half_width, 1.0f32 + tangent.z.abs(), self.half_z)),
         )
     }
 }

@@ -7,9 +7,10 @@ use ferreco_core::prelude::*;
 use ferreco_core::vector::Vector;
 
 use super::covariance::{Covariance, Deviation};
-use super::material::{MaterialEffects, material_along, material_effects, with_process_noise};
+use super::material::{MaterialEffects, material_effects, with_process_noise};
 use super::projection::{direction_variance, project};
 use super::propagation::{Jacobian, arc_to_sensor};
+use super::scatterers::Scatterers;
 use crate::fit_model::{Measurement, Model, TrackState, curvature_through};
 
 // The errors of the first guess. They are chosen far above the final ones, so that the guess has no weight, and yet
@@ -31,32 +32,34 @@ pub struct Filter {
     pub covariance: Covariance,
     /// These hold for the momentum of the first guess, until [`Filter::with_own_momentum`] renews them.
     pub effects: MaterialEffects,
-    /// The chi-square of the latest measurement, and its evidence if it is a mini-doublet.
+    /// The chi-square of the latest measurement, and its evidence unless it is a given seed's.
     pub chi2: f32,
     pub evidence: f32,
 }
 
-/// (1 + χ²/ν)^(ν + 3): the inverse square of the density of Student's t in three dimensions, relative to its peak.
+/// (1 + χ²/ν)^(ν + d): the inverse square of the density of Student's t in d dimensions, relative to its peak. A pair
+/// has three, and one hit two.
 #[rule]
-fn tail_factor(chi2: f32) -> f32 {
+fn tail_factor(chi2: f32, is_pair: bool) -> f32 {
     let base = fmadd(chi2, 1.0f32 / STUDENT_NU, 1.0f32);
-    let fourth = (base * base) * (base * base);
-    fourth * fourth
+    let square = base * base;
+    (square * square) * (square * if is_pair { square } else { base })
 }
 
 /// The evidence that three residuals lose by having this chi-square, rather than 0.
 #[rule]
 pub fn chi2_penalty(chi2: f32) -> f32 {
-    0.5f32 * ln(tail_factor(chi2))
+    0.5f32 * ln(tail_factor(chi2, true))
 }
 
-/// The log of the track's density at a mini-doublet over that of unrelated ones, given the variances S of u and v.
+/// The log of the track's density at a measurement over that of unrelated ones, given the variances S of u and v.
 #[rule]
 fn evidence_of(measurement: Measurement, chi2: f32, s_u: f32, s_v: f32) -> f32 {
     // The peak of the track's density is taken to be a Gaussian's, which is 1 / volume.
-    let volume_squared = (TAU * TAU * TAU) * s_u * s_v * direction_variance(measurement);
-    let unrelated_squared = volume_squared * measurement.pair_density * measurement.pair_density;
-    -0.5f32 * ln(unrelated_squared * tail_factor(chi2))
+    let direction = if measurement.is_pair() { TAU * direction_variance(measurement) } else { 1.0f32 };
+    let volume_squared = (TAU * TAU) * s_u * s_v * direction;
+    let unrelated_squared = volume_squared * measurement.density * measurement.density;
+    -0.5f32 * ln(unrelated_squared * tail_factor(chi2, measurement.is_pair()))
 }
 
 #[rule]
@@ -97,20 +100,21 @@ impl Filter {
         }
     }
 
-    /// The predicted covariance F P Fᵀ + Q after an arc, along which so many radiation lengths are spread.
+    /// The predicted covariance F P Fᵀ + Q after an arc with these scatterers.
     #[inline(always)]
-    pub fn predicted_covariance(self, arc: f32, material: f32) -> Covariance {
+    pub fn predicted_covariance(self, arc: f32, scatterers: Scatterers) -> Covariance {
         let transported = Jacobian::new(self.state, arc).transport(self.covariance);
-        with_process_noise(transported, self.state, material * self.effects.phi_variance, arc)
+        with_process_noise(transported, self.state, self.effects.phi_variance, scatterers, arc)
     }
 
-    /// Predicts the track on the sensor of a measurement, updates it with that, and passes through the sensor.
+    /// Predicts the track, through some `passive` material, on the sensor of a measurement. Then updates it with that,
+    /// and passes through the sensor.
     #[inline(always)]
-    pub fn filtered(self, measurement: Measurement, model: Model) -> Filter {
+    pub fn filtered(self, measurement: Measurement, passive: Scatterers, model: Model) -> Filter {
         let arc = arc_to_sensor(self.state, measurement);
-        let services = material_along(self.state, arc, model.services_per_cm);
+        let scatterers = passive.with_even(self.state, arc, model.services_per_cm);
         let predicted = self.state.propagated(arc);
-        let covariance = self.predicted_covariance(arc, services);
+        let covariance = self.predicted_covariance(arc, scatterers);
         let projection = project(predicted, measurement);
 
         // The update with u. The gain K = P Hᵀ S⁻¹ is kept as its two factors, so K S Kᵀ is S⁻¹ (P Hᵀ)(P Hᵀ)ᵀ.
@@ -133,7 +137,7 @@ impl Filter {
         let chi2 = fmadd(inverse_s_u * residual_u, residual_u, chi2);
 
         // The energy loss since the last measurement, and the scattering in this sensor.
-        let loss = self.effects.curvature_change * (services + projection.material) * self.state.curvature;
+        let loss = self.effects.curvature_change * (scatterers.thickness + projection.material) * self.state.curvature;
         let correction = Deviation::new(
             correction.left,
             correction.z,
@@ -141,20 +145,20 @@ impl Filter {
             correction.slope,
             correction.curvature + loss,
         );
-        let phi_variance = projection.material * self.effects.phi_variance;
+        let sensor = Scatterers::at_end(projection.material);
         Filter {
             state: correction.applied_to(predicted),
-            covariance: with_process_noise(covariance, predicted, phi_variance, 0.0f32),
+            covariance: with_process_noise(covariance, predicted, self.effects.phi_variance, sensor, 0.0f32),
             effects: self.effects,
             chi2,
             evidence: evidence_of(measurement, chi2, s_u, s_v),
         }
     }
 
-    /// A filter that runs forwards, with the material effects for the momentum that it has found so far.
+    /// The filter with the material effects for the momentum that it has found so far.
     #[inline(always)]
-    pub fn with_own_momentum(self, model: Model) -> Filter {
-        let effects = material_effects(self.state, 1.0f32, model);
+    pub fn with_own_momentum(self, time_sign: f32, model: Model) -> Filter {
+        let effects = material_effects(self.state, time_sign, model);
         Filter { state: self.state, covariance: self.covariance, effects, chi2: self.chi2, evidence: self.evidence }
     }
 }

@@ -6,9 +6,11 @@ mod material;
 mod parameters;
 mod projection;
 mod propagation;
+mod scatterers;
 
 pub use filter::*;
 pub use material::*;
 pub use parameters::*;
+pub use scatterers::*;
 #[cfg(test)]
 pub use {covariance::Deviation, propagation::Jacobian};

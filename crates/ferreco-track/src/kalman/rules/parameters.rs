@@ -5,7 +5,7 @@ use ferreco_core::prelude::*;
 use ferreco_core::vector::Vector;
 
 use super::filter::Filter;
-use super::material::material_along;
+use super::scatterers::Scatterers;
 use crate::fit_model::{Model, nonzero_curvature};
 
 /// The result of the fit, at the closest approach to the beam in xy. If the hits admit no helix, all are 0.
@@ -49,12 +49,27 @@ fn zero_unless(valid: bool, value: f32) -> f32 {
     if valid { value } else { 0.0f32 }
 }
 
-/// The parameters of a track whose filter has run backwards, from its last measurement to its first.
+/// The point of a track that is closest to the beam in xy.
 #[rule]
-pub fn parameters_at_beam(filter: Filter, beam: Vector, chi2: f32, ndof: u32, model: Model) -> Fitted {
+pub fn closest_approach(filter: Filter, beam: Vector) -> Vector {
+    filter.state.propagated(filter.state.arc_to_closest(beam)).position
+}
+
+/// The parameters of a track whose filter has run backwards, from its last measurement to its first. The `passive`
+/// material is that from there to its [`closest_approach`].
+#[rule]
+pub fn parameters_at_beam(
+    filter: Filter,
+    beam: Vector,
+    passive: Scatterers,
+    chi2: f32,
+    ndof: u32,
+    model: Model,
+) -> Fitted {
     let arc = filter.state.arc_to_closest(beam);
     let state = filter.state.propagated(arc);
-    let covariance = filter.predicted_covariance(arc, material_along(filter.state, arc, model.inner_material_per_cm));
+    let covariance =
+        filter.predicted_covariance(arc, passive.with_even(filter.state, arc, model.inner_material_per_cm));
     let forwards = state.tangent.times(-1.0f32);
     let from_beam = state.position.minus(beam);
     let curvature = nonzero_curvature(state.curvature);

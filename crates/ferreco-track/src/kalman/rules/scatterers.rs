@@ -1,0 +1,115 @@
+//! The material that a track crosses between two sensors.
+
+use ferreco_core::math::{fmadd, min};
+use ferreco_core::prelude::*;
+use ferreco_core::vector::Vector;
+
+use crate::fit_model::{LEAST_LENGTH, TrackState, away_from_zero};
+use crate::geometry::Passive;
+
+/// The most by which a slanted crossing multiplies a thickness. It is a chosen guard, which a cylinder reaches at an
+/// eta of 4.6.
+const MOST_SLANT: f32 = 50.0;
+
+/// The material along a step. A scatterer's *lever* is the fraction of the step that remains after it.
+#[rule(pod)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
+pub struct Scatterers {
+    /// The sum of their radiation lengths, of each times its lever, and of each times the square of that.
+    pub thickness: f32,
+    pub lever: f32,
+    pub lever_squared: f32,
+}
+
+/// A step, as a straight line in the radius and z.
+#[rule(pod)]
+pub struct Chord {
+    /// Where it ends, and how far back from there it starts.
+    radius: f32,
+    z: f32,
+    back_radius: f32,
+    back_z: f32,
+    /// The inverses of the last two.
+    per_radius: f32,
+    per_z: f32,
+    /// Its length for each cm of radius, and for each cm of z.
+    cylinder_slant: f32,
+    disk_slant: f32,
+}
+
+#[rule]
+impl Chord {
+    #[inline(always)]
+    pub fn new(from: Vector, to: Vector) -> Chord {
+        let back = from.minus(to);
+        let length = back.dot(back).sqrt();
+        let radius = to.radius();
+        let back_radius = from.radius() - radius;
+        let per_radius = 1.0f32 / away_from_zero(back_radius, LEAST_LENGTH);
+        let per_z = 1.0f32 / away_from_zero(back.z, LEAST_LENGTH);
+        let cylinder_slant = min(length * per_radius.abs(), MOST_SLANT);
+        let disk_slant = min(length * per_z.abs(), MOST_SLANT);
+        Chord { radius, z: to.z, back_radius, back_z: back.z, per_radius, per_z, cylinder_slant, disk_slant }
+    }
+}
+
+#[rule]
+impl Scatterers {
+    /// One scatterer at the end of a step.
+    #[inline(always)]
+    pub fn at_end(thickness: f32) -> Scatterers {
+        Scatterers { thickness, lever: 0.0f32, lever_squared: 0.0f32 }
+    }
+
+    /// With matter of so many radiation lengths for each cm of path, all along an arc.
+    #[inline(always)]
+    pub fn with_even(self, state: TrackState, arc: f32, per_cm: f32) -> Scatterers {
+        let thickness = per_cm * arc.abs() * state.cosh_eta_squared().sqrt();
+        Scatterers {
+            thickness: self.thickness + thickness,
+            lever: fmadd(thickness, 0.5f32, self.lever),
+            lever_squared: fmadd(thickness, 1.0f32 / 3.0f32, self.lever_squared),
+        }
+    }
+
+    /// With one more scatterer, if it lies on the step and the step passes within its edges.
+    #[inline(always)]
+    fn with(self, is_within: bool, thickness: f32, lever: f32) -> Scatterers {
+        let crossed = if is_within & (lever >= 0.0f32) & (lever < 1.0f32) { thickness } else { 0.0f32 };
+        Scatterers {
+            thickness: self.thickness + crossed,
+            lever: fmadd(crossed, lever, self.lever),
+            lever_squared: fmadd(crossed * lever, lever, self.lever_squared),
+        }
+    }
+
+    #[inline(always)]
+    pub fn with_cylinder(self, chord: Chord, cylinder: Passive) -> Scatterers {
+        let lever = (cylinder.r_min - chord.radius) * chord.per_radius;
+        let z = fmadd(lever, chord.back_z, chord.z);
+        self.with((z >= cylinder.z_min) & (z < cylinder.z_max), cylinder.material * chord.cylinder_slant, lever)
+    }
+
+    #[inline(always)]
+    pub fn with_disk(self, chord: Chord, disk: Passive) -> Scatterers {
+        let lever = (disk.z_min - chord.z) * chord.per_z;
+        let radius = fmadd(lever, chord.back_radius, chord.radius);
+        self.with((radius >= disk.r_min) & (radius < disk.r_max), disk.material * chord.disk_slant, lever)
+    }
+}
+
+/// The passive material between two points.
+#[rule]
+pub fn passive_along(passive: Records<'_, Passive>, from: Vector, to: Vector) -> Scatterers {
+    let chord = Chord::new(from, to);
+    let mut sums = Scatterers::at_end(0.0f32);
+    for index in 0..passive.count() {
+        let piece = passive.get(index);
+        if piece.is_disk() {
+            sums = sums.with_disk(chord, piece);
+        } else {
+            sums = sums.with_cylinder(chord, piece);
+        }
+    }
+    sums
+}

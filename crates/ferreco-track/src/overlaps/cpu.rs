@@ -1,0 +1,124 @@
+//! Completes sixteen tracks at a time.
+
+use ferreco_core::lanes::{Indices, LANES, Tile, gather_field, lanes, load, tile};
+use ferreco_core::prelude::Records;
+use ferreco_core::scratch::grown_to;
+use ferreco_core::simd::{Simd, simd};
+
+use super::rules::*;
+use crate::fit_model::{CandidateList, MeasurementTile, Source};
+use crate::follow::cpu::{Terrain, WindowSearch, windows};
+use crate::follow::rules::{INWARDS, turn_round};
+use crate::kalman::cpu::{FilterTile, FitTile, ScattererTile, Sequences, filtered};
+
+#[derive(Clone, Debug, Default)]
+pub struct Overlaps {
+    /// The evidence of each of the present tries.
+    evidence: Vec<f32>,
+}
+
+impl Overlaps {
+    /// Replaces the `completed` candidates by the `chosen` ones of a list, with their further measurements.
+    #[simd]
+    pub fn complete<S: Simd>(
+        &mut self,
+        simd: S,
+        terrain: Terrain,
+        search: &mut WindowSearch,
+        list: &CandidateList,
+        chosen: &[u32],
+        completed: &mut CandidateList,
+    ) {
+        let Terrain { fit, measurements, .. } = terrain;
+        completed.reset(ROW_GROWTH as usize * list.stride);
+        for start in (0..chosen.len()).step_by(LANES) {
+            let indices = load(chosen, start);
+            let count = LANES.min(chosen.len() - start);
+            indices[..count].iter().for_each(|&index| completed.push(|_| list.all[index as usize]));
+            let tracks = Sequences::of_candidates(list, &indices);
+            let mut fits = FitTile::start(simd, &measurements.all, &tracks, INWARDS, fit.model);
+            // The rows are filled from the outside in. This is how much of each is.
+            let mut filled = [0; LANES];
+            for step in 0..tracks.longest() {
+                if step > 0 {
+                    fits.advance(simd, fit, &measurements.all, &tracks, step, INWARDS);
+                }
+                let own = tracks.index_after(simd, [step; LANES], INWARDS);
+                let active = lanes!(|lane| (lane < count) & (step < tracks.lengths[lane]));
+                let layer = Layer { filters: &fits.filters, own, active, first_candidate: start };
+                self.add_layer(simd, terrain, search, layer, &mut filled, completed);
+            }
+            for index in start..start + count {
+                turn_round(&mut completed.all[index], (index * completed.stride) as u32, &mut completed.rows);
+            }
+        }
+    }
+
+    /// Writes each track's own measurement, and those kept beside it.
+    #[inline(always)]
+    fn add_layer<S: Simd>(
+        &mut self,
+        simd: S,
+        terrain: Terrain,
+        search: &mut WindowSearch,
+        Layer { filters, own, active, first_candidate }: Layer,
+        filled: &mut Indices,
+        completed: &mut CandidateList,
+    ) {
+        let Terrain { fit, measurements, bins } = terrain;
+        let (all, sources) = (&measurements.all[..], &measurements.sources[..]);
+        // A given seed's measurements have no source.
+        let own_sources: [Option<Source>; LANES] = lanes!(|lane| sources.get(own[lane] as usize).copied());
+        let indices = lanes!(|lane| own_sources[lane].map_or(0, |source| source.surface));
+        let surfaces = Tile::gather(simd, &fit.surfaces, &indices);
+        let (windows, _) = windows(simd, terrain, filters, &tile!(|lane| thickened(surfaces.at(lane))), &[0.0; LANES]);
+        let searching = lanes!(|lane| active[lane] & own_sources[lane].is_some());
+        let mut tries = search.find(simd, bins, all, &windows, &indices, &searching);
+        for lane in 0..LANES {
+            let run = &mut tries.indices[tries.starts[lane] as usize..][..tries.counts[lane] as usize];
+            let mut others = 0;
+            for step in 0..run.len() {
+                run[others] = run[step];
+                others +=
+                    usize::from(Some(sources[run[step] as usize].sensor) != own_sources[lane].map(|own| own.sensor));
+            }
+            tries.counts[lane] = others as u32;
+        }
+        let evidence = grown_to(&mut self.evidence, tries.indices.len());
+        for step in 0..tries.counts.into_iter().fold(0, u32::max) {
+            let entries = lanes!(|lane| if step < tries.counts[lane] { tries.starts[lane] + step } else { 0 });
+            let tried =
+                MeasurementTile::gather(simd, all, &gather_field(simd, tries.indices, &entries, |&index| index));
+            let after = filtered(simd, filters, &tried, &ScattererTile::zeroed(), fit.model);
+            for lane in (0..LANES).filter(|&lane| step < tries.counts[lane]) {
+                evidence[entries[lane] as usize] = after.at(lane).evidence;
+            }
+        }
+        for lane in (0..LANES).filter(|&lane| active[lane]) {
+            let candidate = &mut completed.all[first_candidate + lane];
+            let first = ((first_candidate + lane) * completed.stride) as u32 + filled[lane];
+            completed.rows[first as usize] = own[lane];
+            let mut end = first + 1;
+            let (start, count) = (tries.starts[lane] as usize, tries.counts[lane]);
+            for step in 0..count {
+                let has_space = (candidate.length as usize) < completed.stride;
+                if has_space && is_kept(step, count, &tries.indices[start..], &evidence[start..], Records(sources)) {
+                    let index = tries.indices[start + step as usize];
+                    insert_along(index, filters.at(lane).state.tangent, Records(all), first, end, &mut completed.rows);
+                    candidate.length += 1;
+                    end += 1;
+                }
+            }
+            filled[lane] += end - first;
+        }
+    }
+}
+
+/// Sixteen tracks, each just after one of its own measurements.
+struct Layer<'a> {
+    filters: &'a FilterTile,
+    own: Indices,
+    active: [bool; LANES],
+    /// The index of the first among the completed candidates.
+    first_candidate: usize,
+}
