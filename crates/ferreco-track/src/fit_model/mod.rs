@@ -46,6 +46,7 @@ pub struct FitDetector {
     pub surfaces: Vec<Surface>,
     /// The index in `surfaces` of each sensor.
     pub surface_of: Vec<u32>,
+    /// The cylinders in order of radius, and then the disks in order of z.
     pub passive: Vec<Passive>,
     /// The most surfaces that a track crosses.
     pub most_layers: usize,
@@ -61,6 +62,8 @@ impl FitDetector {
         let towards = |side: f32| surfaces.iter().filter(|own| !own.is_disk() || own.middle * side > 0.0).count();
         let modules = (tracker.sensors.as_chunks().0.iter().zip(&tracker.modules))
             .map(|([anchor, partner], module)| module_template(anchor, partner, module.gap, model.most_curvature));
+        let mut passive = tracker.passive.clone();
+        passive.sort_by(|a, b| a.is_disk().cmp(&b.is_disk()).then(a.level().total_cmp(&b.level())));
         let has_single_sensors = !tracker.single_sensors().is_empty();
         let kinds = PassKind::ALL.into_iter().filter(|_| has_single_sensors);
         Self {
@@ -68,7 +71,7 @@ impl FitDetector {
             sensors: tracker.sensors.iter().map(sensor_template).collect(),
             modules: modules.collect(),
             surface_of,
-            passive: tracker.passive.clone(),
+            passive,
             most_layers: towards(1.0).max(towards(-1.0)),
             has_single_sensors,
             passes: kinds.map(|kind| Pass::new(kind, &surfaces, &tracker.passive, config)).collect(),

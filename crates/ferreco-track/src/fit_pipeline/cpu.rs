@@ -163,13 +163,6 @@ impl<S: Simd> Steps for CpuSteps<'_, S> {
             most_neighbours: detector.config.limits.seed_neighbours,
         };
         seeder.run(self.simd, input, list);
-        if std::env::var_os("COUNTS").is_some() {
-            eprint!(
-                "{pass:?} {} seeds, {} accepted before; ",
-                list.all.len() - self.work.round_start,
-                sharing.accepted.len()
-            );
-        }
         Ok(())
     }
 
@@ -203,6 +196,8 @@ impl<S: Simd> Steps for CpuSteps<'_, S> {
     fn add_overlaps(&mut self) -> Done {
         let FitWorkspace { measurements, bins, list, spare_list, follower, sharing, overlaps, .. } = self.work;
         let terrain = Terrain { fit: self.input.fit, measurements, bins };
+        // In the order of their seeds, neighbouring tracks read the same memory.
+        sharing.accepted.sort_unstable();
         overlaps.complete(self.simd, terrain, &mut follower.search, list, &sharing.accepted, spare_list);
         std::mem::swap(list, spare_list);
         sharing.accepted.iter_mut().zip(0..).for_each(|(accepted, index)| *accepted = index);

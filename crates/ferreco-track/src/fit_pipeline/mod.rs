@@ -26,9 +26,10 @@ trait Steps {
     fn follow(&mut self, heading: f32) -> Result<(), Self::Error>;
     /// Classifies them, and accepts those that do not share too many hits.
     fn accept(&mut self) -> Result<(), Self::Error>;
+    /// Completes the accepted candidates of all rounds.
+    fn add_overlaps(&mut self) -> Result<(), Self::Error>;
     /// Lists the accepted candidates of all rounds, from the best down. The steps below work on that list.
     fn rank_accepted(&mut self) -> Result<(), Self::Error>;
-    fn add_overlaps(&mut self) -> Result<(), Self::Error>;
     fn final_fit(&mut self) -> Result<(), Self::Error>;
     /// Decides which are kept after their parameters are compared.
     fn compare(&mut self) -> Result<(), Self::Error>;
@@ -74,13 +75,13 @@ fn follow_seedless<D: Steps>(driver: &mut D, stage: &'static str) -> Result<(), 
 }
 
 fn finish<D: Steps>(driver: &mut D) -> Result<(), D::Error> {
-    driver.rank_accepted()?;
-    driver.lap("cleaning by hits")?;
     // CMS's kinds of track count layers by their pairs, so among stacks alone a layer gives one.
     if driver.detector().has_single_sensors {
         driver.add_overlaps()?;
         driver.lap("overlaps")?;
     }
+    driver.rank_accepted()?;
+    driver.lap("cleaning by hits")?;
     driver.final_fit()?;
     driver.lap("fit")?;
     driver.compare()?;

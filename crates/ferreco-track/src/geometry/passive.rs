@@ -31,6 +31,12 @@ impl Passive {
 }
 
 impl Passive {
+    /// The radius of a cylinder, or the z of a disk.
+    #[inline(always)]
+    pub(crate) fn level(&self) -> f32 {
+        if self.is_disk() { self.z_min } else { self.r_min }
+    }
+
     /// Refuses a row of a table that is neither a cylinder nor a disk.
     pub fn check(&self, row: usize) -> Result<(), Invalid> {
         let require = |valid: bool, name: &str, value: f32, problem: &str| {

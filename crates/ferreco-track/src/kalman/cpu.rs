@@ -1,7 +1,9 @@
 //! Runs the filter along the measurements of sixteen tracks at a time.
 
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
 use ferreco_core::lanes::{Indices, LANES, Tile, gather_field, lanes, load, tile};
-use ferreco_core::simd::{Simd, prefetch, simd};
+use ferreco_core::simd::{prefetch, simd};
 use ferreco_core::vector::Vector;
 
 use super::rules::{Chord, Filter, Fitted, Scatterers, closest_approach, parameters_at_beam};
@@ -136,7 +138,7 @@ pub fn filtered<S: Simd>(
 #[simd]
 #[inline(never)]
 pub fn passive_between<S: Simd>(
-    _simd: S,
+    simd: S,
     passive: &[Passive],
     filters: &FilterTile,
     ends: &Tile<Vector, 3>,
@@ -146,14 +148,25 @@ pub fn passive_between<S: Simd>(
         return sums;
     }
     let chords: Tile<Chord, { size_of::<Chord>() / 4 }> =
-        tile!(|lane| Chord::new(filters.at(lane).state.position, ends.at(lane)));
-    for &piece in passive {
-        sums = match piece.is_disk() {
-            true => tile!(|lane| sums.at(lane).with_disk(chords.at(lane), piece)),
-            false => tile!(|lane| sums.at(lane).with_cylinder(chords.at(lane), piece)),
-        };
+        tile!(|lane| Chord::new(filters.at(lane).latest, ends.at(lane)));
+    let (cylinders, disks) = passive.split_at(passive.partition_point(|piece| !piece.is_disk()));
+    let radii = [lanes!(|lane| chords.at(lane).start_radius), lanes!(|lane| chords.at(lane).radius)];
+    for &cylinder in spanned(simd, cylinders, radii) {
+        sums = tile!(|lane| sums.at(lane).with_cylinder(chords.at(lane), cylinder));
+    }
+    for &disk in spanned(simd, disks, [lanes!(|lane| chords.at(lane).start_z), lanes!(|lane| chords.at(lane).z)]) {
+        sums = tile!(|lane| sums.at(lane).with_disk(chords.at(lane), disk));
     }
     sums
+}
+
+/// Those of some ordered pieces that lie between the least and the greatest of the chords' ends. No other is crossed.
+#[inline(always)]
+fn spanned<S: Simd>(simd: S, pieces: &[Passive], ends: [[f32; LANES]; 2]) -> &[Passive] {
+    let [starts, ends] = [f32x16::from_slice(simd, &ends[0]), f32x16::from_slice(simd, &ends[1])];
+    let is_below = |piece: &Passive| (starts.simd_lt(piece.level()) | ends.simd_lt(piece.level())).all_false();
+    let is_above = |piece: &Passive| (starts.simd_lt(piece.level()) & ends.simd_lt(piece.level())).all_true();
+    &pieces[pieces.partition_point(is_below)..pieces.partition_point(|piece| !is_above(piece))]
 }
 
 /// Appends the final fit of each `chosen` candidate to `fitted`.

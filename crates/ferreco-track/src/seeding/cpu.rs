@@ -3,8 +3,9 @@
 //! Each step fills flat lists for all sixteen, so that the next one can work on whole vectors.
 
 use fearless_simd::prelude::*;
-use fearless_simd::u32x16;
-use ferreco_core::lanes::{Indices, LANES, RecordColumns, Tile, compress, first_lanes, lanes, load, mask, tile};
+use fearless_simd::{mask32x16, u32x16};
+use ferreco_core::NONE;
+use ferreco_core::lanes::{Indices, LANES, RecordColumns, Tile, compress, first_lanes, gather_field, lanes, load, mask, set_bits, tile};
 use ferreco_core::scratch::ScratchList;
 use ferreco_core::simd::simd;
 use ferreco_core::vector::Vector;
@@ -41,6 +42,9 @@ pub struct Seeder {
     inner: ScratchList<u32>,
     outer: ScratchList<u32>,
     best: [BestTriplets; LANES],
+    /// The middles that have triplets, and for each entry the outer partner in its best one, or [`NONE`].
+    found: ScratchList<(u32, BestTriplets)>,
+    best_outer: Vec<u32>,
 }
 
 /// What a pass reads.
@@ -87,6 +91,9 @@ impl Seeder {
         self.zs.clear();
         self.zs.extend(self.points.iter().zip(&self.anchors).map(free_z));
         self.zs.resize(self.radii.len(), TAKEN);
+        self.found.clear();
+        self.best_outer.clear();
+        self.best_outer.resize(self.points.len(), NONE);
         for (index, neighbours) in input.pass.neighbours.rows().enumerate().filter(|(_, own)| !own.is_empty()) {
             let surface = fit.surfaces[index];
             let whole = bins.entries(index as u32, BinRange { first: 0, end: bins.per_surface });
@@ -98,11 +105,17 @@ impl Seeder {
                 let ends = self.find_partners(simd, input, neighbours, count);
                 self.make_doublets(simd, fit.model);
                 self.pair_doublets(simd, input, &ends[..count]);
-                for (best, &middle) in self.best.iter().zip(&entries).take(count) {
-                    for triplet in [best.first, best.second].into_iter().take_while(|triplet| triplet.exists()) {
-                        let row = [triplet.inner, middle, triplet.outer].map(|entry| self.points[entry as usize].index);
-                        list.push_triplet(row, Candidate::seedless(TRIPLET, input.pass.sought.class));
-                    }
+                for (&best, &middle) in self.best.iter().zip(&entries).take(count) {
+                    self.found.push_if(best.first.exists(), (middle, best));
+                    self.best_outer[middle as usize] = best.first.outer;
+                }
+            }
+        }
+        for &(middle, best) in self.found.items() {
+            for triplet in [best.first, best.second] {
+                if starts_track(triplet, middle, best.first.score, &self.best_outer) {
+                    let row = [triplet.inner, middle, triplet.outer].map(|entry| self.points[entry as usize].index);
+                    list.push_triplet(row, Candidate::seedless(TRIPLET, input.pass.sought.class));
                 }
             }
         }
@@ -118,16 +131,15 @@ impl Seeder {
         first: usize,
         end: usize,
     ) {
-        let low = neighbours.iter().map(|neighbour| neighbour.low).fold(f32::MAX, f32::min);
-        let high = neighbours.iter().map(|neighbour| neighbour.high).fold(f32::MIN, f32::max);
         self.tried.clear();
         for start in (first..end).step_by(LANES) {
             let radii = load(&self.radii, start);
             let zs = load(&self.zs, start);
-            let is_tried = lanes!(|lane| {
-                let along = surface.along(radii[lane], zs[lane]);
-                (zs[lane] != TAKEN) & (along >= low) & (along <= high)
-            });
+            let alongs = lanes!(|lane| surface.along(radii[lane], zs[lane]));
+            let mut is_tried = [false; LANES];
+            for neighbour in neighbours.iter().filter(|neighbour| neighbour.side < 0.0) {
+                is_tried = lanes!(|lane| is_tried[lane] | (neighbour.serves(alongs[lane]) & (zs[lane] != TAKEN)));
+            }
             push_chosen(simd, &mut self.tried, start, mask(simd, is_tried) & first_lanes(simd, end - start));
         }
     }
@@ -145,7 +157,7 @@ impl Seeder {
             let other = fit.surfaces[neighbour.surface as usize];
             let ranges: Tile<BinRange, 2> = tile!(|lane| {
                 let range = partner_bins(middles.at(lane), other, neighbour.side, beam, bins.per_surface, fit.model);
-                let serves = neighbour.serves(middles.at(lane), surface);
+                let serves = neighbour.serves(surface.along(middles.at(lane).radius, middles.at(lane).position.z));
                 BinRange { first: range.first, end: if serves { range.end } else { range.first } }
             });
             self.ranges.push(lanes!(|lane| ranges.at(lane)));
@@ -247,7 +259,6 @@ impl Seeder {
     #[simd]
     #[inline(never)]
     fn score_pairs<S: Simd>(&mut self, simd: S, input: SeedingInput) {
-        use ferreco_core::lanes::{gather_field, set_bits};
         let model = input.terrain.fit.model;
         let count = self.inner.count();
         self.inner.pad_with_first(LANES);
@@ -275,7 +286,7 @@ impl Seeder {
 
 /// Appends those of the sixteen numbers from `first` on that are `chosen`.
 #[inline(always)]
-fn push_chosen<S: Simd>(simd: S, list: &mut ScratchList<u32>, first: usize, chosen: fearless_simd::mask32x16<S>) {
+fn push_chosen<S: Simd>(simd: S, list: &mut ScratchList<u32>, first: usize, chosen: mask32x16<S>) {
     compress(simd, u32x16::from_slice(simd, &lanes!(|lane| (first + lane) as u32)), chosen, list.spare(LANES));
     list.keep(chosen.to_bitmask().count_ones() as usize);
 }

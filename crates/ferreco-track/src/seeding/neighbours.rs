@@ -13,14 +13,21 @@ use crate::kalman::rules::passive_along;
 
 /// A layer is *precise* if its cells are shorter than this, in cm. Pixels, macro-pixels and short strips are.
 const LONGEST_PRECISE_CELL: f32 = 0.5;
-/// The lines start at so many places along the luminous region, and go in steps of eta to the largest.
-const STARTS: i32 = 8;
+/// The lines start at so many places on each side of the origin, and go in steps of eta to the largest.
+const STARTS: i32 = 5;
 const ETA_STEP: f32 = 0.02;
 const MOST_ETA: f32 = 5.0;
 
-pub fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}
+/// The later passes take their layers from the lines of this central share of the luminous region. They would otherwise
+/// search the densest layers again, for the few lines from its ends that miss the others.
+const CENTRAL_SHARE: f32 = 0.4;
+/// The displaced pass leaves a particle this many layers, of any kind, to make a track in.
+const DISPLACED_LAYERS: usize = 5;
+/// The spread of the distance from the beam, in cm, of the particles that count as prompt. It covers the decays of heavy
+/// quarks.
+const PROMPT_IMPACT: f32 = 0.02;
+/// What the displaced pass adds to that for each cm of radius. It covers most decays of K0s and Λ, and conversions.
+const DISPLACED_ANGLE: f32 = 0.015;
 
 /// The passes, in their order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,22 +46,17 @@ impl PassKind {
     fn triplets(self, precise: usize, beyond: impl Fn(usize) -> usize) -> Vec<[usize; 3]> {
         let about = |middle: usize| [middle - 1, middle, middle + 1];
         let last = precise - 2;
-        let first = (knob("P1", 2.0) as usize).min(last);
-        match self {
-            Self::Prompt => vec![about(first)],
-            Self::SecondPrompt if precise >= knob("P2N", 7.0) as usize => vec![],
-            Self::SecondPrompt => match precise {
-                3 => vec![],
-                4 => vec![[0, 1, 2], [0, 1, 3], [0, 2, 3]],
-                5 => vec![[0, 1, 2], [0, 1, 3], [0, 1, 4], [2, 3, 4]],
-                6 => vec![[0, 1, 2], [3, 4, 5]],
-                _ => vec![about(knob("P2", 4.0) as usize)],
-            },
-            Self::Displaced => {
-                let deepest =
-                    (1..=last).rev().find(|&middle| beyond(middle - 1) >= knob("DL", 5.0) as usize).unwrap_or(1);
-                let count = knob("DN", 2.0) as usize;
-                ((deepest + 1).saturating_sub(count).max(1)..=deepest).map(about).collect()
+        match (self, precise) {
+            // The innermost layer is the densest by far, and is left to the following.
+            (Self::Prompt, _) => vec![about(last.min(2))],
+            // For any one layer of the first pass that has no hit, one of these does without it.
+            (Self::SecondPrompt, 3) => vec![],
+            (Self::SecondPrompt, 4) => vec![[0, 1, 2], [0, 1, 3], [0, 2, 3]],
+            (Self::SecondPrompt, 5) => vec![[0, 1, 2], [0, 1, 3], [2, 3, 4]],
+            (Self::SecondPrompt, 6) => vec![[0, 1, 2], [3, 4, 5]],
+            (Self::SecondPrompt, _) => vec![about(5)],
+            (Self::Displaced, _) => {
+                vec![about((1..=last).rev().find(|&middle| beyond(middle - 1) >= DISPLACED_LAYERS).unwrap_or(1))]
             }
         }
     }
@@ -74,73 +76,71 @@ impl Pass {
     pub fn new(kind: PassKind, surfaces: &[Surface], passive: &[Passive], config: &Config) -> Self {
         let luminous = config.luminous_half_length as f32;
         let mut neighbours = vec![Vec::new(); surfaces.len()];
-        let mut material = vec![(0.0, 0.0); surfaces.len()];
-        let eta_steps = (MOST_ETA / ETA_STEP) as i32;
-        for (start, step) in
-            (-STARTS..=STARTS).flat_map(|start| (-eta_steps..=eta_steps).map(move |step| (start, step)))
-        {
-            let exp_eta = exp(step as f32 * ETA_STEP);
-            let line = Line { z: luminous * start as f32 / STARTS as f32, slope: 0.5 * (exp_eta - 1.0 / exp_eta) };
+        let mut material = vec![Vec::new(); surfaces.len()];
+        for line in lines(if kind == PassKind::Prompt { luminous } else { CENTRAL_SHARE * luminous }) {
             let crossed = line.crossings(surfaces);
-            let mut chosen = Vec::from_iter((0..crossed.len()).filter(|&index| crossed[index].is_precise));
-            if chosen.len() < 3 {
-                chosen = Vec::from_iter(0..crossed.len());
-            }
-            if chosen.len() < 3 {
-                continue;
-            }
-            for triplet in kind.triplets(chosen.len(), |index| crossed.len() - chosen[index]) {
-                let [inner, middle, outer] = triplet.map(|index| chosen[index]);
+            for [inner, middle, outer] in triplets_among(&crossed, kind) {
                 let own = crossed[middle];
-                let along = surfaces[own.surface].along(own.point.x, own.point.z);
+                let surface = surfaces[own.surface];
+                let along = surface.along(own.point.x, own.point.z);
                 // The next line crosses the surface so much further on.
-                let margin = ETA_STEP
-                    * if surfaces[own.surface].is_disk() { own.point.x } else { own.point.x * line.cosh_eta() };
-                for (other, side) in [(inner, -1.0), (outer, 1.0)] {
-                    add(
-                        &mut neighbours[own.surface],
-                        crossed[other].surface as u32,
-                        side,
-                        along - margin,
-                        along + margin,
-                    );
-                }
-                let [from, to] = [inner, outer].map(|index| crossed[index].point);
-                let sensors: f32 =
-                    crossed[inner + 1..outer].iter().map(|one| surfaces[one.surface].material * one.slant).sum();
-                let services = config.fit.services_per_cm as f32 * (to.x - from.x) * line.cosh_eta() / 3.0;
-                // A scatterer kinks the triplet in full at its middle, and not at all at its ends.
-                let [inside, outside] =
-                    [from, to].map(|end| passive_along(Records(passive), own.point, end).lever_squared);
-                let (sum, count) = &mut material[own.surface];
-                *sum += (sensors + services + inside + outside) / own.slant;
-                *count += 1.0;
+                let margin = ETA_STEP * own.point.x * own.slant;
+                neighbours[own.surface].extend([(inner, -1.0), (outer, 1.0)].map(|(other, side)| Neighbour {
+                    surface: crossed[other].surface as u32,
+                    side,
+                    low: along - margin,
+                    high: along + margin,
+                }));
+                // A scatterer kinks a triplet in full at its middle, and not at all at its ends.
+                let ends = [inner, outer].map(|index| crossed[index].point);
+                let supports = ends.map(|end| passive_along(Records(passive), own.point, end).lever_squared);
+                let services = config.fit.services_per_cm as f32 * (ends[1].x - ends[0].x) * line.cosh_eta() / 3.0;
+                let sensors = crossed[inner + 1..outer].iter().map(|one| surfaces[one.surface].material * one.slant);
+                material[own.surface].push((sensors.chain(supports).sum::<f32>() + services) / own.slant);
             }
         }
-        neighbours.iter_mut().for_each(|own| own.sort_by(|a, b| a.side.total_cmp(&b.side)));
-        let sought = match kind {
-            PassKind::Displaced => {
-                Sought { impact: knob("DI", 0.02), angle: knob("DA", 0.03), luminous, class: DISPLACED }
-            }
-            _ => Sought { impact: knob("PI", 0.02), angle: 0.0, luminous, class: PROMPT },
-        };
+        let (angle, class) = if kind == PassKind::Displaced { (DISPLACED_ANGLE, DISPLACED) } else { (0.0, PROMPT) };
         Self {
-            sought,
-            neighbours: neighbours.into_iter().collect(),
-            material: material
-                .into_iter()
-                .map(|(sum, count): (f32, f32)| knob("MF", 1.0) * sum / count.max(1.0))
-                .collect(),
+            sought: Sought { impact: PROMPT_IMPACT, angle, luminous, class },
+            neighbours: neighbours.into_iter().map(joined).collect(),
+            material: material.iter().map(|own| own.iter().sum::<f32>() / own.len().max(1) as f32).collect(),
         }
     }
 }
 
-/// Adds a neighbour to a list, or widens its range.
-fn add(neighbours: &mut Vec<Neighbour>, surface: u32, side: f32, low: f32, high: f32) {
-    match neighbours.iter_mut().find(|known| known.surface == surface && known.side == side) {
-        Some(known) => *known = Neighbour { low: known.low.min(low), high: known.high.max(high), ..*known },
-        None => neighbours.push(Neighbour { surface, side, low, high }),
+/// The triplets of a pass on one line, as indices into its crossings. With too few precise layers, any will do.
+fn triplets_among(crossed: &[Crossed], kind: PassKind) -> Vec<[usize; 3]> {
+    let precise = Vec::from_iter((0..crossed.len()).filter(|&index| crossed[index].is_precise));
+    let chosen = if precise.len() >= 3 { precise } else { Vec::from_iter(0..crossed.len()) };
+    if chosen.len() < 3 {
+        return Vec::new();
     }
+    let triplets = kind.triplets(chosen.len(), |index| crossed.len() - chosen[index]);
+    triplets.into_iter().map(|triplet| triplet.map(|index| chosen[index])).collect()
+}
+
+/// Lines in all directions from up to this far along z from the origin.
+fn lines(reach: f32) -> impl Iterator<Item = Line> {
+    let steps = (MOST_ETA / ETA_STEP) as i32;
+    (-STARTS..=STARTS).flat_map(move |start| {
+        (-steps..=steps).map(move |step| {
+            let exp_eta = exp(step as f32 * ETA_STEP);
+            Line { z: reach * start as f32 / STARTS as f32, slope: 0.5 * (exp_eta - 1.0 / exp_eta) }
+        })
+    })
+}
+
+/// Joins the overlapping ranges of each neighbour, and puts the inner neighbours first.
+fn joined(mut neighbours: Vec<Neighbour>) -> Vec<Neighbour> {
+    neighbours.sort_by(|a, b| a.side.total_cmp(&b.side).then(a.surface.cmp(&b.surface)).then(a.low.total_cmp(&b.low)));
+    neighbours.dedup_by(|next, kept| {
+        let overlaps = next.side == kept.side && next.surface == kept.surface && next.low <= kept.high;
+        if overlaps {
+            kept.high = kept.high.max(next.high);
+        }
+        overlaps
+    });
+    neighbours
 }
 
 /// A straight line from the beam line, in the xz plane.

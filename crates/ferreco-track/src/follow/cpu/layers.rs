@@ -30,8 +30,10 @@ pub fn cross_next_layer<S: Simd>(
     let latest = lanes!(|lane| progress.at(lane).latest_surface);
     let (arcs, next) = next_surfaces(&fit.surfaces, filters, &searched, &latest, heading);
     let surfaces = Tile::gather(simd, &fit.surfaces, &next);
-    let (windows, passive) = windows(simd, terrain, filters, &surfaces, &arcs);
-    let tries = search.find(simd, bins, &measurements.all, &windows, &next, &lanes!(|lane| arcs[lane] != UNREACHED));
+    let active = lanes!(|lane| arcs[lane] != UNREACHED);
+    let finite_arcs = lanes!(|lane| if active[lane] { arcs[lane] } else { 0.0 });
+    let (windows, passive) = windows(simd, terrain, filters, &surfaces, &finite_arcs);
+    let tries = search.find(simd, bins, &measurements.all, &windows, &next, &active);
     let (best, evidence) = take_best(simd, &measurements.all, &tries, &passive, heading, model, filters);
     let too_soft = lanes!(|lane| is_too_soft(filters.at(lane), model));
     for lane in 0..count.min(LANES) {

@@ -20,6 +20,12 @@ const EDGE_MARGIN: f32 = 2.0;
 const MOST_ANGLE: f32 = 2.0;
 /// A track is surely below `pt_min` if it is so by the customary three standard deviations.
 const SOFT_SIGMAS: f32 = 3.0;
+/// The most holes of a triplet of hits that has not yet the evidence of a track. It is tuned.
+const TRIAL_HOLES: u32 = 1;
+/// A track that has gathered this evidence above `pt_min` is kept even if it then slows, as electrons do. It is tuned.
+const SURE_EVIDENCE: f32 = 40.0;
+/// The evidence of a candidate that was given up.
+const GIVEN_UP: f32 = f32::MIN;
 
 /// Where a track crosses the middle of a surface, relative to its edges.
 #[rule]
@@ -147,10 +153,11 @@ pub fn cross_layer(
     candidate.evidence = if is_best { candidate.found_evidence } else { candidate.evidence };
 
     // Most triplets of hits are there by chance, or are of softer particles than are sought. They are given up early.
-    let on_trial = candidate.is_from_hits() & (candidate.evidence < model.seedless_evidence);
-    let is_given_up = on_trial & (crossing.too_soft | (candidate.holes > TRIAL_HOLES));
+    let has_failed = (candidate.holes > TRIAL_HOLES) & (candidate.evidence < model.seedless_evidence);
+    let is_soft = crossing.too_soft & (candidate.evidence < SURE_EVIDENCE);
+    let is_given_up = candidate.is_from_hits() & (has_failed | is_soft);
     let has_ended = (candidate.holes > model.most_holes) | (candidate.found_length == stride) | is_given_up;
-    candidate.found_evidence = if is_given_up { GIVEN_UP } else { candidate.found_evidence };
+    candidate.evidence = if is_given_up { GIVEN_UP } else { candidate.evidence };
     let searched = if crossing.found { 0.0f32 } else { crossing.arc };
     Progress {
         candidate: before.candidate,
@@ -159,15 +166,10 @@ pub fn cross_layer(
     }
 }
 
-/// The most holes of a triplet of hits that is not yet a track.
-const TRIAL_HOLES: u32 = 1;
-/// The `found_evidence` of a candidate that was given up.
-const GIVEN_UP: f32 = f32::MIN;
-
 /// Whether a candidate that has been followed outwards is also followed inwards.
 #[rule]
 pub fn goes_inwards(candidate: Candidate) -> bool {
-    (candidate.seed == NONE) & (candidate.found_evidence > GIVEN_UP)
+    (candidate.seed == NONE) & (candidate.evidence > GIVEN_UP)
 }
 
 /// Turns a candidate end for end, and lets it go on from its last kept measurement, with no holes.

@@ -16,6 +16,9 @@ use crate::fit_model::{Measurement, Model, TrackState, curvature_through};
 // The errors of the first guess. They are chosen far above the final ones, so that the guess has no weight, and yet
 // small enough that 32 bits hold both. The curvature is in 1/cm.
 const GUESS_SIGMA_PHI: f32 = 0.05;
+/// Backwards, the guess spans a whole track, whose steps are long: with the wider error, rounding would cost 1% of the
+/// resolution in pT.
+const WHOLE_GUESS_SIGMA_PHI: f32 = 0.015;
 const GUESS_SIGMA_ETA: f32 = 0.1;
 const GUESS_SIGMA_CURVATURE: f32 = 0.004;
 
@@ -30,6 +33,8 @@ const _: () = assert!(STUDENT_NU + 3.0 == 8.0);
 pub struct Filter {
     pub state: TrackState,
     pub covariance: Covariance,
+    /// The position of that measurement. Passive material is counted from there, since the state lies off its sensor.
+    pub latest: Vector,
     /// These hold for the momentum of the first guess, until [`Filter::with_own_momentum`] renews them.
     pub effects: MaterialEffects,
     /// The chi-square of the latest measurement, and its evidence unless it is a given seed's.
@@ -78,10 +83,11 @@ impl Filter {
         let circle = curvature_through(first.position, middle, last);
         let curvature = if known_curvature == 0.0f32 { circle } else { time_sign * known_curvature };
         let guess = TrackState::between(first.position, last, curvature);
+        let sigma_phi = if time_sign < 0.0f32 { WHOLE_GUESS_SIGMA_PHI } else { GUESS_SIGMA_PHI };
         let guess_variances = Deviation {
             left: 0.0f32,
             z: 0.0f32,
-            phi: GUESS_SIGMA_PHI * GUESS_SIGMA_PHI,
+            phi: sigma_phi * sigma_phi,
             slope: GUESS_SIGMA_ETA * GUESS_SIGMA_ETA * guess.cosh_eta_squared(),
             curvature: GUESS_SIGMA_CURVATURE * GUESS_SIGMA_CURVATURE,
         };
@@ -94,6 +100,7 @@ impl Filter {
             covariance: Covariance::diagonal(guess_variances)
                 .plus_outer_product(projection.u.variance, along_u)
                 .plus_outer_product(projection.v.variance, along_v),
+            latest: first.position,
             effects: material_effects(guess, time_sign, model),
             chi2: projection.direction_chi2,
             evidence: -chi2_penalty(projection.direction_chi2),
@@ -149,6 +156,7 @@ impl Filter {
         Filter {
             state: correction.applied_to(predicted),
             covariance: with_process_noise(covariance, predicted, self.effects.phi_variance, sensor, 0.0f32),
+            latest: measurement.position,
             effects: self.effects,
             chi2,
             evidence: evidence_of(measurement, chi2, s_u, s_v),
@@ -159,6 +167,6 @@ impl Filter {
     #[inline(always)]
     pub fn with_own_momentum(self, time_sign: f32, model: Model) -> Filter {
         let effects = material_effects(self.state, time_sign, model);
-        Filter { state: self.state, covariance: self.covariance, effects, chi2: self.chi2, evidence: self.evidence }
+        Filter { state: self.state, covariance: self.covariance, latest: self.latest, effects, chi2: self.chi2, evidence: self.evidence }
     }
 }

@@ -24,12 +24,11 @@ pub struct Scatterers {
 /// A step, as a straight line in the radius and z.
 #[rule(pod)]
 pub struct Chord {
-    /// Where it ends, and how far back from there it starts.
-    radius: f32,
-    z: f32,
-    back_radius: f32,
-    back_z: f32,
-    /// The inverses of the last two.
+    pub radius: f32,
+    pub z: f32,
+    pub start_radius: f32,
+    pub start_z: f32,
+    /// The inverses of the changes from its end back to its start.
     per_radius: f32,
     per_z: f32,
     /// Its length for each cm of radius, and for each cm of z.
@@ -44,12 +43,12 @@ impl Chord {
         let back = from.minus(to);
         let length = back.dot(back).sqrt();
         let radius = to.radius();
-        let back_radius = from.radius() - radius;
-        let per_radius = 1.0f32 / away_from_zero(back_radius, LEAST_LENGTH);
+        let start_radius = from.radius();
+        let per_radius = 1.0f32 / away_from_zero(start_radius - radius, LEAST_LENGTH);
         let per_z = 1.0f32 / away_from_zero(back.z, LEAST_LENGTH);
         let cylinder_slant = min(length * per_radius.abs(), MOST_SLANT);
         let disk_slant = min(length * per_z.abs(), MOST_SLANT);
-        Chord { radius, z: to.z, back_radius, back_z: back.z, per_radius, per_z, cylinder_slant, disk_slant }
+        Chord { radius, z: to.z, start_radius, start_z: from.z, per_radius, per_z, cylinder_slant, disk_slant }
     }
 }
 
@@ -72,10 +71,10 @@ impl Scatterers {
         }
     }
 
-    /// With one more scatterer, if it lies on the step and the step passes within its edges.
+    /// With one more scatterer, if it is crossed.
     #[inline(always)]
-    fn with(self, is_within: bool, thickness: f32, lever: f32) -> Scatterers {
-        let crossed = if is_within & (lever >= 0.0f32) & (lever < 1.0f32) { thickness } else { 0.0f32 };
+    fn with(self, is_crossed: bool, thickness: f32, lever: f32) -> Scatterers {
+        let crossed = if is_crossed { thickness } else { 0.0f32 };
         Scatterers {
             thickness: self.thickness + crossed,
             lever: fmadd(crossed, lever, self.lever),
@@ -86,15 +85,17 @@ impl Scatterers {
     #[inline(always)]
     pub fn with_cylinder(self, chord: Chord, cylinder: Passive) -> Scatterers {
         let lever = (cylinder.r_min - chord.radius) * chord.per_radius;
-        let z = fmadd(lever, chord.back_z, chord.z);
-        self.with((z >= cylinder.z_min) & (z < cylinder.z_max), cylinder.material * chord.cylinder_slant, lever)
+        let z = fmadd(lever, chord.start_z - chord.z, chord.z);
+        let is_between = (chord.radius < cylinder.r_min) != (chord.start_radius < cylinder.r_min);
+        self.with(is_between & (z >= cylinder.z_min) & (z < cylinder.z_max), cylinder.material * chord.cylinder_slant, lever)
     }
 
     #[inline(always)]
     pub fn with_disk(self, chord: Chord, disk: Passive) -> Scatterers {
         let lever = (disk.z_min - chord.z) * chord.per_z;
-        let radius = fmadd(lever, chord.back_radius, chord.radius);
-        self.with((radius >= disk.r_min) & (radius < disk.r_max), disk.material * chord.disk_slant, lever)
+        let radius = fmadd(lever, chord.start_radius - chord.radius, chord.radius);
+        let is_between = (chord.z < disk.z_min) != (chord.start_z < disk.z_min);
+        self.with(is_between & (radius >= disk.r_min) & (radius < disk.r_max), disk.material * chord.disk_slant, lever)
     }
 }
 

@@ -10,8 +10,9 @@ use crate::kalman::rules::phi_variance_at;
 
 /// The z that stands for a measurement which a track uses. It is in line with nothing.
 pub const TAKEN: f32 = 1e30;
-/// How many standard deviations each window of this stage spans. It is tuned.
-pub const SEED_SIGMAS: f32 = 3.5;
+/// How many standard deviations a track may miss the beam by, and may bend by in the middle of a triplet. Both are tuned.
+const IMPACT_SIGMAS: f32 = 2.5;
+const KINK_SIGMAS: f32 = 3.0;
 
 /// A measurement as a point in space.
 #[rule(pod)]
@@ -103,7 +104,7 @@ pub fn middle(point: SpacePoint, surface: Surface, material: f32, sought: Sought
     let impact = fmadd(sought.angle, radius, sought.impact);
     // A curved track gains more z than radius, and so seems to come from further back.
     let bend = min(0.5f32 * model.most_curvature * radius, 1.0f32);
-    let reach_z = fmadd(SEED_SIGMAS * impact, cosh_eta, fmadd(point.position.z.abs(), bend * bend, sought.luminous));
+    let reach_z = fmadd(IMPACT_SIGMAS * impact, cosh_eta, fmadd(point.position.z.abs(), bend * bend, sought.luminous));
     let slant = if surface.is_disk() { cosh_eta / max(slope, LEAST_LENGTH) } else { cosh_eta };
     Middle {
         position: point.position,
@@ -118,8 +119,7 @@ pub fn middle(point: SpacePoint, surface: Surface, material: f32, sought: Sought
 #[rule]
 impl Neighbour {
     #[inline(always)]
-    pub fn serves(self, middle: Middle, own: Surface) -> bool {
-        let along = own.along(middle.radius, middle.position.z);
+    pub fn serves(self, along: f32) -> bool {
         (along >= self.low) & (along <= self.high)
     }
 }
@@ -137,7 +137,7 @@ pub fn partner_bins(middle: Middle, other: Surface, side: f32, beam: Vector, bin
     let half_curvature = 0.5f32 * model.most_curvature;
     let bend = asin(min(half_curvature * radius, 1.0f32)) - asin(min(half_curvature * middle.radius, 1.0f32));
     let scattering = (middle.material * phi_variance_at(model.most_curvature, 1.0f32, model)).sqrt();
-    let offset = fmadd(SEED_SIGMAS, fmadd(scattering, middle.radius, middle.impact), beam.radius());
+    let offset = fmadd(IMPACT_SIGMAS, fmadd(scattering, middle.radius, middle.impact), beam.radius());
     let half_width = bend.abs() + offset * (1.0f32 / middle.radius - 1.0f32 / radius).abs() + other.phi_reach;
     let phi = atan2(middle.position.y, middle.position.x);
     bins_between(turns(phi - min(half_width, 1.0f32)), turns(phi + min(half_width, 1.0f32)), bins)
@@ -170,7 +170,7 @@ pub fn doublet(middle: Middle, partner: SpacePoint, model: Model) -> Doublet {
     // A chord is shorter than its arc by a 24th of the square of the angle turned.
     let angle = model.most_curvature * chord;
     let shortening = slope.abs() * angle * angle * (1.0f32 / 48.0f32);
-    Doublet { slope, tolerance: fmadd(SEED_SIGMAS, fmadd(0.25f32, scattering, resolution).sqrt(), shortening) }
+    Doublet { slope, tolerance: fmadd(KINK_SIGMAS, fmadd(0.25f32, scattering, resolution).sqrt(), shortening) }
 }
 
 #[rule]

@@ -5,10 +5,17 @@ use ferreco_core::math::{fmadd, ln, max, min};
 use ferreco_core::prelude::*;
 use ferreco_core::vector::Vector;
 
-use super::{Middle, SEED_SIGMAS, SpacePoint};
+use super::{Middle, SpacePoint};
 use crate::fit_model::{LEAST_LENGTH, Model, curvature_through};
 use crate::follow::rules::UNFIT_TRIPLET;
 use crate::kalman::rules::phi_variance_at;
+
+/// The largest chi-square of a triplet, which has two degrees of freedom. It is tuned, like the next two.
+const MOST_CHI2: f32 = 11.0;
+/// By how many standard deviations a triplet may be below `pt_min`.
+const STIFF_SIGMAS: f32 = 2.0;
+/// By how much the second triplet of a middle measurement may score less than the best.
+const RUNNER_UP_GAP: f32 = 2.0;
 
 /// The log of the likelihood of a triplet, up to a constant; or [`UNFIT_TRIPLET`].
 ///
@@ -43,7 +50,7 @@ pub fn seed_score(inner: SpacePoint, middle: Middle, outer: SpacePoint, beam: Ve
     let curvature_variance =
         (1.0f32 - beam_weight) * (kink_resolution + softest) * curvature_per_kink * curvature_per_kink;
     let excess = curvature.abs() - model.most_curvature;
-    let is_stiff = excess * excess.abs() < 4.0f32 * curvature_variance;
+    let is_stiff = excess * excess.abs() < (STIFF_SIGMAS * STIFF_SIGMAS) * curvature_variance;
 
     let bounded = min(curvature.abs(), model.most_curvature);
     let scattering = middle.material * phi_variance_at(bounded, cosh_eta_squared, model);
@@ -62,7 +69,7 @@ pub fn seed_score(inner: SpacePoint, middle: Middle, outer: SpacePoint, beam: Ve
     // Chance partners are more numerous on longer steps.
     let volume = first_chord * second_chord;
     let score = -0.5f32 * (chi2 + ln(kink_variance * impact_variance * volume * volume));
-    if is_stiff & (chi2 < SEED_SIGMAS * SEED_SIGMAS + 2.0f32) { score } else { UNFIT_TRIPLET }
+    if is_stiff & (chi2 < MOST_CHI2) { score } else { UNFIT_TRIPLET }
 }
 
 /// The inverse of the arc over a chord, from the series of x / asin(x).
@@ -126,4 +133,15 @@ impl BestTriplets {
         }
         best
     }
+}
+
+/// Whether a triplet of the `middle` entry starts a candidate. It must score nearly as well as that entry's best, and
+/// must not just carry on the best triplet of its inner partner. `best_outer` has the outer partner of each entry's best.
+#[rule]
+pub fn starts_track(triplet: HitTriplet, middle: u32, best_score: f32, best_outer: &[u32]) -> bool {
+    let mut starts = false;
+    if triplet.exists() & (triplet.score >= best_score - RUNNER_UP_GAP) {
+        starts = best_outer[triplet.inner as usize] != middle;
+    }
+    starts
 }
