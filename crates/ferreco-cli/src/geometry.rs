@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use ferreco::tracks::Tables;
 use ferreco::{Error, Geometry, Result, Survey};
 use ferreco_io::files::Target;
 
@@ -36,7 +37,9 @@ impl Arguments {
         let options = vec![("cells.join", given(&self.join)), ("energy_unit", given(&self.energy_unit))];
         let settings = self.parameters.settings(options)?;
         let joined = joined_files(&settings)?;
-        let read = [&self.geometry].into_iter().chain(&self.parameters.config).chain(&joined).map(PathBuf::as_path);
+        let (tables, _) = Tables::split(&settings)?;
+        let named = joined.iter().chain(tables.files());
+        let read = [&self.geometry].into_iter().chain(&self.parameters.config).chain(named).map(PathBuf::as_path);
         let target = self.output.as_deref().map(|path| Target::new(path, self.force, read)).transpose()?;
         target.iter().try_for_each(Target::check_table_name)?;
         let geometry = Geometry::Path(self.geometry.clone(), self.column.into_iter().collect());

@@ -87,10 +87,10 @@ impl<O: AlgorithmOptions> Arguments<O> {
         let target = Target::new(output, self.force, read)?.as_ttree(self.ttree);
         target.check_table_name()?;
         let algorithm = self.inputs.algorithm(&mut job)?;
-        let summary = describe(&with_progress(|progress| job.run(&*algorithm, target, progress))?);
-        Ok(match &algorithm.description().assumptions[..] {
-            [] => summary,
-            assumptions => format!("{summary} (assuming {})", assumptions.join(" and ")),
+        let summary = with_progress(|progress| job.run(&*algorithm, target, progress))?;
+        Ok(match &summary.assumptions[..] {
+            [] => describe(&summary),
+            assumptions => format!("{} (assuming {})", describe(&summary), assumptions.join(" and ")),
         })
     }
 }

@@ -10,6 +10,8 @@ pub const ALGORITHM_KEY: &str = "ferreco.algorithm";
 pub const CONFIG_KEY: &str = "ferreco.config";
 /// The unit of a table's energies. It is also read without the prefix.
 pub const ENERGY_UNIT_KEY: &str = "ferreco.energy_unit";
+/// The unit of a table's lengths. It is also read without the prefix.
+pub const LENGTH_UNIT_KEY: &str = "ferreco.length_unit";
 /// What a result's `cells` are: `rows` of the cell table, or `hits` of the event.
 pub const CELLS_KEY: &str = "ferreco.cells";
 /// The fingerprint of that cell table.

@@ -139,12 +139,16 @@ impl Algorithm {
             tables = tables.iter().map(|table| table.project(&read).expect("the indices are the table's")).collect();
         }
         let batches = self.job.batches(&tables, earlier.as_ref()).map_err(raise)?;
-        let result: RecordBatch = if batches.len() == 1 {
+        let mut result: RecordBatch = if batches.len() == 1 {
             py.detach(|| self.job.run_batches(&*self.algorithm, batches, &|_, _| ControlFlow::Continue(())))
                 .map_err(raise)?
         } else {
             interruptibly(py, |progress| self.job.run_batches(&*self.algorithm, batches, progress))?
         };
+        // Most results have just the algorithm's metadata, of which Python keeps a copy.
+        if !result.schema_ref().metadata().is_empty() {
+            *result.schema_metadata_mut() = self.algorithm.description().metadata_of(result.schema_ref()).into();
+        }
         Ok(Table(result))
     }
 

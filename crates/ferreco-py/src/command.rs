@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use ferreco::{Error, Geometry};
+use ferreco::{Error, Geometry, Kind};
 use ferreco_cli::ClusterRun;
 use pyo3::prelude::*;
 
@@ -20,7 +20,8 @@ pub fn main(py: Python, arguments: Vec<OsString>) -> u8 {
 fn on_dask(run: ClusterRun) -> ferreco::Result<String> {
     let ClusterRun { scheduler, kind, geometry, settings, device, job, output, force } = run;
     if job.earlier.is_some() {
-        return Err(Error::usage("--clusters cannot be used with --scheduler"));
+        let option = if kind == Kind::Tracks { "--tracks" } else { "--clusters" };
+        return Err(Error::usage(format_args!("{option} cannot be used with --scheduler")));
     }
     let started = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
     let detector = geometry.map_or(Geometry::None, |path| Geometry::Path(path.to_owned(), job.renames.clone()));

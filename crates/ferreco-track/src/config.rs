@@ -15,6 +15,18 @@ pub enum LengthUnit {
     Mm,
 }
 
+impl LengthUnit {
+    /// Its name in options and metadata.
+    pub fn name(self) -> &'static str {
+        ["cm", "mm"][self as usize]
+    }
+
+    /// How many of it make a centimetre.
+    pub fn per_cm(self) -> f64 {
+        [1.0, 10.0][self as usize]
+    }
+}
+
 /// How tracks are chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -86,7 +98,7 @@ pub struct Config {
     pub keep: Vec<Keep>,
     /// The uniform magnetic field along z, of either sign.
     pub field_tesla: f64,
-    /// Stating it vouches for a tracker whose sizes look like millimetres.
+    /// The unit of the tables that record none, and of the keys as a user writes them. The lengths here are in cm.
     pub length_unit: Option<LengthUnit>,
     /// The point from which `see_dxy` and `see_dz` are measured, unless an event has its own.
     pub beam_spot: [f64; 3],

@@ -57,6 +57,7 @@ impl SensorHits {
         if most > MOST_HITS_ON_A_SENSOR {
             let crowded = |&&sensor: &&u32| self.spans.as_flattened()[sensor as usize].count() == most;
             let id = self.sensors.iter().find(crowded).map_or(0, |&sensor| tracker.sensors[sensor as usize].id);
+            let id = tracker.own_id(id);
             let problem = format_args!("has {most} hits on sensor {id}, over the limit of {MOST_HITS_ON_A_SENSOR}");
             return Err(Invalid::column(event.hit_names.sensor, problem));
         }
@@ -199,9 +200,9 @@ fn stray_hit(tracker: &Tracker, event: &Event, sensor_of: &[u32]) -> Invalid {
     let sensor = tracker.sensors[sensor_of[hit] as usize];
     let position = event.hits.at(hit);
     let problem = format_args!(
-        "is a sensor at {:.1?}, far from its hit at {position:.1?}: the events and the tracker must be of the same \
-         detector, and both in cm",
+        "is a sensor at {:.1?} cm, far from its hit at {position:.1?} cm: the events and the tracker must be of the \
+         same detector, and each in cm unless `length_unit` is stated or recorded as mm",
         sensor.centre
     );
-    Invalid::entry(event.hit_names.sensor, hit, sensor.id, problem)
+    Invalid::entry(event.hit_names.sensor, hit, tracker.own_id(sensor.id), problem)
 }

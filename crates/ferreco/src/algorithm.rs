@@ -3,9 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
-use ferreco_io::metadata::{ALGORITHM_KEY, CONFIG_KEY, ENERGY_UNIT_KEY, FORMAT_VERSION, FORMAT_VERSION_KEY};
+use arrow_schema::Schema;
+use ferreco_io::metadata::{
+    ALGORITHM_KEY, CONFIG_KEY, ENERGY_UNIT_KEY, FORMAT_VERSION, FORMAT_VERSION_KEY, LENGTH_UNIT_KEY,
+};
 
 use crate::{Counts, EnergyUnit, Events, Output, Renames, Result, Settings};
+
+/// Where the result of a batch says that its events called for another selection than the configured one.
+pub(crate) const SELECTION_KEY: &str = "ferreco.selection";
 
 /// A reconstruction algorithm with its geometry and configuration. Any number of threads may share one.
 pub trait Algorithm: Send + Sync {
@@ -69,7 +75,7 @@ pub struct Description {
     pub kind: Kind,
     /// The unit of energies and momenta, in the input and in the result.
     pub energy_unit: EnergyUnit,
-    /// The unit of lengths.
+    /// The unit of lengths, unless the events record another.
     pub length_unit: &'static str,
     /// The whole configuration, as TOML.
     pub config: String,
@@ -79,6 +85,8 @@ pub struct Description {
     pub counts: Counts,
     /// What nobody stated and the data has not contradicted, such as "energies in MeV".
     pub assumptions: Vec<String>,
+    /// The same, for what matters only if the events have seeds.
+    pub(crate) assumptions_with_seeds: Vec<String>,
     /// Our names for the columns of the geometry that were read if it had them.
     pub geometry_columns: Vec<String>,
     /// The files and folders that the algorithm was built from. No run replaces them.
@@ -99,6 +107,7 @@ impl Description {
             records: BTreeMap::new(),
             counts: Counts::default(),
             assumptions: Vec::new(),
+            assumptions_with_seeds: Vec::new(),
             geometry_columns: Vec::new(),
             files: Vec::new(),
             renames: Renames::default(),
@@ -120,11 +129,22 @@ impl Description {
             ("ferreco.version", env!("CARGO_PKG_VERSION")),
             (ALGORITHM_KEY, self.kind.name()),
             (ENERGY_UNIT_KEY, self.energy_unit.name()),
-            ("ferreco.length_unit", self.length_unit),
+            (LENGTH_UNIT_KEY, self.length_unit),
             ("ferreco.time_unit", "ns"),
             (CONFIG_KEY, &self.config),
         ];
         let records = self.records.iter().map(|(&key, value)| (key, value.as_str()));
         entries.into_iter().chain(records).map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+    }
+
+    /// The same for a `result` of [`crate::reconstruct`], whose own metadata has what its events decided.
+    pub fn metadata_of(&self, result: &Schema) -> HashMap<String, String> {
+        let mut metadata = self.metadata();
+        metadata.extend(result.metadata().clone());
+        if let Some(selection) = metadata.remove(SELECTION_KEY) {
+            let config = self.config.replacen("selection = \"fit\"\n", &format!("selection = \"{selection}\"\n"), 1);
+            metadata.insert(CONFIG_KEY.to_owned(), config);
+        }
+        metadata
     }
 }

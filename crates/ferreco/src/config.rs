@@ -6,7 +6,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::cells::{self, CellOptions, HitOptions};
-use crate::tracks::Assumption;
 use crate::{Geometry, Renames, Result, Settings, Table, TracksConfig, pf, topo};
 
 /// All that a calorimeter algorithm takes besides the cell table. Start from a preset, with `from`.
@@ -75,13 +74,7 @@ impl IntoConfig<PfConfig> for &Settings {
 
 impl IntoConfig<TracksConfig> for &Settings {
     fn into_config(self, _: &Geometry) -> Result<TracksConfig> {
-        let (columns, own) = self.split_renames()?;
-        Ok(TracksConfig {
-            parameters: own.resolve(&Default::default())?,
-            stated: Assumption::all().filter(|assumption| own.has(assumption.key())).collect(),
-            sources: self.sources().to_vec(),
-            columns,
-        })
+        TracksConfig::parse(self)
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{Error, Invalid, Output, Renames, Result, Table, numbers};
 pub struct Events {
     /// The events.
     pub table: Table,
-    /// An earlier result for the same rows, such as the clusters to start from.
+    /// An earlier result for the same rows, such as the clusters to start from or the tracks to fit.
     pub earlier: Option<Table>,
     /// What the result's `event` column calls the first row.
     pub first_event: u64,
@@ -25,6 +25,8 @@ pub struct Events {
     pub clock: StageClock,
     pub(crate) labels: [bool; 3],
     pub(crate) seed_tally: SeedTally,
+    /// What these events decide of their result's metadata, where it is not as in the algorithm's description.
+    pub(crate) records: BTreeMap<&'static str, &'static str>,
     /// The events whose labels are bad, by row.
     mislabelled: BTreeMap<usize, Invalid>,
     skipped: Vec<(usize, Invalid)>,
@@ -43,6 +45,7 @@ impl Events {
             clock: StageClock::default(),
             labels,
             seed_tally: SeedTally::default(),
+            records: BTreeMap::new(),
             mislabelled: BTreeMap::new(),
             skipped: Vec::new(),
         }
@@ -92,6 +95,7 @@ impl Events {
     /// skipped.
     pub(crate) fn complete(&mut self, work: impl FnOnce(&mut Self) -> Result<Output>) -> Result<Output> {
         self.skipped.clear();
+        self.records.clear();
         let labels = self.labels()?;
         let Output { columns, counts } = work(self)?;
         let mut output = Output { columns: Vec::with_capacity(columns.len() + 5), counts };

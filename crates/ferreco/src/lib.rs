@@ -90,6 +90,8 @@ pub mod files {
 pub mod inspection {
     pub use crate::cells::table::sparse;
     pub use crate::cells::view::View;
+    pub use crate::tracks::assumed::{FIELD, check_field, recorded_field};
     pub use crate::tracks::input::{Input, names as track_inputs, one_in_each_row};
-    pub use crate::tracks::setup::{FIELD, add_maps, bare_tracker, check_field, check_units, recorded_field};
+    pub use crate::tracks::setup::{add_maps, bare_tracker, bare_tracker_in};
+    pub use crate::tracks::units::{check_units, recorded_unit};
 }

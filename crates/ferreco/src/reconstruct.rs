@@ -7,13 +7,19 @@ use ferreco_io::renames::is_among;
 
 use crate::{Algorithm, Counts, Error, Events, Kind, Renames, Result};
 
-/// The columns that say what given clusters are.
-const CLUSTER_COLUMNS: [&str; 4] = ["cells", "weights", "fractions", "seed"];
+/// The columns that say what the given clusters or tracks of an algorithm are.
+fn given_columns(kind: Kind) -> &'static [&'static str] {
+    match kind {
+        Kind::Topo => &["cells", "weights", "fractions", "seed"],
+        Kind::Pf => &[],
+        Kind::Tracks => &crate::tracks::given::IN_TRACKS,
+    }
+}
 
 /// The result of a batch.
 #[derive(Clone, Debug)]
 pub struct Reconstructed {
-    /// A row for each event.
+    /// A row for each event. [`Description::metadata_of`](crate::Description::metadata_of) gives its whole metadata.
     pub batch: RecordBatch,
     /// Totals for a summary.
     pub counts: Counts,
@@ -21,7 +27,7 @@ pub struct Reconstructed {
 
 /// Runs an algorithm on a batch of events, on the calling thread.
 pub fn reconstruct(algorithm: &dyn Algorithm, events: &mut Events) -> Result<Reconstructed> {
-    if events.earlier.is_some() && algorithm.description().kind != Kind::Topo {
+    if events.earlier.is_some() && algorithm.description().kind == Kind::Pf {
         return Err(Error::usage("only `topo` can start from given clusters"));
     }
     apply_renames(algorithm, events)?;
@@ -30,7 +36,10 @@ pub fn reconstruct(algorithm: &dyn Algorithm, events: &mut Events) -> Result<Rec
     }
     let mut output = events.complete(|events| algorithm.run(events))?;
     let counts = std::mem::take(&mut output.counts);
-    let batch = output.into_batch();
+    let mut batch = output.into_batch();
+    for (&key, &value) in &events.records {
+        batch.schema_metadata_mut().insert(key.to_owned(), value.to_owned());
+    }
     events.clock.lap("output");
     Ok(Reconstructed { batch, counts })
 }
@@ -40,7 +49,7 @@ pub(crate) fn check_read_by(algorithm: &dyn Algorithm, renames: &Renames) -> Res
     let description = algorithm.description();
     let mut columns = algorithm.inputs();
     columns.extend(description.geometry_columns.iter().map(String::as_str));
-    columns.extend(CLUSTER_COLUMNS.into_iter().filter(|_| description.kind == Kind::Topo));
+    columns.extend(given_columns(description.kind));
     renames.check_known(&columns)
 }
 
@@ -54,7 +63,7 @@ fn apply_renames(algorithm: &dyn Algorithm, events: &mut Events) -> Result<()> {
     check_read_by(algorithm, &events.table.renames)?;
     let inputs = with_labels(&algorithm.inputs());
     let is_in_geometry = |ours: &str| description.renamed_in_geometry.iter().any(|name| name == ours);
-    events.table.check_renames(|ours| is_among(ours, &inputs) && !is_in_geometry(ours))?;
-    let clusters = events.earlier.as_ref().unwrap_or(&events.table);
-    clusters.check_renames(|ours| CLUSTER_COLUMNS.contains(&ours))
+    let is_given = |ours: &str| given_columns(description.kind).contains(&ours);
+    events.table.check_renames(|ours| is_among(ours, &inputs) && !is_in_geometry(ours) && !is_given(ours))?;
+    events.earlier.as_ref().unwrap_or(&events.table).check_renames(is_given)
 }

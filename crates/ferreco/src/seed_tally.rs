@@ -43,6 +43,10 @@ impl SeedTally {
         }
     }
 
+    pub fn has_seeds(self) -> bool {
+        self.is_settled || self.seeds > 0
+    }
+
     pub fn merge(&mut self, other: Self) {
         self.is_settled |= other.is_settled;
         self.least_seeds = self.least_seeds.max(other.least_seeds);

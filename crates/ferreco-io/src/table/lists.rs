@@ -90,6 +90,13 @@ impl<T: Number> Lists<T> {
         self.numbers.get(self.level.items(&self.numbers.name, row..row + 1)?)
     }
 
+    /// The same lists, with each value changed.
+    #[must_use]
+    pub fn map(mut self, change: impl Fn(T) -> T) -> Self {
+        self.numbers.values = self.numbers.values.iter().map(|&value| change(value)).collect::<Vec<_>>().into();
+        self
+    }
+
     /// Every row, on the same condition.
     pub fn all(&self) -> Result<JaggedRef<'_, T>, Invalid> {
         self.rows(0..self.level.offsets.len() - 1)

@@ -51,6 +51,10 @@ impl Tracker {
             ("fit.pixel_resolution", format!("{PIXEL_RESOLUTION_CM:?}")),
             ("fit.pixel_material", PIXEL_MATERIAL.to_string()),
             ("fit.pixel_barrel_end", PIXEL_HALF_LENGTH.to_string()),
+            // The fit's allowances for the material between the sensors, and how far along z a track may start.
+            ("fit.services_per_cm", "0.0005".to_owned()),
+            ("fit.inner_material_per_cm", "0.003".to_owned()),
+            ("luminous_half_length", "15.0".to_owned()),
         ];
         let mut table = output.into_batch();
         table.schema_metadata_mut().extend(records.map(|(key, value)| (format!("ferreco.{key}"), value)));

@@ -80,6 +80,8 @@ pub struct Tracker {
     pub seed_map: Jagged<u32>,
     /// Whether these are the sensors of CMS, for which its constants and tables were tuned.
     pub is_cms: bool,
+    /// The user's identifiers in ascending order, if they do not fit [`Sensor::id`]. That is then an index in these.
+    pub wide_ids: Vec<i128>,
     /// One for each sensor.
     pub(crate) volumes: Vec<SensorVolume>,
     ids: Ids,
@@ -119,6 +121,7 @@ impl Tracker {
             places,
             layers,
             is_cms,
+            wide_ids: Vec::new(),
         })
     }
 
@@ -126,6 +129,11 @@ impl Tracker {
     #[inline]
     pub fn find_sensor(&self, id: u32) -> Option<u32> {
         self.ids.find(id)
+    }
+
+    /// The number by which the user knows the sensor with this identifier.
+    pub fn own_id(&self, id: u32) -> i128 {
+        self.wide_ids.get(id as usize).copied().unwrap_or(id.into())
     }
 
     /// The sensors that are in no stacked module.

@@ -29,7 +29,7 @@ impl Job {
         }
         let total: usize = tables.iter().map(RecordBatch::num_rows).sum();
         if let Some(rows) = earlier.map(RecordBatch::num_rows).filter(|&rows| rows != total) {
-            return Err(Error::usage(format_args!("there are {total} events, but {rows} rows of clusters")));
+            return Err(Error::usage(format_args!("there are {total} events, but {rows} rows of clusters or tracks")));
         }
         let mut batches = Vec::new();
         let mut first = 0;

@@ -52,6 +52,8 @@ pub struct Summary {
     pub events: u64,
     /// The algorithm's totals, and then what it counts about the geometry.
     pub counts: Counts,
+    /// What nobody stated and the data has not contradicted.
+    pub assumptions: Vec<String>,
 }
 
 impl Job {
@@ -95,7 +97,8 @@ impl Job {
         description.add_renames(&job.renames);
         if let Some(name) = job.earlier.as_deref().and_then(|path| split_tree(path).0.file_name().map(OsStr::to_owned))
         {
-            description.records.insert("ferreco.given_clusters", name.to_string_lossy().into_owned());
+            let key = if description.kind == Kind::Tracks { "ferreco.given_tracks" } else { "ferreco.given_clusters" };
+            description.records.insert(key, name.to_string_lossy().into_owned());
         }
         target.spare(job.inputs.iter().chain(&job.earlier).chain(&description.files).map(PathBuf::as_path))?;
         target.check_table_name()?;
@@ -108,16 +111,21 @@ impl Job {
             seed_tally.merge(tally);
             summary.events += batch.num_rows() as u64;
             counts.iter().for_each(|(what, count)| summary.counts.add(what, count));
+            let metadata = description.metadata_of(batch.schema_ref());
             let (schema, writer) = match &mut sink {
                 Some(sink) => sink,
                 unopened => {
-                    let metadata = description.metadata();
-                    let schema = Arc::new(Schema::new_with_metadata(batch.schema().fields().clone(), metadata));
+                    let schema = Arc::new(Schema::new_with_metadata(batch.schema().fields().clone(), metadata.clone()));
                     unopened.insert((schema.clone(), target.writer(schema)?))
                 }
             };
             if schema.fields() != batch.schema_ref().fields() {
                 return Err(other_columns(&file.unwrap_or_default(), schema, batch.schema_ref(), description.kind));
+            }
+            if *schema.metadata() != metadata {
+                let problem = "differs from the first input in its `length_unit`, or in whether it gives tracks, so it \
+                               needs its own output";
+                return Err(Error::file(&file.unwrap_or_default(), problem));
             }
             writer.write(batch).map_err(|error| target.error(error))
         };
@@ -136,6 +144,10 @@ impl Job {
         pool.install(|| writer.finish()).map_err(|error| target.error(error))?;
         target.publish()?;
         description.counts.iter().for_each(|(what, count)| summary.counts.add(what, count));
+        summary.assumptions = description.assumptions;
+        if seed_tally.has_seeds() {
+            summary.assumptions.extend(description.assumptions_with_seeds);
+        }
         Ok(summary)
     }
 

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, StringArray};
 use ferreco_io::table::Number;
-use ferreco_track::{Counts, Finder, Fitted, Keep, Kind, Objects, Results};
+use ferreco_track::{Counts, Finder, Fitted, Keep, Kind, LengthUnit, Objects, Results, Selection};
 
+use super::units::in_unit;
 use crate::column::{Entry, columns, fill};
 use crate::{Column, Nesting, Output, numbers};
 
@@ -15,17 +16,17 @@ const COLUMNS: &[Entry<Batch>] = columns! {
     "type" Object "" "`pT5`, `pT3`, `T5` or `pLS`" => Batch::types;
     "seed" Object "" "the seed's index in the input, or -1"
         => |b| Some(b.by_track.of(take(&mut b.results.candidates.seeds)));
-    "hits" Members "" "its outer hits from the inside out, in pairs with the anchor first" => Batch::hits;
+    "hits" Members "" "its hits from the inside out; of a pair in one module, the anchor comes first" => Batch::hits;
     "pt" Object "GeV" "the transverse momentum" => |b| b.fitted(|track| track.pt);
     "eta" Object "" "the pseudorapidity" => |b| b.fitted(|track| track.eta);
     "phi" Object "rad" "the azimuth of the momentum" => |b| b.fitted(|track| track.phi);
-    "dxy" Object "cm" "the transverse impact parameter" => |b| b.fitted(|track| track.dxy);
-    "dz" Object "cm" "the longitudinal impact parameter" => |b| b.fitted(|track| track.dz);
+    "dxy" Object "cm" "the transverse impact parameter" => |b| b.length(|track| track.dxy);
+    "dz" Object "cm" "the longitudinal impact parameter" => |b| b.length(|track| track.dz);
     "pt_error" Object "GeV" "the standard deviation of `pt`" => |b| b.fitted(|track| track.pt_error);
     "eta_error" Object "" "the standard deviation of `eta`" => |b| b.fitted(|track| track.eta_error);
     "phi_error" Object "rad" "the standard deviation of `phi`" => |b| b.fitted(|track| track.phi_error);
-    "dxy_error" Object "cm" "the standard deviation of `dxy`" => |b| b.fitted(|track| track.dxy_error);
-    "dz_error" Object "cm" "the standard deviation of `dz`" => |b| b.fitted(|track| track.dz_error);
+    "dxy_error" Object "cm" "the standard deviation of `dxy`" => |b| b.length(|track| track.dxy_error);
+    "dz_error" Object "cm" "the standard deviation of `dz`" => |b| b.length(|track| track.dz_error);
     "chi2" Object "" "the chi-squared of the fit" => |b| b.fitted(|track| track.chi2);
     "charge" Object "" "+1 or -1" => |b| b.fitted(|track| track.charge as i32);
     "ndof" Object "" "the degrees of freedom of the fit" => |b| b.fitted(|track| track.ndof as i32);
@@ -84,6 +85,7 @@ struct Batch {
     barrel_layers: usize,
     layers: usize,
     keep: Vec<Keep>,
+    unit: LengthUnit,
 }
 
 /// The offsets of `rows` lists of the same length.
@@ -106,6 +108,10 @@ impl Batch {
         Some(self.by_track.of(self.results.candidates.fitted.iter().map(value).collect()))
     }
 
+    fn length(&self, in_cm: impl Fn(&Fitted) -> f32) -> Option<ArrayRef> {
+        self.fitted(|track| in_unit(in_cm(track), self.unit) as f32)
+    }
+
     fn count_tracks(&self, is_counted: impl Fn(Kind) -> bool) -> Option<ArrayRef> {
         let count = |kinds: &[Kind]| kinds.iter().filter(|&&kind| is_counted(kind)).count() as i32;
         Some(numbers(self.results.candidates.kinds.rows().map(count).collect()))
@@ -119,20 +125,21 @@ impl Batch {
         BooleanArray::from(Vec::from_iter(self.results.counts.iter().map(|event| event.limited > 0)))
     }
 
+    /// For each event, the objects of a kind in some layers. A tracker without stacked modules has no such layers.
+    fn in_layers(&self, kind: Keep, layers: Range<usize>) -> impl Iterator<Item = impl Iterator<Item = i32>> {
+        (0..self.results.counts.len()).map(move |event| {
+            let counts = &self.results.by_layer[event * self.layers..][layers.clone()];
+            counts.iter().map(move |counts| counts[kind as usize] as i32)
+        })
+    }
+
     fn total(&self, kind: Keep) -> Option<ArrayRef> {
-        let events = self.results.by_layer.chunks_exact(self.layers);
-        Some(numbers(
-            events.map(|layers| layers.iter().map(|counts| counts[kind as usize] as i32).sum::<i32>()).collect(),
-        ))
+        Some(numbers(self.in_layers(kind, 0..self.layers).map(Iterator::sum::<i32>).collect()))
     }
 
     fn by_layer(&self, kind: Keep, layers: Range<usize>) -> Option<ArrayRef> {
-        let events = self.results.by_layer.chunks_exact(self.layers);
-        let by_layer = Nesting::new(evenly(events.len(), layers.len()));
-        Some(
-            by_layer
-                .of(events.flat_map(|all| &all[layers.clone()]).map(|counts| counts[kind as usize] as i32).collect()),
-        )
+        let by_layer = Nesting::new(evenly(self.results.counts.len(), layers.len()));
+        Some(by_layer.of(self.in_layers(kind, layers).flatten().collect()))
     }
 
     /// The intermediate objects of a kind, if they are kept, and how they part into events.
@@ -160,10 +167,13 @@ impl Batch {
     }
 }
 
-pub(super) fn output(finder: &Finder, results: Results) -> Output {
+pub(super) fn output(finder: &Finder, results: Results, unit: LengthUnit) -> Output {
     let mut output = Output::default();
     let total = |count: fn(&Counts) -> u32| results.counts.iter().map(|event| u64::from(count(event))).sum();
     output.counts.add("tracks", results.candidates.seeds.len() as u64);
+    if finder.config().selection == Selection::Given {
+        output.counts.add("given lists of hits", results.candidates.seeds.len() as u64);
+    }
     output.counts.add("uncharged or failed seeds skipped", total(|event| event.skipped_seeds.failed));
     output.counts.add("seeds of other steps than seed_algos skipped", total(|event| event.skipped_seeds.other_step));
     output.counts.add("seeds below pt_min skipped", total(|event| event.skipped_seeds.soft));
@@ -173,6 +183,7 @@ pub(super) fn output(finder: &Finder, results: Results) -> Output {
         barrel_layers: finder.tracker().barrel_layers(),
         layers: finder.tracker().layers.len(),
         keep: finder.config().keep.clone(),
+        unit,
         results,
     };
     fill(&mut output, COLUMNS, &mut batch);

@@ -4,15 +4,20 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use ferreco_track::Config;
+use ferreco_track::LengthUnit::Cm;
 use toml::Value;
 
-use crate::{Error, Renames, Result};
+use super::Tables;
+use super::units::{LENGTH_UNIT, check_keys_are_in, converted};
+use crate::{Error, Renames, Result, Settings};
 
 /// All that [`Tracks::new`](crate::Tracks::new) takes besides the tracker.
 #[derive(Clone, Debug, Default)]
 pub struct TracksConfig {
-    /// The algorithm's own parameters.
+    /// The algorithm's own parameters. Their lengths are in cm here, whatever `length_unit` is.
     pub parameters: Config,
+    /// The tables that describe the tracker beside its sensors.
+    pub tables: Tables,
     /// The defaults that the caller vouches for. Any other value than the default is taken as stated anyway.
     pub stated: BTreeSet<Assumption>,
     /// The columns that have other names than ours.
@@ -21,8 +26,7 @@ pub struct TracksConfig {
     pub(crate) sources: Vec<PathBuf>,
 }
 
-/// A parameter whose default is CMS's. Unless it is stated, it comes from the tracker where that records it, and the events
-/// are checked against it.
+/// A parameter whose default is CMS's. Unless it is stated, the tracker or the events have a say in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Assumption {
@@ -38,19 +42,36 @@ pub enum Assumption {
     PixelMaterial,
     /// `fit.pixel_barrel_end`.
     PixelBarrelEnd,
+    /// `fit.services_per_cm`.
+    Services,
+    /// `fit.inner_material_per_cm`.
+    InnerMaterial,
+    /// `luminous_half_length`.
+    LuminousHalfLength,
+    /// `selection`, which is `given` for events that list their tracks.
+    Selection,
 }
 
 impl Assumption {
     /// Those about the pixel detector, which has no rows in a table of sensors.
     pub(super) const PIXELS: [Self; 3] = [Self::PixelResolution, Self::PixelMaterial, Self::PixelBarrelEnd];
 
-    /// Those that the metadata of a table of sensors may record.
-    pub(super) fn recordable() -> impl Iterator<Item = Self> {
-        [Self::Field].into_iter().chain(Self::PIXELS)
-    }
+    /// Those that stand in for a table of passive material.
+    pub(super) const MATERIAL: [Self; 2] = [Self::Services, Self::InnerMaterial];
 
-    pub(crate) fn all() -> impl Iterator<Item = Self> {
-        Self::recordable().chain([Self::PtMin, Self::SeedAlgos])
+    /// Those that the metadata of a table of sensors may record.
+    pub(super) const RECORDABLE: [Self; 7] = [
+        Self::Field,
+        Self::PixelResolution,
+        Self::PixelMaterial,
+        Self::PixelBarrelEnd,
+        Self::Services,
+        Self::InnerMaterial,
+        Self::LuminousHalfLength,
+    ];
+
+    fn all() -> impl Iterator<Item = Self> {
+        Self::RECORDABLE.into_iter().chain([Self::PtMin, Self::SeedAlgos, Self::Selection])
     }
 
     /// Its key in the configuration.
@@ -62,6 +83,10 @@ impl Assumption {
             Self::PixelResolution => "fit.pixel_resolution",
             Self::PixelMaterial => "fit.pixel_material",
             Self::PixelBarrelEnd => "fit.pixel_barrel_end",
+            Self::Services => "fit.services_per_cm",
+            Self::InnerMaterial => "fit.inner_material_per_cm",
+            Self::LuminousHalfLength => "luminous_half_length",
+            Self::Selection => "selection",
         }
     }
 
@@ -69,9 +94,31 @@ impl Assumption {
         let whole = Value::try_from(config).expect("a configuration is a table");
         self.key().split('.').fold(&whole, |table, part| &table[part]).clone()
     }
+
+    pub(super) fn set(self, config: &Config, value: Value) -> Result<Config> {
+        Settings::default().with(self.key(), value).resolve(config)
+    }
 }
 
 impl TracksConfig {
+    /// The one that some settings give. Their lengths are in their `length_unit`.
+    pub(crate) fn parse(settings: &Settings) -> Result<Self> {
+        let (columns, others) = settings.split_renames()?;
+        let (tables, own) = Tables::split(&others)?;
+        let unit = own.get(LENGTH_UNIT)?.unwrap_or(Cm);
+        let written = own.resolve_beside(&converted(&Config::default(), Cm, unit), &Tables::KEYS)?;
+        if own.has(LENGTH_UNIT) {
+            check_keys_are_in(unit, &written)?;
+        }
+        Ok(Self {
+            parameters: converted(&written, unit, Cm),
+            stated: Assumption::all().filter(|assumption| own.has(assumption.key())).collect(),
+            sources: settings.sources().to_vec(),
+            tables,
+            columns,
+        })
+    }
+
     pub(super) fn states(&self, assumption: Assumption) -> bool {
         self.stated.contains(&assumption) || assumption.value(&self.parameters) != assumption.value(&Config::default())
     }
@@ -79,11 +126,20 @@ impl TracksConfig {
     /// The parameters as TOML, before a tracker is known. What a tracker may record is a comment unless it is stated: a
     /// file made from this text would otherwise state CMS's values for any tracker.
     pub(crate) fn to_toml(&self) -> Result<String> {
-        let mut text = toml::to_string(&self.parameters).map_err(Error::usage)?;
-        for assumption in Assumption::recordable().filter(|&assumption| !self.states(assumption)) {
+        self.text_of(
+            &self.parameters,
+            Assumption::RECORDABLE.into_iter().filter(|&assumption| !self.states(assumption)),
+        )
+    }
+
+    /// The same for the `parameters` of a run, with those that are only `assumed` as comments.
+    pub(super) fn text_of(&self, parameters: &Config, assumed: impl Iterator<Item = Assumption>) -> Result<String> {
+        let written = converted(parameters, Cm, parameters.length_unit.unwrap_or(Cm));
+        let mut text = toml::to_string(&written).map_err(Error::usage)?;
+        for assumption in assumed {
             let name = assumption.key().trim_start_matches("fit.");
             text = text.replace(&format!("\n{name} = "), &format!("\n# {name} = "));
         }
-        Ok(text)
+        self.tables.around(&text)
     }
 }

@@ -1,11 +1,14 @@
-//! The columns of a batch of events, named as in CMS's tracking ntuple.
+//! The columns of a batch of events. Those of seeds are named as in CMS's tracking ntuple.
 
-use ferreco_track::{Columns, SeedColumns, XyzColumns};
-
-use crate::{Invalid, Result, Table};
 use ferreco_io::table::{Lists, NestedLists, Number, OptionalLists};
+use ferreco_track::{Columns, HitNames, LengthUnit, SeedColumns, XyzColumns};
 
-const HITS: [&str; 3] = ["ph2_x", "ph2_y", "ph2_z"];
+use super::given;
+use super::ids::{Ranks, SensorIds};
+use super::units::{in_cm, lengths, recorded_unit, shown_in_cm};
+use crate::{Argument, Invalid, Result, Table};
+
+const NAMINGS: [HitNames; 2] = [HitNames::ANY, HitNames::CMS];
 const PIXEL_HITS: [&str; 3] = ["pix_x", "pix_y", "pix_z"];
 const BEAM_SPOT: [&str; 3] = ["bsp_x", "bsp_y", "bsp_z"];
 const MOMENTUM: [&str; 3] = ["see_px", "see_py", "see_pz"];
@@ -18,9 +21,31 @@ fn seed_names() -> impl Iterator<Item = &'static str> {
     [MOMENTUM, LAST_POSITION, LAST_MOMENTUM].into_iter().flatten().chain(SEED_OTHERS)
 }
 
+fn hit_columns(names: HitNames) -> impl Iterator<Item = &'static str> {
+    names.position.into_iter().chain([names.sensor]).chain(names.errors)
+}
+
 /// Every column that is read if it is there.
 pub fn names() -> Vec<&'static str> {
-    [HITS, PIXEL_HITS, BEAM_SPOT].into_iter().flatten().chain(["ph2_detId"]).chain(seed_names()).collect()
+    let hits = NAMINGS.into_iter().flat_map(hit_columns);
+    hits.chain(PIXEL_HITS).chain(BEAM_SPOT).chain(seed_names()).chain(given::IN_EVENTS).collect()
+}
+
+/// The names that a table's hits go by. Where it has both kinds, the user chooses by giving a name to a column of one.
+fn hit_names(table: &Table) -> Result<HitNames> {
+    let first = |is_sought: &dyn Fn(&str) -> bool| NAMINGS.map(|names| hit_columns(names).find(|name| is_sought(name)));
+    let present = first(&|name| table.has(name));
+    let renamed = first(&|name| table.renames.pairs().any(|(ours, _)| ours == name));
+    match (present, renamed) {
+        ([Some(_), None], _) | ([Some(_), _], [Some(_), None]) => Ok(HitNames::ANY),
+        ([None, Some(_)], _) | ([_, Some(_)], [None, Some(_)]) => Ok(HitNames::CMS),
+        ([None, None], _) => Ok(if table.has(MOMENTUM[0]) { HitNames::CMS } else { HitNames::ANY }),
+        ([Some(any), Some(cms)], _) => {
+            let choice = |name: &str| Argument::key(&format!("columns.{name}"), format_args!("\"{name}\""));
+            let fault = Invalid::column(any, format_args!("stands beside `{cms}`, but only one set of hits is read"));
+            Err(table.blame(fault.advise("to read hit_*", choice(any)).advise("to read ph2_*", choice(cms))))
+        }
+    }
 }
 
 /// A column that has one number in each row, plain or as a list of one. C can give only the list.
@@ -43,6 +68,10 @@ impl PointLists {
         Ok(Self([table.lists(x)?, table.lists(y)?, table.lists(z)?]))
     }
 
+    fn in_cm(table: &Table, [x, y, z]: [&str; 3], unit: LengthUnit) -> Result<Self> {
+        Ok(Self([lengths(table, x, unit)?, lengths(table, y, unit)?, lengths(table, z, unit)?]))
+    }
+
     fn row(&self, row: usize) -> Result<XyzColumns<'_>, Invalid> {
         Ok(XyzColumns { x: self.0[0].row(row)?, y: self.0[1].row(row)?, z: self.0[2].row(row)? })
     }
@@ -63,14 +92,14 @@ struct SeedLists {
 }
 
 impl SeedLists {
-    fn new(table: &Table) -> Result<Self> {
+    fn new(table: &Table, unit: LengthUnit) -> Result<Self> {
         Ok(Self {
             momentum: PointLists::new(table, MOMENTUM)?,
-            dxy: table.lists("see_dxy")?,
-            dz: table.lists("see_dz")?,
+            dxy: lengths(table, "see_dxy", unit)?,
+            dz: lengths(table, "see_dz", unit)?,
             pt_error: table.lists("see_ptErr")?,
             eta_error: table.lists("see_etaErr")?,
-            last_position: PointLists::new(table, LAST_POSITION)?,
+            last_position: PointLists::in_cm(table, LAST_POSITION, unit)?,
             last_momentum: PointLists::new(table, LAST_MOMENTUM)?,
             charge: table.lists("see_q")?,
             algo: table.optional_lists("see_algo")?,
@@ -96,27 +125,39 @@ impl SeedLists {
     }
 }
 
-/// A batch of events. Seeds, pixel hits and the beam spot may each be absent, but not in part.
+/// A batch of events, in cm. The hits' errors, seeds, pixel hits and the beam spot may each be absent, but not in part.
 pub struct Input {
+    names: HitNames,
+    unit: LengthUnit,
     hits: PointLists,
-    sensor_ids: Lists<u32>,
+    sensor_ids: SensorIds,
+    hit_errors: Option<[Lists<f32>; 2]>,
     seeds: Option<SeedLists>,
     pixel_hits: Option<PointLists>,
-    beam_spot: Option<Vec<Vec<f32>>>,
+    beam_spot: Option<Vec<Vec<f64>>>,
 }
 
 impl Input {
-    /// The events of a table.
+    /// The events of a table that is in cm unless it records another unit, and whose sensors' numbers fit 32 bits.
     pub fn new(table: &Table) -> Result<Self> {
-        super::setup::check_units(table)?;
-        let has_any = |names: [&str; 3]| names.iter().any(|name| table.has(name));
+        Self::read(table, recorded_unit(table)?.unwrap_or(LengthUnit::Cm), &Ranks::default())
+    }
+
+    pub(super) fn read(table: &Table, unit: LengthUnit, ranks: &Ranks) -> Result<Self> {
+        let names = hit_names(table)?;
+        let has_any = |names: &[&str]| names.iter().any(|name| table.has(name));
+        let errors =
+            || -> Result<_> { Ok([lengths(table, names.errors[0], unit)?, lengths(table, names.errors[1], unit)?]) };
         let beam_spot = || BEAM_SPOT.iter().map(|name| one_in_each_row(table, name)).collect::<Result<_>>();
         Ok(Self {
-            hits: PointLists::new(table, HITS)?,
-            sensor_ids: table.lists("ph2_detId")?,
-            seeds: seed_names().any(|name| table.has(name)).then(|| SeedLists::new(table)).transpose()?,
-            pixel_hits: has_any(PIXEL_HITS).then(|| PointLists::new(table, PIXEL_HITS)).transpose()?,
-            beam_spot: has_any(BEAM_SPOT).then(beam_spot).transpose()?,
+            names,
+            unit,
+            hits: PointLists::in_cm(table, names.position, unit)?,
+            sensor_ids: SensorIds::new(table, names.sensor, ranks)?,
+            hit_errors: has_any(&names.errors).then(errors).transpose()?,
+            seeds: seed_names().any(|name| table.has(name)).then(|| SeedLists::new(table, unit)).transpose()?,
+            pixel_hits: has_any(&PIXEL_HITS).then(|| PointLists::in_cm(table, PIXEL_HITS, unit)).transpose()?,
+            beam_spot: has_any(&BEAM_SPOT).then(beam_spot).transpose()?,
         })
     }
 
@@ -126,13 +167,23 @@ impl Input {
 
     /// One event.
     pub fn row(&self, row: usize) -> Result<Columns<'_>, Invalid> {
+        let errors = self.hit_errors.as_ref().map(|[u, v]| Ok::<_, Invalid>([u.row(row)?, v.row(row)?]));
+        let beam_spot = |axes: &Vec<Vec<f64>>| std::array::from_fn(|axis| in_cm(axes[axis][row], self.unit));
         Ok(Columns {
             hits: self.hits.row(row)?,
             sensor_ids: self.sensor_ids.row(row)?,
+            hit_errors: errors.transpose()?,
+            hit_names: self.names,
             seeds: self.seeds.as_ref().map(|seeds| seeds.row(row)).transpose()?.unwrap_or_default(),
             pixel_hits: self.pixel_hits.as_ref().map(|hits| hits.row(row)).transpose()?,
-            beam_spot: self.beam_spot.as_ref().map(|axes| std::array::from_fn(|axis| axes[axis][row])),
+            beam_spot: self.beam_spot.as_ref().map(beam_spot),
             ..Columns::default()
         })
+    }
+
+    /// A fault in the values of [`Self::row`], as the user should read it.
+    pub(super) fn explain(&self, fault: Invalid) -> Invalid {
+        let lengths = [&PIXEL_HITS[..], &BEAM_SPOT, &LAST_POSITION, &SEED_OTHERS[..2], &self.names.errors];
+        shown_in_cm(fault, &lengths.concat(), self.unit)
     }
 }

@@ -1,47 +1,121 @@
-//! Line Segment Tracking on Arrow tables.
+//! Track finding on Arrow tables.
 
+pub(crate) mod assumed;
 pub(crate) mod columns;
 mod config;
 mod folder;
+pub(crate) mod given;
+mod ids;
 pub(crate) mod input;
+mod keyed;
+mod passive;
+mod records;
 mod sensors;
 pub(crate) mod setup;
 mod survey;
+pub(crate) mod units;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use assumed::{Assumed, FIELD};
 pub use config::{Assumption, TracksConfig};
-pub use ferreco_track::{Config, Keep, Selection};
-use ferreco_track::{Event, Finder, Results, Workspace};
-use input::Input;
-use setup::{Assumed, FIELD, Setup, add_maps};
-pub(crate) use survey::survey;
-
-use crate::seed_tally::SeedTally;
-use crate::{Algorithm, Argument, Description, EnergyUnit, Error, Events, Geometry, Kind, Output, Result, simd};
 use ferreco_core::Pool;
+use ferreco_io::metadata::LENGTH_UNIT_KEY;
+pub use ferreco_track::{Config, Keep, LengthUnit, Selection};
+use ferreco_track::{Event, Finder, Results, Tracker, Workspace};
+use given::Given;
+use ids::Ranks;
+use input::Input;
+pub use keyed::{TableSource, Tables};
+use setup::{Setup, add_maps};
+pub(crate) use survey::survey;
+use units::Units;
 
-/// Line Segment Tracking with its geometry and configuration.
-pub(crate) struct Adapter {
-    description: Description,
+use crate::algorithm::SELECTION_KEY;
+use crate::seed_tally::SeedTally;
+use crate::{Algorithm, Argument, Description, EnergyUnit, Error, Events, Geometry, Gpu, Kind, Output, Result, simd};
+
+/// A finder on its device.
+struct Runner {
     finder: Arc<Finder>,
-    assumed: Assumed,
     workspaces: Pool<Workspace>,
     #[cfg(feature = "gpu")]
-    gpu: Option<ferreco_track::OnGpu>,
+    on_gpu: Option<ferreco_track::OnGpu>,
+}
+
+impl Runner {
+    #[cfg_attr(not(feature = "gpu"), expect(unused_variables))]
+    fn new(finder: Arc<Finder>, gpu: Option<&Gpu>) -> Result<Self> {
+        Ok(Self {
+            #[cfg(feature = "gpu")]
+            on_gpu: gpu.map(|gpu| ferreco_track::OnGpu::new(gpu, finder.clone())).transpose()?,
+            finder,
+            workspaces: Pool::default(),
+        })
+    }
+
+    /// The results of the events that `event` makes of each row.
+    fn run<'a>(&'a self, events: &mut Events, mut event: impl FnMut(usize) -> Result<Event<'a>>) -> Result<Results> {
+        let mut results = Results::default();
+        #[cfg(feature = "gpu")]
+        if let Some(gpu) = &self.on_gpu {
+            let mut batch = ferreco_track::Batch::new(gpu);
+            self.workspaces
+                .with(|work| events.for_each(|row, _| Ok(batch.push(simd::level(), event(row)?, work)?)))?;
+            events.clock.lap("input");
+            batch.run(&mut results, &mut events.clock)?;
+            return Ok(results);
+        }
+        self.workspaces.with(|work| {
+            events
+                .for_each(|row, clock| Ok(work.run(simd::level(), &self.finder, &event(row)?, &mut results, clock)?))
+        })?;
+        Ok(results)
+    }
+}
+
+/// Prepares a tracker, unless the configuration asks for what it cannot give.
+fn finder(tracker: Tracker, config: &Config) -> Result<Arc<Finder>> {
+    let selection = (config.selection == Selection::Cms).then(|| "the `cms` selection".to_owned());
+    let kept = config.keep.iter().find(|kind| kind.hits() > 0).map(|kind| format!("`{}` in `keep`", kind.name()));
+    if let Some(what) = selection.or(kept).filter(|_| tracker.modules.is_empty()) {
+        let problem = "needs stacked modules, but no two sensors of the tracker share a `module`";
+        return Err(Error::usage(format_args!("{what} {problem}")));
+    }
+    if let Some(kind) = config.keep.iter().find(|kind| config.selection == Selection::Given && Keep::ALL.contains(kind))
+    {
+        return Err(Error::usage(format_args!("`{}` in `keep` is not built where the tracks are given", kind.name())));
+    }
+    Ok(Arc::new(Finder::new(tracker, config).map_err(Error::usage)?))
+}
+
+/// Track finding with its geometry and configuration.
+pub(crate) struct Adapter {
+    description: Description,
+    runner: Runner,
+    /// For events that bring their tracks, if the selection is not `given` anyway. The first of them makes it.
+    fitter: OnceLock<Runner>,
+    gpu: Option<Gpu>,
+    states_selection: bool,
+    assumed: Assumed,
+    units: Units,
+    ranks: Ranks,
 }
 
 impl Adapter {
     pub fn new(geometry: &Geometry, stated: &TracksConfig) -> Result<Self> {
-        let Setup { mut tracker, config, has_field, assumed, .. } = Setup::new(geometry, stated)?;
+        let Setup { mut tracker, config, units, has_field, assumed, .. } = Setup::new(geometry, stated)?;
         if !has_field {
             let problem = format_args!("the tracker is not CMS's, and its table does not record its `{FIELD}`");
             return Err(Error::usage(problem).advise("", Argument::key(FIELD, "TESLA")));
         }
         let has_own_maps = add_maps(&mut tracker, geometry, &config)?;
         let mut description = Description::new(Kind::Tracks, EnergyUnit::GeV);
-        description.config = toml::to_string(&config).map_err(Error::usage)?;
-        description.assumptions = assumed.describe();
+        description.length_unit = units.usual().name();
+        description.config = stated.text_of(&config, assumed.pixels.iter().copied())?;
+        description.assumptions.clone_from(&assumed.summary);
+        description.assumptions_with_seeds.extend(assumed.summary_with_seeds());
+        description.files.extend(stated.tables.files().cloned());
         match geometry.folder() {
             Some(_) if has_own_maps => {}
             Some(_) => {
@@ -49,23 +123,68 @@ impl Adapter {
             }
             None => description.geometry_columns.extend(sensors::COLUMNS.map(str::to_owned)),
         }
+        if config.selection == Selection::Cms && !tracker.single_sensors().is_empty() {
+            description.counts.add("single sensors that `cms` does not use", tracker.single_sensors().len() as u64);
+        }
         Ok(Self {
             description,
-            finder: Arc::new(Finder::new(tracker, &config).map_err(Error::usage)?),
-            assumed,
-            workspaces: Pool::default(),
-            #[cfg(feature = "gpu")]
+            ranks: Ranks::new(&tracker),
+            runner: Runner::new(finder(tracker, &config)?, None)?,
+            fitter: OnceLock::new(),
             gpu: None,
+            states_selection: stated.states(Assumption::Selection),
+            assumed,
+            units,
         })
     }
 
-    fn event<'a>(&'a self, input: &'a Input, row: usize, tally: &mut SeedTally) -> Result<Event<'a>> {
-        let event = Event::new(input.row(row)?, self.finder.config())?;
+    /// The tracks that come beside some events, or else their own, unless the user has chosen to seek them anew.
+    fn given(&self, events: &Events) -> Result<Option<Given>> {
+        let selection = self.runner.finder.config().selection;
+        match &events.earlier {
+            Some(_) if selection == Selection::Cms => Err(Error::usage("the `cms` selection takes no given tracks")),
+            Some(tracks) => Given::new(tracks, &given::IN_TRACKS).map(Some),
+            None if selection == Selection::Given || has_own_tracks(events) && !self.states_selection => {
+                let given = Given::new(&events.table, &given::IN_EVENTS);
+                given.map(Some).map_err(|error| error.advise("to seek tracks", Argument::key("selection", "\"fit\"")))
+            }
+            None => Ok(None),
+        }
+    }
+
+    fn fitter(&self) -> Result<&Runner> {
+        if let Some(fitter) = self.fitter.get() {
+            return Ok(fitter);
+        }
+        // Made outside the lock: a thread that waits for parallel work may take up another batch, and come here again.
+        let config = Config { selection: Selection::Given, ..self.runner.finder.config().clone() };
+        let fitter = Runner::new(finder(self.runner.finder.tracker().clone(), &config)?, self.gpu.as_ref())?;
+        Ok(self.fitter.get_or_init(|| fitter))
+    }
+
+    fn event<'a>(
+        &self,
+        finder: &'a Finder,
+        input: &'a Input,
+        given: Option<&'a Given>,
+        row: usize,
+    ) -> Result<Event<'a>> {
+        let mut columns = input.row(row)?;
+        if let Some(given) = given {
+            columns.tracks = given.row(row, columns.hit_names.sensor, columns.sensor_ids.len())?;
+        }
+        let event = Event::new(columns, finder.config()).map_err(|fault| match given {
+            Some(given) => given.blame(row, input.explain(fault)),
+            None => input.explain(fault).into(),
+        })?;
         // Hits in other units also make the field look wrong, and are the better explanation.
-        self.assumed.check(&event).map_err(|fault| self.finder.check(simd::level(), &event).err().unwrap_or(fault))?;
-        self.assumed.count(&event, tally);
+        self.assumed.check(&event).map_err(|fault| finder.check(simd::level(), &event).err().unwrap_or(fault))?;
         Ok(event)
     }
+}
+
+fn has_own_tracks(events: &Events) -> bool {
+    given::IN_EVENTS.iter().any(|name| events.table.has(name))
 }
 
 impl Algorithm for Adapter {
@@ -78,38 +197,42 @@ impl Algorithm for Adapter {
     }
 
     fn run(&self, events: &mut Events) -> Result<Output> {
-        let input = Input::new(&events.table)?;
+        let unit = self.units.events(&events.table)?;
+        if unit != self.units.usual() {
+            events.records.insert(LENGTH_UNIT_KEY, unit.name());
+        }
+        let input = Input::read(&events.table, unit, &self.ranks)?;
         self.assumed.check_table(&events.table)?;
-        let steps = &self.finder.config().seed_algos;
-        if input.has_seeds() && !steps.is_empty() && *steps != Config::default().seed_algos {
+        let config = self.runner.finder.config();
+        if input.has_seeds() && !config.seed_algos.is_empty() && config.seed_algos != Config::default().seed_algos {
             events.table.required("see_algo")?;
         }
-        let mut results = Results::default();
+        let given = self.given(events)?;
+        let runner = if given.is_some() && config.selection != Selection::Given {
+            events.records.insert(SELECTION_KEY, "given");
+            self.fitter()?
+        } else {
+            &self.runner
+        };
         let mut tally = SeedTally::default();
-        #[cfg(feature = "gpu")]
-        if let Some(gpu) = &self.gpu {
-            let mut batch = ferreco_track::Batch::new(gpu);
-            self.workspaces.with(|work| {
-                events.for_each(|row, _| Ok(batch.push(simd::level(), self.event(&input, row, &mut tally)?, work)?))
-            })?;
-            events.clock.lap("input");
-            batch.run(&mut results, &mut events.clock)?;
-            events.seed_tally = tally;
-            return Ok(columns::output(&self.finder, results));
-        }
-        self.workspaces.with(|work| {
-            events.for_each(|row, clock| {
-                let event = self.event(&input, row, &mut tally)?;
-                Ok(work.run(simd::level(), &self.finder, &event, &mut results, clock)?)
-            })
+        let results = runner.run(events, |row| {
+            let event = self.event(&runner.finder, &input, given.as_ref(), row)?;
+            self.assumed.count(&event, &mut tally);
+            Ok(event)
         })?;
         events.seed_tally = tally;
-        Ok(columns::output(&self.finder, results))
+        let mut output = columns::output(&runner.finder, results, unit);
+        if has_own_tracks(events) && (given.is_none() || events.earlier.is_some()) {
+            output.counts.add("events whose own lists of hits were not used", events.table.rows() as u64);
+        }
+        Ok(output)
     }
 
     #[cfg(feature = "gpu")]
-    fn use_gpu(&mut self, gpu: &crate::Gpu) -> Result<()> {
-        self.gpu = Some(ferreco_track::OnGpu::new(gpu, self.finder.clone())?);
+    fn use_gpu(&mut self, gpu: &Gpu) -> Result<()> {
+        self.runner = Runner::new(self.runner.finder.clone(), Some(gpu))?;
+        self.fitter = OnceLock::new();
+        self.gpu = Some(gpu.clone());
         Ok(())
     }
 }

@@ -2,62 +2,29 @@
 
 use std::collections::BTreeMap;
 
-use ferreco_track::{Config, ENOUGH_SEEDS, Event, LengthUnit, Tracker};
+use ferreco_track::LengthUnit::{self, Cm, Mm};
+use ferreco_track::{Config, Tracker};
 use toml::Value;
 
-use super::{Assumption, TracksConfig, folder, sensors};
-use crate::seed_tally::SeedTally;
-use crate::{Argument, Error, Geometry, Invalid, Result, Settings, Table};
+use super::assumed::{Assumed, recorded_field};
+use super::records::record;
+use super::sensors::{self, Sensors};
+use super::units::{LENGTH_UNIT, Units, converted, differing_length, recorded_unit, sign_of_millimetres, stating};
+use super::{Assumption, TracksConfig, folder, passive};
+use crate::{Error, Geometry, Result, Table};
 
-/// The key of the magnetic field.
-pub const FIELD: &str = Assumption::Field.key();
-const LENGTH_UNIT: &str = "length_unit";
-/// Who has chosen the steps knows that a small event may have seeds of others only, as a displaced particle gives.
-const SEEDS_OF_A_LARGE_EVENT: usize = 32;
+/// The luminous region of a tracker that says nothing of its own: 4.5 standard deviations of the LHC's longest, in cm.
+const LUMINOUS_HALF_LENGTH: f64 = 25.0;
 
-/// What a table's metadata records under this name, with or without our prefix.
-fn record<'a>(table: &'a Table, name: &str) -> Option<&'a str> {
-    let metadata = table.batch.schema_ref().metadata();
-    metadata.get(&format!("ferreco.{name}")).or_else(|| metadata.get(name)).map(|text| text.trim())
-}
-
-fn bad_record(table: &Table, name: &str, problem: &str) -> Error {
-    table.refusal(format_args!("records `{name}` as `{}`, {problem}", record(table, name).unwrap_or_default()))
-}
-
-/// Refuses a table of sensors or events that records other units than those that tracks are found in.
-pub fn check_units(table: &Table) -> Result<()> {
-    for (name, unit) in [(LENGTH_UNIT, "cm"), ("energy_unit", "GeV")] {
-        if record(table, name).is_some_and(|recorded| !recorded.eq_ignore_ascii_case(unit)) {
-            return Err(bad_record(table, name, &format!("but tracks are found in {unit}: convert the table")));
-        }
-    }
-    Ok(())
-}
-
-/// The field that a table of sensors or events records.
-pub fn recorded_field(table: &Table) -> Result<Option<f64>> {
-    let number = |text: &str| text.parse().map_err(|_| bad_record(table, FIELD, "which is not a number"));
-    record(table, FIELD).map(number).transpose()
-}
-
-/// Gives an assumption the value that a table of sensors records for it, and says whether there is one.
-fn take_record(config: &mut Config, assumption: Assumption, table: &Table) -> Result<bool> {
-    let key = assumption.key();
-    let Some(text) = record(table, key) else { return Ok(false) };
-    let value = match assumption {
-        Assumption::Field => recorded_field(table)?.map(Value::from),
-        _ => text.parse().ok(),
-    };
-    let value = value.ok_or_else(|| bad_record(table, key, "which is not a number or a list"))?;
-    *config = Settings::default().with(key, value).resolve(config)?;
-    Ok(true)
-}
-
-/// The sensors of a tracker whose field need not be known. It has no maps.
+/// The sensors of a tracker whose field need not be known, in cm. It has no maps.
 pub fn bare_tracker(geometry: &Geometry) -> Result<Tracker> {
+    bare_tracker_in(geometry, Cm)
+}
+
+/// The same, from a table that is in this `unit` unless it records another.
+pub fn bare_tracker_in(geometry: &Geometry, unit: LengthUnit) -> Result<Tracker> {
     let mut config = TracksConfig::default();
-    config.parameters.length_unit = Some(LengthUnit::Cm);
+    config.parameters.length_unit = Some(unit);
     Ok(Setup::new(geometry, &config)?.tracker)
 }
 
@@ -71,6 +38,7 @@ pub fn add_maps(tracker: &mut Tracker, geometry: &Geometry, config: &Config) -> 
                 tracker.seed_map = folder::seed_map(path, tracker)?;
             }
         }
+        None if tracker.modules.is_empty() => {}
         None => {
             tracker.derive_connections(config);
             if config.needs_cms_stages() {
@@ -81,10 +49,46 @@ pub fn add_maps(tracker: &mut Tracker, geometry: &Geometry, config: &Config) -> 
     Ok(folder.is_some())
 }
 
-/// A tracker without its maps, and the configuration for it.
+/// The configuration of a tracker about which nothing is stated or recorded.
+fn defaults(is_cms: bool, has_passive_material: bool) -> Config {
+    let mut config = Config::default();
+    if !is_cms {
+        config.luminous_half_length = LUMINOUS_HALF_LENGTH;
+    }
+    if !is_cms || has_passive_material {
+        config.fit.services_per_cm = 0.0;
+        config.fit.inner_material_per_cm = 0.0;
+    }
+    config
+}
+
+/// Gives an assumption the value that a table of sensors in this `unit` records for it, and says whether there is one.
+fn take_record(config: &mut Config, assumption: Assumption, table: &Table, unit: LengthUnit) -> Result<bool> {
+    let value = match assumption {
+        Assumption::Field => recorded_field(table)?.map(Value::from),
+        _ => record(table, assumption.key(), |text| text.parse().ok(), "which is not a number or a list")?,
+    };
+    let Some(value) = value else { return Ok(false) };
+    *config = converted(&assumption.set(&converted(config, Cm, unit), value)?, unit, Cm);
+    Ok(true)
+}
+
+/// Refuses a tracker that was taken to be in cm, and has the sizes of one in mm.
+fn check_is_in_cm(tracker: &Tracker, geometry: &Geometry) -> Result<()> {
+    let Some(sign) = sign_of_millimetres(tracker) else { return Ok(()) };
+    let problem = format!("{sign}, which looks like mm");
+    let error = match geometry {
+        Geometry::Path(path, _) => Error::file(path, problem),
+        _ => Error::usage(format_args!("the tracker {problem}")),
+    };
+    Err(error.advise("if it is in mm", stating(Mm)).advise("if it is in cm", stating(Cm)))
+}
+
+/// A tracker without its maps, and the configuration for it. Both are in cm.
 pub struct Setup {
     pub tracker: Tracker,
     pub config: Config,
+    pub units: Units,
     /// Whether the field is stated, recorded or CMS's. If not, that in `config` means nothing.
     pub has_field: bool,
     /// What a table of these sensors should record.
@@ -99,116 +103,64 @@ impl Setup {
             config.pt_min = geometry.folder().and_then(folder::pt_min).unwrap_or(config.pt_min);
         }
         let table = geometry.folder().is_none().then(|| geometry.table(&sensors::COLUMNS)).transpose()?;
-        table.iter().try_for_each(check_units)?;
+        let of_tracker = table.as_ref().map_or(Ok(Some(Cm)), recorded_unit)?;
+        let mut units = Units { stated: config.length_unit, of_tracker, changed_key: None };
+        let sensors = table.as_ref().map(|table| Sensors::read(table, units.tracker())).transpose()?;
+        let is_cms = sensors.as_ref().is_none_or(|sensors| sensors.is_cms);
+        let has_passive_material = stated.tables.passive_material.is_some();
+
+        let mut own = defaults(is_cms, has_passive_material);
         let mut known = Vec::new();
-        for assumption in Assumption::recordable() {
-            let take = |table| take_record(&mut config, assumption, table);
-            if stated.states(assumption) || table.as_ref().map_or(Ok(false), take)? {
+        for assumption in Assumption::RECORDABLE {
+            let take = |table| take_record(&mut own, assumption, table, units.tracker());
+            let is_recorded = table.as_ref().map_or(Ok(false), take);
+            if stated.states(assumption) || is_recorded? {
                 known.push(assumption);
             }
+            if !stated.states(assumption) {
+                config = assumption.set(&config, assumption.value(&own))?;
+            }
         }
+        units.changed_key = differing_length(&config, &own);
+        units.check_keys(units.tracker())?;
         config.check().map_err(Error::usage)?;
-        let tracker = match &table {
-            Some(table) => sensors::read(table, &config)?,
+
+        let mut tracker = match sensors {
+            Some(sensors) => sensors.into_tracker(&config)?,
             None => folder::sensors(geometry.folder().expect("it is not a table"), &config)?,
         };
-
         let mut records = BTreeMap::new();
-        let records_cm = table.as_ref().is_some_and(|table| record(table, LENGTH_UNIT).is_some());
-        if records_cm || config.length_unit == Some(LengthUnit::Cm) {
-            records.insert(format!("ferreco.{LENGTH_UNIT}"), "cm".to_owned());
-        } else if let Some(gap) = tracker.gap_in_millimetres() {
-            let problem =
-                format!("puts the two sensors of a module {gap} apart, which looks like mm: convert it to cm");
-            let error = match geometry {
-                Geometry::Path(path, _) => Error::file(path, problem),
-                _ => Error::usage(format_args!("the tracker {problem}")),
-            };
-            return Err(error.advise("if it is in cm", Argument::key(LENGTH_UNIT, "\"cm\"")));
+        if units.stated.is_some() || table.is_some() && of_tracker.is_some() {
+            records.insert(format!("ferreco.{LENGTH_UNIT}"), units.tracker().name().to_owned());
+        } else {
+            check_is_in_cm(&tracker, geometry)?;
         }
-        let field_is_cms = !known.contains(&Assumption::Field);
-        let has_field = tracker.is_cms || !field_is_cms;
+        tracker.passive = passive::read(&stated.tables, units, &tracker)?;
+
+        let is_known = |assumption| known.contains(&assumption);
+        let has_field = is_cms || is_known(Assumption::Field);
         if has_field {
-            records.insert(format!("ferreco.{FIELD}"), config.field_tesla.to_string());
+            records.insert(format!("ferreco.{}", Assumption::Field.key()), config.field_tesla.to_string());
         }
-        let mut pixel_keys = Vec::new();
-        for assumption in Assumption::PIXELS {
-            if known.contains(&assumption) {
-                records.insert(format!("ferreco.{}", assumption.key()), assumption.value(&config).to_string());
-            } else if !tracker.is_cms {
-                pixel_keys.push(assumption.key());
-            }
+        let as_in_table = converted(&config, Cm, units.tracker());
+        for assumption in known.iter().filter(|&&assumption| assumption != Assumption::Field) {
+            records.insert(format!("ferreco.{}", assumption.key()), assumption.value(&as_in_table).to_string());
         }
-        let field = (!stated.states(Assumption::Field)).then_some(config.field_tesla);
-        let assumed = Assumed { field, field_is_cms, pixel_keys, steps: !stated.states(Assumption::SeedAlgos) };
-        Ok(Self { tracker, config, has_field, records, assumed })
+
+        let is_assumed = |assumption| !is_cms && !is_known(assumption);
+        let lacks_material = !has_passive_material && Assumption::MATERIAL.into_iter().all(is_assumed);
+        let summary = [
+            (!is_known(Assumption::Field)).then(|| format!("CMS's field of {} T", config.field_tesla)),
+            lacks_material.then(|| "no passive_material".to_owned()),
+            is_assumed(Assumption::LuminousHalfLength)
+                .then(|| format!("a luminous_half_length of {LUMINOUS_HALF_LENGTH} cm")),
+        ];
+        let assumed = Assumed {
+            field: (!stated.states(Assumption::Field)).then_some(config.field_tesla),
+            pixels: Assumption::PIXELS.into_iter().filter(|&assumption| is_assumed(assumption)).collect(),
+            steps: !stated.states(Assumption::SeedAlgos),
+            summary: summary.into_iter().flatten().collect(),
+        };
+        Ok(Self { tracker, config, units, has_field, records, assumed })
     }
-}
-
-/// What the user did not state, and each event is therefore checked against.
-pub struct Assumed {
-    field: Option<f64>,
-    field_is_cms: bool,
-    /// The keys about the pixel detector that have CMS's values in another tracker.
-    pixel_keys: Vec<&'static str>,
-    /// Whether `seed_algos` has its default.
-    steps: bool,
-}
-
-impl Assumed {
-    /// For the summary of a run.
-    pub fn describe(&self) -> Vec<String> {
-        let field = self.field.filter(|_| self.field_is_cms).map(|field| format!("CMS's field of {field} T"));
-        let pixels = (!self.pixel_keys.is_empty()).then(|| format!("CMS's {}", self.pixel_keys.join(" and ")));
-        field.into_iter().chain(pixels).collect()
-    }
-
-    /// So many seeds must leave a usable one.
-    fn least_seeds(&self) -> usize {
-        if self.steps { ENOUGH_SEEDS } else { SEEDS_OF_A_LARGE_EVENT }
-    }
-
-    /// Refuses events that record another field.
-    pub fn check_table(&self, events: &Table) -> Result<()> {
-        let Some(field) = self.field else { return Ok(()) };
-        match recorded_field(events)? {
-            Some(recorded) if (recorded - field).abs() > 1e-3 * field.abs() => {
-                let error = bad_record(events, FIELD, &format!("but the tracker has {field}"));
-                Err(error.advise("to settle it", Argument::key(FIELD, "TESLA")))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    pub fn count(&self, event: &Event, tally: &mut SeedTally) {
-        tally.add(event, self.field.is_some(), self.least_seeds());
-    }
-
-    /// Refuses an event whose seeds contradict an assumption, or are all left out.
-    pub fn check(&self, event: &Event) -> Result<(), Invalid> {
-        event.check_seeds_are_left(self.least_seeds())?;
-        if let Some(field) = self.field {
-            check_field(event, field).map_err(|fault| fault.advise("", Argument::key(FIELD, "TESLA")))?;
-        }
-        event.check_pixel_hits()?;
-        if !self.pixel_keys.is_empty()
-            && let Some(excess) = event.excess_pixel_scatter()
-        {
-            let problem = format_args!(
-                "the seeds' hits scatter {excess:.0} times as much as in CMS's pixel detector, which is assumed"
-            );
-            let advise = |fault: Invalid, key: &&str| fault.advise("", Argument::key(key, "VALUE"));
-            return Err(self.pixel_keys.iter().fold(Invalid::column("pix_x", problem), advise));
-        }
-        Ok(())
-    }
-}
-
-/// Refuses an event whose seeds contradict the `field` that it was checked with.
-pub fn check_field(event: &Event, field: f64) -> Result<(), Invalid> {
-    let Some(shown) = event.contrary_field() else { return Ok(()) };
-    let problem = format_args!(
-        "the seeds bend as in {shown:.2} T, if they are in cm and GeV, but `{FIELD}` was taken to be {field}"
-    );
-    Err(Invalid::column("see_stateTrajGlbPx", problem))
 }

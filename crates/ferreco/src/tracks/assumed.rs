@@ -1,0 +1,86 @@
+//! What a run assumes of its tracker, and the checks of events against that.
+
+use ferreco_track::{ENOUGH_SEEDS, Event};
+
+use super::Assumption;
+use super::records::{bad_record, record};
+use crate::seed_tally::SeedTally;
+use crate::{Argument, Invalid, Result, Table};
+
+/// The key of the magnetic field.
+pub const FIELD: &str = Assumption::Field.key();
+/// Who has chosen the steps knows that a small event may have seeds of others only, as a displaced particle gives.
+const SEEDS_OF_A_LARGE_EVENT: usize = 32;
+
+/// The field that a table of sensors or events records.
+pub fn recorded_field(table: &Table) -> Result<Option<f64>> {
+    record(table, FIELD, |text| text.parse().ok(), "which is not a number")
+}
+
+/// What the user did not state, and each event is therefore checked against.
+pub struct Assumed {
+    pub field: Option<f64>,
+    /// The keys about the pixel detector that have CMS's values in another tracker. Only given seeds need them.
+    pub pixels: Vec<Assumption>,
+    /// Whether `seed_algos` has its default.
+    pub steps: bool,
+    /// For the summary of any run.
+    pub summary: Vec<String>,
+}
+
+impl Assumed {
+    /// For the summary of a run whose events have seeds.
+    pub fn summary_with_seeds(&self) -> Option<String> {
+        let keys = Vec::from_iter(self.pixels.iter().map(|assumption| assumption.key()));
+        (!keys.is_empty()).then(|| format!("CMS's {}", keys.join(" and ")))
+    }
+
+    /// So many seeds must leave a usable one.
+    fn least_seeds(&self) -> usize {
+        if self.steps { ENOUGH_SEEDS } else { SEEDS_OF_A_LARGE_EVENT }
+    }
+
+    /// Refuses events that record another field.
+    pub fn check_table(&self, events: &Table) -> Result<()> {
+        let Some(field) = self.field else { return Ok(()) };
+        match recorded_field(events)? {
+            Some(recorded) if (recorded - field).abs() > 1e-3 * field.abs() => {
+                let error = bad_record(events, FIELD, &format!("but the tracker has {field}"));
+                Err(error.advise("to settle it", Argument::key(FIELD, "TESLA")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn count(&self, event: &Event, tally: &mut SeedTally) {
+        tally.add(event, self.field.is_some(), self.least_seeds());
+    }
+
+    /// Refuses an event whose seeds contradict an assumption, or are all left out.
+    pub fn check(&self, event: &Event) -> Result<(), Invalid> {
+        event.check_seeds_are_left(self.least_seeds())?;
+        if let Some(field) = self.field {
+            check_field(event, field).map_err(|fault| fault.advise("", Argument::key(FIELD, "TESLA")))?;
+        }
+        event.check_pixel_hits()?;
+        if !self.pixels.is_empty()
+            && let Some(excess) = event.excess_pixel_scatter()
+        {
+            let problem = format_args!(
+                "the seeds' hits scatter {excess:.0} times as much as in CMS's pixel detector, which is assumed"
+            );
+            let advise = |fault: Invalid, pixels: &Assumption| fault.advise("", Argument::key(pixels.key(), "VALUE"));
+            return Err(self.pixels.iter().fold(Invalid::column("pix_x", problem), advise));
+        }
+        Ok(())
+    }
+}
+
+/// Refuses an event whose seeds contradict the `field` that it was checked with.
+pub fn check_field(event: &Event, field: f64) -> Result<(), Invalid> {
+    let Some(shown) = event.contrary_field() else { return Ok(()) };
+    let problem = format_args!(
+        "the seeds bend as in {shown:.2} T, if they are in cm and GeV, but `{FIELD}` was taken to be {field}"
+    );
+    Err(Invalid::column("see_stateTrajGlbPx", problem))
+}

@@ -1,0 +1,87 @@
+//! Tables that a key of the configuration names, or spells out.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, StringArray};
+use ferreco_io::files::{Columns, read_table};
+use serde::{Deserialize, Serialize};
+use toml::Value;
+
+use crate::{Error, Renames, Result, Settings, Table, numbers};
+
+/// The value of a key that is a table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "expected the name of a file, or a table of columns")]
+pub enum TableSource {
+    /// A file in any format that is read.
+    File(PathBuf),
+    /// A list for each column. Any other entry is metadata, such as `length_unit`.
+    Columns(toml::Table),
+}
+
+/// The tables that describe a tracker beside its sensors.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tables {
+    /// Thin cylinders and disks of material.
+    pub passive_material: Option<TableSource>,
+    /// By the name of a file: the copy to read in its place. See [`Settings::with_copy`].
+    #[serde(skip)]
+    copies: BTreeMap<PathBuf, PathBuf>,
+}
+
+impl Tables {
+    pub(super) const KEYS: [&str; 1] = ["passive_material"];
+
+    /// Those that some settings give, and the rest of the settings.
+    pub fn split(settings: &Settings) -> Result<(Self, Settings)> {
+        let (ours, others) = settings.split(&Self::KEYS);
+        Ok((Self { copies: settings.copies().clone(), ..ours.resolve(&Self::default())? }, others))
+    }
+
+    /// The files, as they were named.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.passive_material].into_iter().filter_map(|source| match source {
+            Some(TableSource::File(named)) => Some(named),
+            _ => None,
+        })
+    }
+
+    /// A configuration with these keys too. In TOML a plain key must come before the sections, and a table after them.
+    pub(super) fn around(&self, others: &str) -> Result<String> {
+        let keys = toml::Table::try_from(self).map_err(Error::usage)?;
+        let (sections, names): (toml::Table, toml::Table) = keys.into_iter().partition(|(_, value)| value.is_table());
+        Ok(format!("{names}{others}{}{sections}", if sections.is_empty() { "" } else { "\n" }))
+    }
+
+    /// The table of a `key`, with at least those of the `wanted` columns that it has.
+    pub(super) fn read(&self, key: &str, source: &TableSource, wanted: &[&str]) -> Result<Table> {
+        match source {
+            TableSource::File(named) => {
+                read_table(self.copies.get(named).unwrap_or(named), Columns::Named(wanted), &Renames::default())
+            }
+            // Messages name the key where they would name a file.
+            TableSource::Columns(entries) => {
+                Ok(Table { file: Some(Arc::new(key.into())), ..spelt_out(key, entries, wanted)?.into() })
+            }
+        }
+    }
+}
+
+fn spelt_out(key: &str, entries: &toml::Table, wanted: &[&str]) -> Result<RecordBatch> {
+    let wrong = |problem: String| Error::usage(format_args!("configuration: `{key}` {problem}"));
+    let column = |name: &str, values: &Value| -> Result<ArrayRef> {
+        let words = |words: Vec<String>| Arc::new(StringArray::from(words)) as ArrayRef;
+        let column = values.clone().try_into().map(numbers::<f64>).or_else(|_| values.clone().try_into().map(words));
+        column.map_err(|_| wrong(format!("has a `{name}` that is not a list of numbers or of words")))
+    };
+    let columns = wanted.iter().filter_map(|&name| Some(column(name, entries.get(name)?).map(|values| (name, values))));
+    let batch = RecordBatch::try_from_iter(columns.collect::<Result<Vec<_>>>()?);
+    let mut batch = batch.map_err(|_| wrong(format!("needs lists of one length, among {}", wanted.join(", "))))?;
+    let metadata = entries.iter().filter(|(_, value)| !value.is_array());
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    batch.schema_metadata_mut().extend(metadata.map(|(name, value)| (name.clone(), text(value))));
+    Ok(batch)
+}
