@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from ferreco import _native
-from ferreco._inputs import PathName, are_hits_of_one_event, event_table, is_one_event, is_path, toml_text
+from ferreco._inputs import PathName, are_hits_of_one_event, event_table, is_one_event, is_path, spelt_out, toml_text
 from ferreco._recipe import Recipe, TableCopy, absolute
 from ferreco._results import IN_ATTRS, IN_COLUMN, flags_of, records, result_table, warn_of_flags, warn_of_totals
 from ferreco._signals import tidy_ending
@@ -25,6 +25,7 @@ class Algorithm:
     """What `Topo`, `Pf` and `Tracks` share. An algorithm can be pickled, and any number of threads may call it."""
 
     _kind: ClassVar[str]
+    _table_keys: ClassVar[tuple[str, ...]] = ()
 
     def __init__(
         self,
@@ -58,7 +59,7 @@ class Algorithm:
             raise ValueError(f"threads must be at least 1, not {threads}")
         if geometry is not None:
             geometry = absolute(geometry) if is_path(geometry) else TableCopy.of(geometry)
-        settings = toml_text(options)
+        settings = toml_text(options | {key: spelt_out(options.get(key)) for key in self._table_keys})
         recipe = Recipe(self._kind, geometry, settings, device, threads or 0, dict(columns or {}), skip_bad_events)
         started = time.time_ns()
         self._start(*recipe.frozen(recipe.build(config), started))
@@ -92,13 +93,24 @@ class Algorithm:
             return ak.zip({name: events[name][np.newaxis] for name in events.fields}, depth_limit=1)[0]
         return events
 
-    def _reconstruct(self, events: Any, clusters: Any) -> _native.Table:
-        if is_path(clusters):
-            raise TypeError("expected `clusters` in memory, not the name of a file: use `ferreco.read`, or `run`")
-        earlier = None if clusters is None else result_table(clusters)
+    def _given(self, clusters: Any, tracks: Any) -> Any:
+        if clusters is not None and self._kind != "topo":
+            raise ValueError("only `topo` can start from given clusters")
+        if tracks is not None and self._kind != "tracks":
+            raise ValueError("only `tracks` can fit given tracks")
+        return tracks if clusters is None else clusters
+
+    def _reconstruct(self, events: Any, clusters: Any, tracks: Any) -> _native.Table:
+        given = self._given(clusters, tracks)
+        if is_path(given):
+            name = "clusters" if tracks is None else "tracks"
+            raise TypeError(f"expected `{name}` in memory, not the name of a file: use `ferreco.read`, or `run`")
+        if isinstance(tracks, list | tuple | np.ndarray | ak.Array) and not getattr(tracks, "fields", None):
+            given = {"hits": tracks} if is_one_event(events) else ak.Array({"hits": tracks})
+        earlier = None if given is None else result_table(given)
         return self._native.reconstruct(event_table(events, self._wanted), earlier)
 
-    def __call__(self, events: Any, *, clusters: Any = None) -> ak.Array:
+    def __call__(self, events: Any, *, clusters: Any = None, tracks: Any = None) -> ak.Array:
         """Reconstructs events, without holding the GIL.
 
         Args:
@@ -106,6 +118,8 @@ class Algorithm:
                 an Awkward array of its hits or a dictionary of NumPy arrays. Columns are not copied if they have the
                 types that the algorithm uses.
             clusters: For `Topo`: the clusters to start from, instead of growing them.
+            tracks: For `Tracks`: the tracks to fit, instead of seeking them. They are a result, any table with the
+                column `hits` or `hit_track_label`, or just each event's lists of hits.
 
         Returns:
             A list of clusters or tracks for each event, or just the list for one event. They are records with the
@@ -116,15 +130,16 @@ class Algorithm:
             ValueError: An event is not valid. The message names the event, the column and the value.
         """
         events = self._in_memory(events)
-        found = records(self._reconstruct(events, clusters), self._metadata, one_event=is_one_event(events))
+        result = self._reconstruct(events, clusters, tracks)
+        found = records(result, result.metadata() or self._metadata, one_event=is_one_event(events))
         warn_of_flags(found.attrs, IN_ATTRS)
         return found
 
-    def table(self, events: Any, *, clusters: Any = None) -> pa.Table:
+    def table(self, events: Any, *, clusters: Any = None, tracks: Any = None) -> pa.Table:
         """The same as a call, giving all that a result file holds: also event numbers, counts and kept objects."""
-        result = self._reconstruct(self._in_memory(events), clusters)
+        result = self._reconstruct(self._in_memory(events), clusters, tracks)
         warn_of_flags(flags_of(result), IN_COLUMN)
-        return pa.Table.from_batches([result.arrow()]).replace_schema_metadata(self._metadata)
+        return pa.Table.from_batches([result.arrow()]).replace_schema_metadata(result.metadata() or self._metadata)
 
     def run(
         self,
@@ -132,6 +147,7 @@ class Algorithm:
         output: PathName,
         *,
         clusters: PathName | None = None,
+        tracks: PathName | None = None,
         events: range | None = None,
         ttree: bool = False,
         force: bool = False,
@@ -142,6 +158,7 @@ class Algorithm:
             inputs: The files of events, in order. A ROOT file may name its tree: "file.root:folder/tree".
             output: A .parquet, .arrow or .root file. It appears whole or not at all.
             clusters: For `Topo`: a file of clusters to start from.
+            tracks: For `Tracks`: a file of tracks to fit.
             events: The events to take, counted from 0 across the inputs.
             ttree: Write a ROOT output as a TTree instead of an RNTuple.
             force: Replace the output if it exists, unless it is an input or a file that the algorithm was made from.
@@ -150,8 +167,9 @@ class Algorithm:
             raise ValueError(f"events must be a range of consecutive events, not {events}")
         span = None if events is None else (events.start, events.stop)
         options: dict[str, Any] = {"first_event": 0, "labels": [False] * 3, "ttree": ttree, "force": force}
+        earlier = self._given(clusters, tracks)
         with tidy_ending():
-            totals = dict(self._native.run(path_list(inputs), output, earlier=clusters, events=span, **options))
+            totals = dict(self._native.run(path_list(inputs), output, earlier=earlier, events=span, **options))
         warn_of_totals(totals)
         return totals
 
@@ -175,10 +193,11 @@ class Pf(Algorithm):
 
 
 class Tracks(Algorithm):
-    """Line Segment Tracking, after CMS, with a helix fit: `Tracks(sensors, pt_min=0.8)`.
+    """Track finding with a helix fit: `Tracks(sensors, field_tesla=2, passive_material="passive.csv", pt_min=0.8)`.
 
     Tracks are three-momenta with `pt`, `eta`, `phi`, `charge`, `dxy`, `dz`, `chi2`, `hits` and `seed`. Their type is
     `tracks["type"]`, because Awkward has its own meaning for `.type`.
     """
 
     _kind = "tracks"
+    _table_keys = ("passive_material",)

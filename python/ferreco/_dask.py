@@ -156,15 +156,16 @@ def _plan(inputs: list[_Input], labels: list[bool], folder: Path, events_per_par
 
 
 def _check_columns(parts: list[_Part]) -> None:
-    """A reader of the folder would take the first part's columns for those of all."""
+    """A reader of the folder would take the first part's columns and units for those of all."""
     firsts = [part for part in parts if part.rows[0] == 0]
     columns = [pq.read_schema(part.output) for part in firsts]
     for part, own in zip(firsts, columns, strict=True):
-        if own != columns[0]:
+        if own != columns[0] or own.metadata != columns[0].metadata:
             for other in parts:
                 if other.input == part.input:
                     other.output.unlink()
-            problem = "gives other result columns than the first input does, so it needs its own output"
+            what = "columns" if own != columns[0] else "units, or another selection,"
+            problem = f"gives other result {what} than the first input does, so it needs its own output"
             raise ValueError(f"{_native.without_secrets(part.input.name)}: {problem}")
 
 

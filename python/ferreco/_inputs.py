@@ -1,6 +1,7 @@
 """From what users have to the tables and settings that the compiled part takes."""
 
 import json
+import math
 import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -9,6 +10,8 @@ import awkward as ak
 import numpy as np
 import pyarrow as pa
 import tomli_w
+
+from ferreco import _native
 
 PathName = str | os.PathLike[str]
 #: Picks, from the names of a table's columns, those that will be read.
@@ -161,3 +164,14 @@ def geometry_table(geometry: Any) -> Described:
     if isinstance(geometry, Mapping):
         return {name: _array_column(values) for name, values in _chosen(geometry, tuple(geometry), list).items()}, {}
     return event_table(geometry)
+
+
+def spelt_out(table: Any) -> Any:
+    """The value of a key that is a table: its lists and its units, unless it is already that or the name of a file."""
+    if table is None or is_path(table) or isinstance(table, Mapping):
+        return table
+    whole = _native.Table(geometry_table(table))
+    units = {key: value for key, value in whole.metadata().items() if key.endswith("_unit")}
+    # TOML has no null.
+    columns = whole.arrow().to_pydict().items()
+    return units | {name: [math.nan if value is None else value for value in values] for name, values in columns}

@@ -3,6 +3,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import barrel
 import ferreco
 import numpy as np
 import pyarrow as pa
@@ -114,3 +115,13 @@ def test_the_hosts_signals_are_left_alone(pf):
     before = handlers()
     Workspace("pf", pf.geometry, 'preset = "generic"')(events, 0)
     assert handlers() == before
+
+
+def test_hits_of_single_sensors_with_passive_material_and_given_tracks(tmp_path):
+    pq.write_table(barrel.passive(), tmp_path / "passive.parquet")
+    options = {"field_tesla": barrel.FIELD, "passive_material": str(tmp_path / "passive.parquet")}
+    workspace = Workspace("tracks", barrel.sensors(), tomli_w.dumps(options))
+    for events in (barrel.events(), barrel.events(track_hits=barrel.LISTS)):
+        expected = ferreco.Tracks(barrel.sensors(), **options).table(events)
+        assert expected["n_tc"].to_pylist() == [3, 0, 1]
+        assert all(workspace(events, row) == as_c_gives(expected, row) for row in range(len(events)))

@@ -6,6 +6,7 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import barrel
 import ferreco
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -153,3 +154,18 @@ def test_the_commands_errors_name_options(client, tracks, tmp_path):
     assert "give --column ph2_x=THAT_NAME" in tracks.run(bad, output=tmp_path / "parts", more=more, status=1).stderr
     tracks.run(tracks.events, output=tmp_path / "parts", more=more)
     assert "give --force" in tracks.run(bad, output=tmp_path / "parts", more=more, status=1).stderr
+
+
+def test_hits_with_given_tracks_and_passive_material(client, tmp_path):
+    events, material = barrel.events(track_hits=barrel.LISTS), tmp_path / "passive.parquet"
+    pq.write_table(events, tmp_path / "events.parquet")
+    pq.write_table(barrel.events(), tmp_path / "bare.parquet")
+    pq.write_table(barrel.passive(), material)
+    algorithm = ferreco.Tracks(barrel.sensors(), passive_material=material)
+    material.unlink()
+    ferreco.distribute(algorithm, tmp_path / "events.parquet", tmp_path / "parts", client, events_per_part=2)
+    assert same(pq.read_table(tmp_path / "parts"), algorithm.table(events))
+    assert pq.read_table(tmp_path / "parts")["hits"].to_pylist() == barrel.LISTS
+    inputs = [tmp_path / "events.parquet", tmp_path / "bare.parquet"]
+    with pytest.raises(ValueError, match=r"bare\.parquet: gives other result units, or another selection"):
+        ferreco.distribute(algorithm, inputs, tmp_path / "mixed", client)

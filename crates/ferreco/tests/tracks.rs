@@ -212,8 +212,7 @@ fn a_sensor_table_serves_for_cms_and_for_other_detectors() {
 fn a_wrong_sensor_table_is_refused_by_column() {
     let cases = [
         ("detId", 1, f64::from(id(0, 1)), "`detId`: names sensor 438042625 twice"),
-        ("module", 2, 100.0, "`module`: 99 has 1 sensors, not 2"),
-        ("layer", 0, 0.0, "`layer`: entry 0 is 0"),
+        ("module", 2, 100.0, "`module`: 100 has 3 sensors, not 2"),
         ("layer", 0, 2.0, "`module`: 100 has its sensors in different layers"),
         ("x", 1, 25.0, "`module`: 100 is not two parallel sensors with a gap"),
         ("uy", 3, 0.5, "`ux`: entry 3 is [0.0, 0.5, 0.0], which is not a unit vector"),
@@ -268,7 +267,7 @@ fn another_trackers_field_is_stated_or_recorded() {
     assert_eq!(pt(&[("ferreco.field_tesla", "-1.9")], ""), 10.0);
     assert_eq!(pt(&[("field_tesla", "1.9")], "field_tesla = 3.8"), 20.0);
     assert!(refusal(&with(&[("field_tesla", "strong")]), "").contains("`field_tesla` as `strong`"));
-    assert!(refusal(&with(&[("length_unit", "mm")]), "field_tesla = 2").contains("`length_unit` as `mm`"));
+    assert!(refusal(&with(&[("length_unit", "m")]), "field_tesla = 2").contains("`length_unit` as `m`"));
 
     let printed = ferreco::Kind::Tracks.configuration(&Settings::default()).unwrap();
     assert!(refusal(&with(&[]), &printed).contains("field_tesla = TESLA"));
@@ -283,7 +282,7 @@ fn events_may_not_record_other_units_or_another_field() {
     let tracks = Tracks::new(&tracker(sensor_columns()), &Settings::default()).unwrap();
     let accepts =
         |record| reconstruct(&tracks, &mut Events::new(recording(table(event_columns(true)), &[record]))).is_ok();
-    let records = [("ferreco.length_unit", "mm"), ("field_tesla", "2"), ("length_unit", "cm"), ("field_tesla", "3.8")];
+    let records = [("ferreco.length_unit", "um"), ("field_tesla", "2"), ("length_unit", "cm"), ("field_tesla", "3.8")];
     assert_eq!(records.map(accepts), [false, false, true, true]);
 }
 

@@ -55,6 +55,7 @@ impl Tracker {
             ("fit.services_per_cm", "0.0005".to_owned()),
             ("fit.inner_material_per_cm", "0.003".to_owned()),
             ("luminous_half_length", "15.0".to_owned()),
+            ("unit_of_keys", "cm".to_owned()),
         ];
         let mut table = output.into_batch();
         table.schema_metadata_mut().extend(records.map(|(key, value)| (format!("ferreco.{key}"), value)));

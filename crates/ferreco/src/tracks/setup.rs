@@ -9,7 +9,10 @@ use toml::Value;
 use super::assumed::{Assumed, recorded_field};
 use super::records::record;
 use super::sensors::{self, Sensors};
-use super::units::{LENGTH_UNIT, Units, converted, differing_length, recorded_unit, sign_of_millimetres, stating};
+use super::units::{
+    LENGTH_UNIT, UNIT_OF_KEYS, Units, converted, differing_length, recorded_unit, sign_of_millimetres, stating,
+    unit_under,
+};
 use super::{Assumption, TracksConfig, folder, passive};
 use crate::{Error, Geometry, Result, Table};
 
@@ -69,6 +72,7 @@ fn take_record(config: &mut Config, assumption: Assumption, table: &Table, unit:
         _ => record(table, assumption.key(), |text| text.parse().ok(), "which is not a number or a list")?,
     };
     let Some(value) = value else { return Ok(false) };
+    let unit = unit_under(UNIT_OF_KEYS, table)?.unwrap_or(unit);
     *config = converted(&assumption.set(&converted(config, Cm, unit), value)?, unit, Cm);
     Ok(true)
 }
@@ -142,9 +146,9 @@ impl Setup {
         if has_field {
             records.insert(format!("ferreco.{}", Assumption::Field.key()), config.field_tesla.to_string());
         }
-        let as_in_table = converted(&config, Cm, units.tracker());
         for assumption in known.iter().filter(|&&assumption| assumption != Assumption::Field) {
-            records.insert(format!("ferreco.{}", assumption.key()), assumption.value(&as_in_table).to_string());
+            records.insert(format!("ferreco.{}", assumption.key()), assumption.value(&config).to_string());
+            records.insert(format!("ferreco.{UNIT_OF_KEYS}"), Cm.name().to_owned());
         }
 
         let is_assumed = |assumption| !is_cms && !is_known(assumption);

@@ -37,14 +37,15 @@ pub(crate) fn survey(geometry: &Geometry, stated: &TracksConfig) -> Result<Surve
     }
     let totals = aligned(&Vec::from_iter(totals.into_iter().map(|(what, value)| vec![what.to_owned(), value])));
     let unit = units.tracker();
-    let mut table = table(&tracker, unit, has_field && has_stacks);
+    let has_maps = has_field && has_stacks;
+    let mut table = table(&tracker, unit, has_maps);
     table.schema_metadata_mut().extend(records);
-    let description = format!("{totals}\n{}", by_layer(&tracker, unit));
+    let description = format!("{totals}\n{}", by_layer(&tracker, unit, has_maps));
     Ok(Survey { description, faults: Vec::new(), table: Some(table) })
 }
 
 /// A line for each layer. A column that would be empty throughout is left out.
-fn by_layer(tracker: &Tracker, unit: LengthUnit) -> String {
+fn by_layer(tracker: &Tracker, unit: LengthUnit, has_maps: bool) -> String {
     let stacked = 2 * tracker.modules.len();
     let mut layers = BTreeMap::<_, Vec<usize>>::new();
     for index in (0..stacked).step_by(2).chain(stacked..tracker.sensors.len()) {
@@ -66,7 +67,10 @@ fn by_layer(tracker: &Tracker, unit: LengthUnit) -> String {
             unless_none(anchors, anchors.len().to_string()),
             span(Sensor::radius),
             span(|sensor| sensor.centre[2].abs()),
-            unless_none(anchors, format!("{:.1}", connections as f64 / anchors.len() as f64)),
+            unless_none(
+                if has_maps { anchors } else { &[] },
+                format!("{:.1}", connections as f64 / anchors.len() as f64),
+            ),
         ]
     };
     let lines = Vec::from_iter(layers.iter().map(line));

@@ -11,13 +11,20 @@ use super::records::record;
 use crate::{Argument, Error, Invalid, Result, Table};
 
 pub const LENGTH_UNIT: &str = "length_unit";
+/// The record of the unit of the keys that a table records. We write it, so that they stay right if its columns are scaled.
+pub const UNIT_OF_KEYS: &str = "unit_of_keys";
+
+/// The unit that a table records under this name.
+pub fn unit_under(name: &str, table: &Table) -> Result<Option<LengthUnit>> {
+    let named = |text: &str| [Cm, Mm].into_iter().find(|unit| text.eq_ignore_ascii_case(unit.name()));
+    record(table, name, named, "which is neither cm nor mm: convert the table")
+}
 
 /// The unit of lengths that a table records. Its momenta must be in GeV.
 pub fn recorded_unit(table: &Table) -> Result<Option<LengthUnit>> {
     let is_gev = |text: &str| text.eq_ignore_ascii_case("GeV").then_some(());
     record(table, "energy_unit", is_gev, "but tracks are found in GeV: convert the table")?;
-    let named = |text: &str| [Cm, Mm].into_iter().find(|unit| text.eq_ignore_ascii_case(unit.name()));
-    record(table, LENGTH_UNIT, named, "which is neither cm nor mm: convert the table")
+    unit_under(LENGTH_UNIT, table)
 }
 
 /// Refuses a table that records units which tracks are not found in.
