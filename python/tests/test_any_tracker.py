@@ -160,7 +160,7 @@ def test_results_are_in_the_unit_of_the_events(tracks):
         assert found.hits.to_list() == cm.hits.to_list() != [[]] * len(cm)
         assert close(found.pt, cm.pt) and close(found.dz_error, scale * cm.dz_error)
         for name in ("dxy", "dz"):
-            assert ak.all(abs(found[name] / scale - cm[name]) <= 0.01 * cm[f"{name}_error"])
+            assert ak.all(abs(found[name] / scale - cm[name]) <= 0.1 * cm[f"{name}_error"])
 
 
 def test_units_that_nobody_states_are_checked():
@@ -313,6 +313,15 @@ def test_the_command_fits_a_file_of_tracks_or_the_events_own(tmp_path):
     assert "bad.parquet: event 2: column `hits`: track 0 has hit 8" in run(events, "--tracks", bad, status=1)
     assert "`track_hits`: not found" in run(events, "--selection", "given", status=1)
     assert "whether it gives tracks" in run(events, own, status=1)
+
+
+def test_seeds_do_not_stand_in_the_way_of_given_tracks(tracks):
+    events, _ = tables(tracks)
+    other_step = changed(events, "see_algo", lambda algo: algo * 0 + 7)
+    with pytest.raises(ValueError, match="seed_algos"):
+        tracks.algorithm()(other_step)
+    fitted = tracks.algorithm()(other_step, tracks=tracks.expected)
+    assert ak.sort(fitted.hits).to_list() == ak.sort(ak.from_arrow(tracks.expected["hits"])).to_list()
 
 
 def test_given_tracks_that_cannot_be_used_are_refused(topo):

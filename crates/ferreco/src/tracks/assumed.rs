@@ -56,12 +56,16 @@ impl Assumed {
         tally.add(event, self.field.is_some(), self.least_seeds());
     }
 
+    /// Refuses an event whose seeds contradict the field. That is all that they say about given tracks.
+    pub fn check_field(&self, event: &Event) -> Result<(), Invalid> {
+        let outcome = self.field.map_or(Ok(()), |field| check_field(event, field));
+        outcome.map_err(|fault| fault.advise("", Argument::key(FIELD, "TESLA")))
+    }
+
     /// Refuses an event whose seeds contradict an assumption, or are all left out.
     pub fn check(&self, event: &Event) -> Result<(), Invalid> {
         event.check_seeds_are_left(self.least_seeds())?;
-        if let Some(field) = self.field {
-            check_field(event, field).map_err(|fault| fault.advise("", Argument::key(FIELD, "TESLA")))?;
-        }
+        self.check_field(event)?;
         event.check_pixel_hits()?;
         if !self.pixels.is_empty()
             && let Some(excess) = event.excess_pixel_scatter()

@@ -177,8 +177,9 @@ impl Adapter {
             Some(given) => given.blame(row, input.explain(fault)),
             None => input.explain(fault).into(),
         })?;
+        let outcome = if given.is_some() { self.assumed.check_field(&event) } else { self.assumed.check(&event) };
         // Hits in other units also make the field look wrong, and are the better explanation.
-        self.assumed.check(&event).map_err(|fault| finder.check(simd::level(), &event).err().unwrap_or(fault))?;
+        outcome.map_err(|fault| finder.check(simd::level(), &event).err().unwrap_or(fault))?;
         Ok(event)
     }
 }
@@ -217,7 +218,9 @@ impl Algorithm for Adapter {
         let mut tally = SeedTally::default();
         let results = runner.run(events, |row| {
             let event = self.event(&runner.finder, &input, given.as_ref(), row)?;
-            self.assumed.count(&event, &mut tally);
+            if given.is_none() {
+                self.assumed.count(&event, &mut tally);
+            }
             Ok(event)
         })?;
         events.seed_tally = tally;
