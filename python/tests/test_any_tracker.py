@@ -321,7 +321,7 @@ def test_seeds_do_not_stand_in_the_way_of_given_tracks(tracks):
     with pytest.raises(ValueError, match="seed_algos"):
         tracks.algorithm()(other_step)
     fitted = tracks.algorithm()(other_step, tracks=tracks.expected)
-    assert ak.sort(fitted.hits).to_list() == ak.sort(ak.from_arrow(tracks.expected["hits"])).to_list()
+    assert ak.sort(fitted.hits).to_list() == [list(map(sorted, event)) for event in tracks.expected["hits"].to_pylist()]
 
 
 def test_given_tracks_that_cannot_be_used_are_refused(topo):
