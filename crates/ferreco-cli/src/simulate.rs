@@ -29,6 +29,9 @@ pub struct Arguments {
     /// The tracker's true material, as a multiple of what its sensor table says
     #[arg(long, value_name = "FACTOR", default_value_t = Conditions::default().material)]
     material: f64,
+    /// Give the tracker pixel sensors, and write all its hits and no seeds
+    #[arg(long)]
+    pixels: bool,
     /// The format of the files
     #[arg(long, default_value = "parquet", value_parser = ["parquet", "arrow"])]
     format: String,
@@ -37,11 +40,12 @@ pub struct Arguments {
     force: bool,
 }
 
-/// The built-in detector, for events that an algorithm reads.
-pub fn simulation(kind: Kind, conditions: Conditions) -> Result<Simulation> {
+/// The built-in detector, for events that an algorithm reads. A tracker has `pixels`, or else gives seeds.
+pub fn simulation(kind: Kind, pixels: bool, conditions: Conditions) -> Result<Simulation> {
     let sample = match kind {
         Kind::Topo => Sample::Topo,
         Kind::Pf => Sample::Pf,
+        Kind::Tracks if pixels => Sample::TracksFromHits,
         Kind::Tracks => Sample::Tracks,
     };
     Simulation::new(sample, conditions)
@@ -68,11 +72,14 @@ fn quoted(path: &Path) -> String {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let Self { kind, count, pileup, seed, material, .. } = self;
+        let Self { kind, count, pileup, seed, material, pixels, .. } = self;
         if kind != Kind::Tracks && material != Conditions::default().material {
             return Err(Error::usage("--material is the tracker's, so it is only for `simulate tracks`"));
         }
-        let simulation = simulation(kind, Conditions { pileup, seed, material })?;
+        if kind != Kind::Tracks && pixels {
+            return Err(Error::usage("--pixels are the tracker's, so they are only for `simulate tracks`"));
+        }
+        let simulation = simulation(kind, pixels, Conditions { pileup, seed, material })?;
         let path = |name: &str| self.output.join(format!("{name}.{}", self.format));
         let events = path("events");
         let geometry = path(geometry_name(kind));

@@ -4,7 +4,7 @@ use crate::columns::Columns;
 use crate::helix::{Helix, Vector, step, wrap};
 use crate::random::Random;
 
-const BEAM_SIZE_CM: Vector = [0.0015, 0.0015, 4.3];
+pub const BEAM_SIZE_CM: Vector = [0.0015, 0.0015, 4.3];
 const SOFT_ETA: f64 = 3.2;
 const HARD_ETA: f64 = 2.3;
 /// The mean number of particles in a soft collision, of which three fifths are charged.

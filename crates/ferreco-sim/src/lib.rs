@@ -68,8 +68,10 @@ pub enum Sample {
     Topo,
     /// Only its cells above a threshold.
     Pf,
-    /// The tracker's hits, and pixel seeds.
+    /// The outer tracker's hits, and seeds from ideal pixel layers.
     Tracks,
+    /// The hits of the whole tracker, whose pixel layers have sensors, and no seeds.
+    TracksFromHits,
 }
 
 impl Simulation {
@@ -81,7 +83,8 @@ impl Simulation {
         let detector = match sample {
             Sample::Topo => Detector::WholeCalorimeter(Calorimeter::new(pileup)),
             Sample::Pf => Detector::SparseCalorimeter(Calorimeter::new(pileup)),
-            Sample::Tracks => Detector::Tracker(Tracker::new(material)),
+            Sample::Tracks => Detector::Tracker(Tracker::with_seeds(material)),
+            Sample::TracksFromHits => Detector::Tracker(Tracker::with_pixel_sensors(material)),
         };
         Ok(Self { conditions, detector })
     }
@@ -102,12 +105,11 @@ impl Simulation {
     fn event(&self, number: u64) -> RecordBatch {
         let mut random = Random::new(self.conditions.seed, number);
         let particles = collision::crossing(self.conditions.pileup, &mut random);
-        let columns = match &self.detector {
-            Detector::WholeCalorimeter(calorimeter) => calorimeter.whole_event(&particles, &mut random),
-            Detector::SparseCalorimeter(calorimeter) => calorimeter.sparse_event(&particles, &mut random),
+        match &self.detector {
+            Detector::WholeCalorimeter(calorimeter) => calorimeter.whole_event(&particles, &mut random).into_batch(),
+            Detector::SparseCalorimeter(calorimeter) => calorimeter.sparse_event(&particles, &mut random).into_batch(),
             Detector::Tracker(tracker) => tracker.event(&particles, &mut random),
-        };
-        columns.into_batch()
+        }
     }
 
     /// The events with these numbers, one in each row, made on all threads.

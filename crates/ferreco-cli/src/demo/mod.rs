@@ -49,7 +49,7 @@ impl Arguments {
 
     fn demonstrate(&self, kind: Kind, folder: &mut Folder, progress: Progress) -> Result<String> {
         let names = file_names(kind);
-        let simulation = simulation(kind, Conditions::default())?;
+        let simulation = simulation(kind, true, Conditions::default())?;
         let [events, geometry, result, page] = names.each_ref().map(|name| self.output.join(name));
         folder.write(&names[0], |target| simulation.write_events(EVENTS, target, progress))?;
         folder.write(&names[1], |target| target.write_table([simulation.geometry()]))?;

@@ -1,18 +1,14 @@
 //! A charged particle's way out through the pixel detector and the outer tracker.
 
-use super::layout::{BARREL, DISK_DISTANCES, Layer, Layout};
+use super::layout::{Layer, Layout, PIXEL_HALF_LENGTH, PIXEL_MATERIAL};
 use super::readout::Hit;
 use crate::collision::{Particle, Shower};
 use crate::helix::{Helix, Vector, difference, dot, radius, step};
 use crate::random::Random;
 
-/// The pixel detector is made of ideal cylinders and disks.
-const PIXEL_RADII: [f64; 4] = [3.3, 6.8, 10.8, 15.5];
-const PIXEL_DISK_DISTANCES: [f64; 4] = [30.0, 40.0, 54.0, 72.0];
-pub const PIXEL_HALF_LENGTH: f64 = 24.0;
+/// Of the ideal pixel layers.
 const PIXEL_DISK_RADII: std::ops::Range<f64> = 3.3..16.0;
-pub const PIXEL_MATERIAL: f64 = 0.015;
-/// In azimuth, and in z or r.
+/// Of the ideal pixel layers, in azimuth, and in z or r.
 pub const PIXEL_RESOLUTION_CM: [f64; 2] = [0.001, 0.0018];
 
 const HIT_EFFICIENCY: f64 = 0.99;
@@ -21,7 +17,7 @@ const ABSORPTION: f64 = 0.2;
 /// The least loss by ionisation in a radiation length of silicon.
 const IONISATION_GEV: f64 = 0.036;
 /// Cables and supports between the sensors, in radiation lengths. They act where the next sensor is crossed.
-const SERVICES_PER_CM: f64 = 5e-4;
+pub const SERVICES_PER_CM: f64 = 5e-4;
 /// How far a straight line may stray from the helix within a layer.
 const STRAIGHT_LINE_MARGIN_CM: f64 = 0.5;
 
@@ -43,28 +39,25 @@ pub struct Flight<'a> {
 }
 
 impl Flight<'_> {
-    /// Follows the particle until it leaves, turns back or stops, and gives its pixel hits.
+    /// Follows the particle until it leaves, turns back or stops, and gives its hits in ideal pixel layers.
     pub fn follow(mut self) -> Vec<Vector> {
         let layout = self.layout;
         let start = self.helix.position;
         let side = self.helix.slope.signum();
-        let pixels = |distances: [f64; 4]| distances.map(|distance| (distance, None)).into_iter();
-        let barrel = BARREL.iter().map(|&(radius, _)| radius).zip(layout.barrel.iter().map(Some));
-        let disks = DISK_DISTANCES.into_iter().zip(layout.disks[usize::from(side > 0.0)].iter().map(Some));
-        let mut barrel = pixels(PIXEL_RADII).chain(barrel).filter(|&(distance, _)| distance > radius(start)).peekable();
-        let mut disks =
-            pixels(PIXEL_DISK_DISTANCES).chain(disks).filter(|&(distance, _)| distance > side * start[2]).peekable();
+        let disks = &layout.disks[usize::from(side > 0.0)];
+        let mut barrel = layout.barrel.iter().filter(|layer| layer.distance > radius(start)).peekable();
+        let mut disks = disks.iter().filter(|layer| layer.distance > side * start[2]).peekable();
         loop {
-            let to_barrel = barrel.peek().and_then(|&(radius, _)| self.helix.arc_to_radius(radius));
-            let to_disk = disks.peek().map(|&(distance, _)| self.helix.arc_to_disk(distance));
-            let (arc, is_disk, surface) = match (to_barrel, to_disk) {
+            let to_barrel = barrel.peek().and_then(|layer| self.helix.arc_to_radius(layer.distance));
+            let to_disk = disks.peek().map(|layer| self.helix.arc_to_disk(layer.distance));
+            let (arc, is_disk, layer) = match (to_barrel, to_disk) {
                 (Some(arc), to_disk) if to_disk.is_none_or(|to_disk| arc < to_disk) => (arc, false, barrel.next()),
                 (_, Some(arc)) if arc < self.helix.arc_to_turning_point() => (arc, true, disks.next()),
                 _ => return self.pixel_hits,
             };
-            let survives = match surface.and_then(|(_, layer)| layer) {
+            let survives = match layer.filter(|layer| !layer.is_ideal()) {
                 Some(layer) => self.cross_modules(layer, arc, is_disk),
-                None => self.cross_pixels(arc, is_disk),
+                None => self.cross_ideal_pixels(arc, is_disk),
             };
             if !survives {
                 return self.pixel_hits;
@@ -72,7 +65,7 @@ impl Flight<'_> {
         }
     }
 
-    fn cross_pixels(&mut self, arc: f64, is_disk: bool) -> bool {
+    fn cross_ideal_pixels(&mut self, arc: f64, is_disk: bool) -> bool {
         let there = self.helix.advanced(arc);
         let ([x, y, z], r) = (there.position, radius(there.position));
         if !(if is_disk { PIXEL_DISK_RADII.contains(&r) } else { z.abs() < PIXEL_HALF_LENGTH }) {

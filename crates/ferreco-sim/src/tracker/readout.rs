@@ -1,6 +1,6 @@
 //! Binary readout: a hit is the middle of the strips that fired.
 
-use super::layout::{HALF_LENGTH, Sensor};
+use super::layout::Sensor;
 use crate::helix::{Vector, step};
 
 /// The depth in which charge is collected.
@@ -24,7 +24,7 @@ impl Hit {
             |position: f64, half: f64, pitch: f64| ((position + half).min(2.0 * half - pitch / 2.0) / pitch) as u16;
         let reach = drift.abs() * ACTIVE_THICKNESS_CM / 2.0;
         let strips = [u - reach, u + reach].map(|u| index(u, design.half_width, design.pitch));
-        Self { sensor, row: index(v, HALF_LENGTH, strip_length), strips, particle }
+        Self { sensor, row: index(v, design.half_length, strip_length), strips, particle }
     }
 
     pub fn width(&self) -> u16 {
@@ -34,7 +34,7 @@ impl Hit {
     pub fn position(&self, sensors: &[Sensor]) -> Vector {
         let Sensor { centre, axes, design, strip_length, .. } = sensors[self.sensor];
         let u = (f64::from(self.strips[0]) + f64::from(self.width()) / 2.0) * design.pitch - design.half_width;
-        let v = (f64::from(self.row) + 0.5) * strip_length - HALF_LENGTH;
+        let v = (f64::from(self.row) + 0.5) * strip_length - design.half_length;
         step(step(centre, axes[0], u), axes[1], v)
     }
 }

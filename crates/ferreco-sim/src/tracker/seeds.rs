@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use ferreco_io::Output;
 
-use super::flight::{PIXEL_MATERIAL, PIXEL_RESOLUTION_CM, scattering_angle};
+use super::flight::{PIXEL_RESOLUTION_CM, scattering_angle};
+use super::layout::PIXEL_MATERIAL;
 use crate::columns::Columns;
 use crate::helix::{Helix, Vector, difference, radius};
 use crate::random::Random;
