@@ -19,14 +19,15 @@ def _in_memory(events: Any, tracks: Any, given: dict[str, str]) -> tuple[Any, An
     return truth, (result.arrow(), {}), given
 
 
-def score(events: Any, tracks: Any, *, columns: Mapping[str, str] | None = None, **cuts: float) -> dict[str, Any]:
+def score(events: Any, tracks: Any, *, columns: Mapping[str, str] | None = None, **cuts: float | str) -> dict[str, Any]:
     """Efficiency, fake rate, duplicate rate and resolutions, as `ferreco score --json` gives them.
 
     Args:
         events: Simulated events with their truth, in memory or as the name of a file.
-        tracks: What `Tracks` found in them, likewise. Two files are streamed.
+        tracks: What `Tracks` or another program found in them, likewise. Two files are streamed.
         columns: Other names for the events' columns, as {ours: theirs}, beside those that the tracks record.
-        **cuts: What counts: `pt_min`, `eta_max`, `radius_max`, `z_max`; and the `field_tesla`.
+        **cuts: What counts: `pt_min`, `eta_max`, `hits_min`, and `radius_max` and `z_max` in cm; and the `field_tesla`
+            and `length_unit`, where the tables record none.
     """
     given = dict(columns or {})
     tables = (events, tracks, given) if is_path(events) and is_path(tracks) else _in_memory(events, tracks, given)
@@ -34,7 +35,7 @@ def score(events: Any, tracks: Any, *, columns: Mapping[str, str] | None = None,
     return figures
 
 
-def match(events: Any, tracks: Any, *, columns: Mapping[str, str] | None = None, **cuts: float) -> ak.Array:
+def match(events: Any, tracks: Any, *, columns: Mapping[str, str] | None = None, **cuts: float | str) -> ak.Array:
     """The match of each track and each particle, with a record for each event. The arguments are those of `score`."""
     matches = _native.score(*_in_memory(events, tracks, dict(columns or {})), toml_text(cuts))[1]
     assert matches is not None

@@ -40,11 +40,13 @@ def tracks(found: ak.Array, event: Any, *, view: str = "xy", ax: Axes | None = N
 
     Args:
         found: The tracks of one event, from `Tracks`.
-        event: That event, with `ph2_x`, `ph2_y` and `ph2_z`.
+        event: That event, with `hit_x`, `hit_y` and `hit_z`, or `ph2_x` and so on.
         view: "xy" or "rz".
     """
-    x, y, z = (np.asarray(event[f"ph2_{axis}"]) for axis in "xyz")
-    views = {"xy": (x, y, "x [cm]", "y [cm]"), "rz": (z, np.hypot(x, y), "z [cm]", "r [cm]")}
+    prefix = "hit" if "hit_x" in (event.fields if isinstance(event, ak.Record) else event) else "ph2"
+    x, y, z = (np.asarray(event[f"{prefix}_{axis}"]) for axis in "xyz")
+    unit = found.attrs.get("ferreco.length_unit", "cm")
+    views = {"xy": (x, y, "x", "y"), "rz": (z, np.hypot(x, y), "z", "r")}
     if view not in views:
         raise ValueError(f"view must be 'xy' or 'rz', not {view!r}")
     across, up, across_label, up_label = views[view]
@@ -52,7 +54,7 @@ def tracks(found: ak.Array, event: Any, *, view: str = "xy", ax: Axes | None = N
     ax.scatter(across, up, 1, "0.75", linewidths=0)
     for hits in filter(None, found.hits.to_list()):
         ax.plot(across[hits], up[hits], linewidth=0.8)
-    ax.set(xlabel=across_label, ylabel=up_label, aspect="equal")
+    ax.set(xlabel=f"{across_label} [{unit}]", ylabel=f"{up_label} [{unit}]", aspect="equal")
     return ax
 
 

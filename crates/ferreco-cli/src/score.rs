@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use ferreco::{Job, Result};
-use ferreco_inspect::score::{Axis, Cuts, score_files};
+use ferreco_inspect::score::{Axis, Cuts, LengthUnit, name_of, score_files};
 use ferreco_io::files::Target;
 
 use crate::common::{one_of, pair, print};
@@ -28,13 +28,16 @@ pub struct Arguments {
     /// Replace that file if it exists
     #[arg(long)]
     force: bool,
-    /// Count particles and tracks above this transverse momentum
-    #[arg(long, value_name = "GEV", default_value_t = Cuts::default().pt_min)]
-    pt_min: f64,
-    /// Count particles and tracks below this |eta|
-    #[arg(long, value_name = "ETA", default_value_t = Cuts::default().eta_max)]
-    eta_max: f64,
-    /// Count particles made within this distance of the beam line
+    /// Count particles and tracks above this transverse momentum [default: 1.1, or 0.9 for ph2_* events]
+    #[arg(long, value_name = "GEV")]
+    pt_min: Option<f64>,
+    /// Count particles and tracks below this |eta| [default: 3, or 4.5 for ph2_* events]
+    #[arg(long, value_name = "ETA")]
+    eta_max: Option<f64>,
+    /// Count particles that made this many hits [default: 7, or 0 for ph2_* events]
+    #[arg(long, value_name = "N")]
+    hits_min: Option<usize>,
+    /// Count particles made within this distance of the beam line as prompt, and the rest as displaced
     #[arg(long, value_name = "CM", default_value_t = Cuts::default().radius_max)]
     radius_max: f64,
     /// Count particles made within this |z|
@@ -43,6 +46,9 @@ pub struct Arguments {
     /// The tracker's magnetic field [default: the one that the result records]
     #[arg(long, value_name = "TESLA", allow_negative_numbers = true)]
     field: Option<f64>,
+    /// The unit of length of events and tracks that record none [default: cm]
+    #[arg(long, value_name = "UNIT", value_parser = one_of([LengthUnit::Cm, LengthUnit::Mm], name_of))]
+    length_unit: Option<LengthUnit>,
     /// Read one of our columns from a column with another name [default: as the result records]
     #[arg(long, value_name = "OURS=THEIRS", value_parser = pair)]
     column: Vec<(String, String)>,
@@ -50,8 +56,8 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let Self { pt_min, eta_max, radius_max, z_max, field: field_tesla, .. } = self;
-        let cuts = Cuts { pt_min, eta_max, radius_max, z_max, field_tesla };
+        let Self { pt_min, eta_max, hits_min, radius_max, z_max, field: field_tesla, length_unit, .. } = self;
+        let cuts = Cuts { pt_min, eta_max, hits_min, radius_max, z_max, field_tesla, length_unit };
         let job = Job { renames: self.column.into_iter().collect(), ..Job::new(&self.events) };
         let score = with_progress(|progress| {
             let read = self.events.iter().chain([&self.tracks]).map(PathBuf::as_path);

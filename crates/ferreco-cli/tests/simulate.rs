@@ -36,10 +36,14 @@ fn row(table: &Table, name: &str, row: usize) -> Vec<f32> {
 
 #[test]
 fn the_printed_command_reconstructs_the_events() {
-    for (kind, format) in [("topo", "parquet"), ("pf", "arrow"), ("tracks", "parquet")] {
+    let pixels = Some("--pixels");
+    let samples =
+        [("topo", "parquet", None), ("pf", "arrow", None), ("tracks", "parquet", None), ("tracks", "arrow", pixels)];
+    for (kind, format, option) in samples {
         let folder = tempfile::tempdir().unwrap();
         let call = ["simulate", kind, "-o", "new/sample", "--count", "2", "--pileup", "0", "--format", format];
-        let printed = ferreco(&folder, call).stdout(0);
+        let call = Vec::from_iter(call.into_iter().chain(option));
+        let printed = ferreco(&folder, call.clone()).stdout(0);
         ferreco(&folder, printed.split_whitespace().skip(1)).stderr(0);
         assert_eq!(read(&folder.path().join(format!("new/sample/{kind}.{format}"))).rows(), 2);
         ferreco(&folder, call).stderr(1);
@@ -60,7 +64,7 @@ fn an_event_depends_on_its_seed_and_number_alone() {
 #[test]
 fn senseless_conditions_are_a_wrong_call() {
     let folder = tempfile::tempdir().unwrap();
-    for option in ["--pileup=-1", "--pileup=nan", "--pileup=1e9", "--material=11"] {
+    for option in ["--pileup=-1", "--pileup=nan", "--pileup=1e9", "--material=11", "--pixels"] {
         ferreco(&folder, ["simulate", "pf", option, "-o", "."]).stderr(2);
     }
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
@@ -116,5 +120,22 @@ fn tracks_follow_the_simulated_particles() {
         for pull in all.pull.iter().map(|pull| pull.statistics().unwrap()) {
             assert!(pull.median.abs() < 0.3 && (0.6..1.3).contains(&pull.width), "{report}");
         }
+    }
+}
+
+#[test]
+fn tracks_are_found_from_the_hits_alone() {
+    let simulation =
+        Simulation::new(Sample::TracksFromHits, Conditions { pileup: 20.0, ..Conditions::default() }).unwrap();
+    let algorithm = Kind::Tracks.build(&Geometry::Table(simulation.geometry().into()), &Settings::default()).unwrap();
+    let mut events = Events::new(simulation.events(0..6).unwrap());
+    let tracks = reconstruct(&*algorithm, &mut events).unwrap().batch.into();
+    let (score, _) = score(&events.table, &tracks, 0, &Cuts::default()).unwrap();
+    let (all, report) = (&score.all, score.to_text(&[]));
+    assert!(all.efficiency.value() > Some(0.93) && all.hit_efficiency.value() > Some(0.9), "{report}");
+    assert!(all.fake_rate.value() < Some(0.01) && all.duplicate_rate.value() < Some(0.01), "{report}");
+    // The pulls are as wide as this only if the table describes the material and the sensors that were simulated.
+    for pull in all.pull.iter().map(|pull| pull.statistics().unwrap()) {
+        assert!(pull.median.abs() < 0.3 && (0.7..1.3).contains(&pull.width), "{report}");
     }
 }

@@ -4,3 +4,4 @@ pub mod compare;
 mod layout;
 pub mod score;
 pub mod show;
+mod units;

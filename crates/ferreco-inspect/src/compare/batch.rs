@@ -61,7 +61,9 @@ struct Batch<'a> {
 
 pub(super) fn compare(comparison: &mut Comparison, tables: [&Table; 2], first_event: u64) -> Result<()> {
     let kind = comparison.kind;
-    let main = both(tables.map(|table| Collection::new(table, kind.members(), kind != Kind::Topo)))?;
+    // Tracks that another program found from hits have no seeds.
+    let has_seeds = kind == Kind::Pf || (kind == Kind::Tracks && tables.iter().all(|table| table.has("seed")));
+    let main = both(tables.map(|table| Collection::new(table, kind.members(), has_seeds)))?;
     let mut shared = Vec::new();
     let mut parts = Vec::new();
     for name in tables[0].batch.schema_ref().fields().iter().map(|field| field.name().as_str()) {
@@ -115,7 +117,7 @@ impl Batch<'_> {
         let weight = |side: usize, index: usize| size(side, index).unwrap_or(objects[side][index].members.len() as f64);
         let describe = |side: usize, index: usize| {
             let Object { seed, members } = &objects[side][index];
-            let seed = seed.map(|seed| format!("seed {seed}"));
+            let seed = seed.filter(|&seed| seed >= 0).map(|seed| format!("seed {seed}"));
             let size = sizes[side].get(index).map(|size| format!("{} {size}", kind.size()));
             let unit = if members.len() == 1 { kind.members().trim_end_matches('s') } else { kind.members() };
             let facts = Vec::from_iter([format!("{} {unit}", members.len())].into_iter().chain(seed).chain(size));

@@ -12,6 +12,7 @@ use ferreco_core::EnergyUnit;
 use serde::Serialize;
 pub use tolerance::{Options, Tolerance};
 
+use crate::units::recorded_length_unit;
 use ferreco::{Error, Kind, Progress, Result, Table};
 use ferreco_io::files::{self, Batches};
 use ferreco_io::metadata::ENERGY_UNIT_KEY;
@@ -105,6 +106,12 @@ impl Comparison {
             schemas.map(|schema| schema.metadata().get(ENERGY_UNIT_KEY).and_then(|name| EnergyUnit::named(name)));
         if matches!(units, [Some(first), Some(second)] if first != second) {
             return Err(Error::usage("one result is in MeV, and the other in GeV"));
+        }
+        if kind == Kind::Tracks
+            && let [Some(first), Some(second)] = [recorded_length_unit(tables[0])?, recorded_length_unit(tables[1])?]
+            && first != second
+        {
+            return Err(Error::usage("one result is in cm, and the other in mm"));
         }
         options.check(|name| schemas.iter().any(|schema| schema.index_of(name).is_ok()))?;
         let unshared = [0, 1].map(|side| {

@@ -6,7 +6,7 @@ use arrow_array::{BooleanArray, RecordBatch};
 use ferreco_core::Jagged;
 
 use super::matching::Matches;
-use super::selection::Cuts;
+use super::selection::Selection;
 use super::truth::Particle;
 use ferreco_io::{Nesting, Output, numbers};
 
@@ -21,13 +21,13 @@ pub(super) struct MatchTable {
 }
 
 impl MatchTable {
-    pub fn push(&mut self, matches: &Matches, particles: &[Particle], cuts: &Cuts) {
+    pub fn push(&mut self, matches: &Matches, particles: &[Particle], selection: &Selection) {
         let tracks = || matches.tracks.iter();
         self.track_particle.push(tracks().map(|track| track.particles.first().map_or(-1, |&best| best as i32)));
         self.track_purity.extend(tracks().map(|track| track.purity));
         self.track_duplicate.extend(tracks().map(|track| track.is_duplicate));
-        self.track_counted.extend(tracks().map(|track| cuts.accept(track.pt, track.eta, None)));
-        self.particle_counted.push(particles.iter().map(|particle| particle.is_signal && cuts.expect(particle, None)));
+        self.track_counted.extend(tracks().map(|track| selection.accept(track.pt, track.eta, None)));
+        self.particle_counted.push(particles.iter().map(|particle| selection.expect(particle, None)));
         matches.particles.rows().for_each(|tracks| self.particle_tracks.push(tracks.iter().copied()));
     }
 

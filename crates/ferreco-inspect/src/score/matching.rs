@@ -2,18 +2,22 @@
 
 use ferreco_core::{Jagged, JaggedRef};
 
+use super::Definitions;
 use super::candidates::Candidate;
+use super::frame::Frame;
+use super::truth::Particle;
+use crate::units::{Units, cm_in};
 use ferreco::{Invalid, Result, Table};
-use ferreco_core::GEV_PER_TESLA_CM;
-use ferreco_io::table::{Lists, NestedLists};
+use ferreco_io::table::{Lists, NestedLists, OptionalLists};
 
 #[rustfmt::skip]
 pub(super) const INPUTS: &[&str] = &[
+    "hit_x", "hit_y", "hit_z", "hit_simTrkIdx", "hit_simHitIdx", WEIGHT,
     "ph2_x", "ph2_y", "ph2_z", "ph2_simTrkIdx", "ph2_simHitIdx", "pix_simTrkIdx", "pix_simHitIdx", "simhit_simTrkIdx",
     "see_hitIdx", "see_hitType", "see_stateTrajGlbPx", "see_stateTrajGlbPy", "see_stateTrajGlbPz",
 ];
 
-const POSITION: [&str; 3] = ["ph2_x", "ph2_y", "ph2_z"];
+const WEIGHT: &str = "hit_weight";
 const MOMENTUM: [&str; 3] = ["see_stateTrajGlbPx", "see_stateTrajGlbPy", "see_stateTrajGlbPz"];
 /// The `see_hitType` of a seed's hit that lies in the outer tracker.
 const OUTER_TRACKER_HIT: i32 = 4;
@@ -66,16 +70,12 @@ impl Owners<'_> {
     }
 
     /// The distinct particles that made a hit.
-    fn of(&self, hit: u32) -> Vec<usize> {
-        let entries = self.sim_hits.map_or(std::slice::from_ref(&hit), |sim_hits| sim_hits.row(hit as usize));
-        distinct(entries.iter().filter_map(|&entry| self.particles[entry as usize].try_into().ok()).collect())
+    fn of(&self, hit: u32) -> impl Iterator<Item = usize> {
+        let entries = self.sim_hits.map(|sim_hits| sim_hits.row(hit as usize));
+        let particle = move |index: usize| self.particles[entries.map_or(hit, |entries| entries[index]) as usize];
+        let is_new = move |&index: &usize| (0..index).all(|earlier| particle(earlier) != particle(index));
+        (0..entries.map_or(1, <[_]>::len)).filter(is_new).filter_map(move |index| particle(index).try_into().ok())
     }
-}
-
-fn distinct<T: Ord>(mut items: Vec<T>) -> Vec<T> {
-    items.sort_unstable();
-    items.dedup();
-    items
 }
 
 struct SeedColumns {
@@ -87,7 +87,9 @@ struct SeedColumns {
 
 /// The columns that tie tracks to particles.
 pub(super) struct Matching {
+    definitions: Definitions,
     position: [Lists<f32>; 3],
+    weights: OptionalLists<f64>,
     outer: Links,
     seeds: Option<SeedColumns>,
 }
@@ -107,10 +109,18 @@ impl Matching {
             })
         };
         let seeds = events.has("see_hitIdx").then(seeds).transpose()?;
-        Ok(Self { position: vector(POSITION)?, outer: Links::new(events, "ph2")?, seeds })
+        let definitions = Definitions::of(events);
+        let is_cms = definitions == Definitions::Cms;
+        Ok(Self {
+            definitions,
+            position: vector(definitions.position())?,
+            weights: if is_cms { OptionalLists(None) } else { events.optional_lists(WEIGHT)? },
+            outer: Links::new(events, if is_cms { "ph2" } else { "hit" })?,
+            seeds,
+        })
     }
 
-    pub fn event(&self, row: usize, particle_count: usize) -> Result<Event<'_>, Invalid> {
+    pub fn event(&self, row: usize, particle_count: usize, units: Units) -> Result<Event<'_>, Invalid> {
         fn vector<'a>(
             columns: &'a [Lists<f32>; 3],
             names: [&str; 3],
@@ -124,8 +134,15 @@ impl Matching {
             Ok([x?, y?, z?])
         }
         let outer = self.outer.row(row, particle_count)?;
-        let position = vector(&self.position, POSITION, row, (&self.outer.name, outer.hit_count()))?;
-        let mut event = Event { particle_count, position, outer, ..Event::default() };
+        let names = self.definitions.position();
+        let position = vector(&self.position, names, row, (&self.outer.name, outer.hit_count()))?;
+        units.check_hits(names[0], position[0])?;
+        let weights = self.weights.row(row)?;
+        if let Some(weights) = weights {
+            Invalid::check_length(WEIGHT, weights.len(), &self.outer.name, outer.hit_count())?;
+            Invalid::check_each(WEIGHT, weights, |weight| (0.0..f64::INFINITY).contains(&weight), "is not a weight")?;
+        }
+        let mut event = Event { definitions: self.definitions, position, weights, outer, ..Event::default() };
         if let Some(seeds) = &self.seeds {
             event.seed_hits = seeds.hits.row(row)?;
             event.seed_hit_types = seeds.hit_types.as_ref().map(|types| types.row(row)).transpose()?;
@@ -141,8 +158,11 @@ impl Matching {
 /// The hits and seeds of one event.
 #[derive(Default)]
 pub(super) struct Event<'a> {
-    particle_count: usize,
+    definitions: Definitions,
     position: [&'a [f32]; 3],
+    /// Each hit's share in TrackML's score.
+    pub weights: Option<&'a [f64]>,
+    /// Of the hits that tracks list, as against the pixel hits of their seeds.
     outer: Owners<'a>,
     pixels: Owners<'a>,
     seed_hits: JaggedRef<'a, i64>,
@@ -151,12 +171,14 @@ pub(super) struct Event<'a> {
 }
 
 pub(super) struct TrackMatch {
-    /// The particles that made over three quarters of its hits, the one with most first.
+    /// The particles that it matches, the one that made most of its hits first.
     pub particles: Vec<usize>,
+    /// The most of its hits that one particle made.
+    pub own_hits: usize,
     /// The largest share of its hits that one particle made.
     pub purity: f32,
     pub is_duplicate: bool,
-    /// Estimates from the hits and the seed, so that tracks with and without a fit are counted alike.
+    /// By which it is cut and binned.
     pub pt: f64,
     pub eta: f64,
 }
@@ -177,40 +199,70 @@ impl Event<'_> {
         self.seed_hits.len()
     }
 
-    pub fn match_all(&self, candidates: &[Candidate], field_tesla: f64) -> Result<Matches, Invalid> {
-        let tracks = candidates.iter().map(|candidate| self.match_one(candidate, field_tesla));
+    /// Tells each particle how many hits it made.
+    pub fn count_hits(&self, particles: &mut [Particle]) {
+        for owners in [&self.outer, &self.pixels] {
+            (0..owners.hit_count() as u32).flat_map(|hit| owners.of(hit)).for_each(|owner| particles[owner].hits += 1);
+        }
+    }
+
+    pub fn match_all(
+        &self,
+        candidates: &[Candidate],
+        particles: &[Particle],
+        frame: &Frame,
+    ) -> Result<Matches, Invalid> {
+        let tracks = candidates.iter().map(|candidate| self.match_one(candidate, particles, frame));
         let mut matches = Matches { tracks: tracks.collect::<Result<_, _>>()?, ..Matches::default() };
         let pairs = matches.tracks.iter().enumerate().flat_map(|(track, matched)| {
             matched.particles.iter().map(move |&particle| (particle as u32, track as u32))
         });
-        matches.particles.group(self.particle_count, pairs);
-        for track in &mut matches.tracks {
-            track.is_duplicate = track.particles.iter().any(|&particle| matches.particles[particle].len() > 1);
+        matches.particles.group(particles.len(), pairs);
+        for (index, track) in (0..).zip(&mut matches.tracks) {
+            track.is_duplicate = track.particles.iter().any(|&particle| match self.definitions {
+                Definitions::Cms => matches.particles[particle].len() > 1,
+                Definitions::Hits => matches.particles[particle][0] != index,
+            });
         }
         Ok(matches)
     }
 
-    fn match_one(&self, candidate: &Candidate, field_tesla: f64) -> Result<TrackMatch, Invalid> {
+    fn match_one(&self, candidate: &Candidate, particles: &[Particle], frame: &Frame) -> Result<TrackMatch, Invalid> {
         let mut hits = candidate.seed.map_or(Ok(Vec::new()), |seed| self.hits_of_seed(seed))?;
         hits.extend(candidate.hits.iter().map(|&hit| (true, hit)));
-        let hits = distinct(hits);
-        let mut owners: Vec<_> = hits.iter().flat_map(|&(is_outer, hit)| self.owners(is_outer).of(hit)).collect();
-        owners.sort_unstable();
-        let mut tally: Vec<_> = owners.chunk_by(|a, b| a == b).map(|same| (same.len(), same[0])).collect();
-        tally.sort_by_key(|&(count, _)| std::cmp::Reverse(count));
-        let purity = tally.first().map_or(0.0, |&(count, _)| count as f32 / hits.len() as f32);
-        let matched = tally.into_iter().filter(|&(count, _)| 4 * count > 3 * hits.len());
-        let (pt, eta) = self.pt_and_eta(candidate, field_tesla);
+        hits.sort_unstable();
+        hits.dedup();
+        let tally = self.tally(hits.iter().copied());
+        let own_hits = tally.first().map_or(0, |&(count, _)| count);
+        let matched = tally.into_iter().filter(|&(count, particle)| {
+            4 * count > 3 * hits.len() && (self.definitions == Definitions::Cms || 2 * count > particles[particle].hits)
+        });
+        let (pt, eta) = self.pt_and_eta(candidate, frame);
         Ok(TrackMatch {
             particles: matched.map(|(_, particle)| particle).collect(),
-            purity,
+            own_hits,
+            purity: own_hits as f32 / hits.len().max(1) as f32,
             is_duplicate: false,
             pt,
             eta,
         })
     }
 
-    fn owners(&self, is_outer: bool) -> &Owners<'_> {
+    /// How many of some hits each particle made, and that particle, with the largest count first.
+    pub fn tally(&self, hits: impl Iterator<Item = (bool, u32)>) -> Vec<(usize, usize)> {
+        let mut owners: Vec<_> = hits.flat_map(|(is_outer, hit)| self.owners(is_outer, hit)).collect();
+        owners.sort_unstable();
+        let mut tally: Vec<_> = owners.chunk_by(|a, b| a == b).map(|same| (same.len(), same[0])).collect();
+        tally.sort_by_key(|&(count, _)| std::cmp::Reverse(count));
+        tally
+    }
+
+    /// The distinct particles that made a hit.
+    pub fn owners(&self, is_outer: bool, hit: u32) -> impl Iterator<Item = usize> {
+        self.detector(is_outer).of(hit)
+    }
+
+    fn detector(&self, is_outer: bool) -> &Owners<'_> {
         if is_outer { &self.outer } else { &self.pixels }
     }
 
@@ -223,25 +275,42 @@ impl Event<'_> {
         }
         let checked = |(index, &hit): (usize, &i64)| {
             let is_outer = types.is_some_and(|types| types[index] == OUTER_TRACKER_HIT);
-            let is_known = (0..self.owners(is_outer).hit_count() as i64).contains(&hit);
+            let is_known = (0..self.detector(is_outer).hit_count() as i64).contains(&hit);
             is_known.then_some((is_outer, hit as u32)).ok_or_else(|| fault("goes beyond the event's hits"))
         };
         hits.iter().enumerate().map(checked).collect()
     }
 
-    /// The mean pT of the seed and of the first three anchors' circle; the eta of the seed, or else of the last anchor.
-    fn pt_and_eta(&self, candidate: &Candidate, field_tesla: f64) -> (f64, f64) {
+    /// CMS counts tracks with and without a fit alike. Otherwise the fit's values hold, if the tracks have any.
+    fn pt_and_eta(&self, candidate: &Candidate, frame: &Frame) -> (f64, f64) {
+        let (pt, eta) = self.estimate(candidate, frame).unwrap_or((f64::NAN, f64::NAN));
+        let [fitted_pt, fitted_eta, ..] = candidate.parameters.map(|value| value.map(f64::from));
+        match self.definitions {
+            Definitions::Cms => (pt, eta),
+            Definitions::Hits => (fitted_pt.unwrap_or(pt), fitted_eta.unwrap_or(eta)),
+        }
+    }
+
+    /// The mean pT of the seed and of a circle through three hits; and the eta of the seed, or else of the hits.
+    fn estimate(&self, candidate: &Candidate, frame: &Frame) -> Option<(f64, f64)> {
         let vector = |columns: [&[f32]; 3], index: usize| columns.map(|column| f64::from(column[index]));
         let eta = |[x, y, z]: [f64; 3]| (z / x.hypot(y)).asinh();
         let of_seed = candidate.seed.map(|seed| vector(self.momentum, seed)).map(|p| (p[0].hypot(p[1]), eta(p)));
-        let of_hits = (!candidate.hits.is_empty()).then(|| {
+        let count = candidate.hits.len();
+        let circle_and_direction = if self.definitions == Definitions::Cms && count >= 6 && count.is_multiple_of(2) {
+            // CMS takes the first three anchors, and the last one.
             let anchor = |index: usize| vector(self.position, candidate.hits[index] as usize);
-            let radius = circumradius(anchor(0), anchor(2), anchor(4));
-            (GEV_PER_TESLA_CM * field_tesla.abs() * radius, eta(anchor(candidate.hits.len() - 2)))
-        });
+            Some(([0, 2, 4].map(anchor), anchor(count - 2)))
+        } else {
+            let span = candidate.spanning_hits(self.position);
+            span.map(|hits| (hits, [0, 1, 2].map(|axis| hits[2][axis] - hits[0][axis])))
+        };
+        let gev_per_length = frame.gev_per_cm.map_or(f64::NAN, f64::abs) * cm_in(frame.units.events);
+        let of_hits =
+            circle_and_direction.map(|([a, b, c], direction)| (gev_per_length * circumradius(a, b, c), eta(direction)));
         match (of_seed, of_hits) {
-            (Some((seed_pt, eta)), Some((hits_pt, _))) => ((seed_pt + hits_pt) / 2.0, eta),
-            _ => of_seed.or(of_hits).expect("a checked track has a seed or hits"),
+            (Some((seed_pt, eta)), Some((hits_pt, _))) => Some(((seed_pt + hits_pt) / 2.0, eta)),
+            _ => of_seed.or(of_hits),
         }
     }
 }

@@ -2,30 +2,33 @@
 
 pub(crate) mod candidates;
 mod figures;
+mod frame;
 mod match_table;
 mod matching;
 pub(crate) mod origin;
 mod report;
 mod selection;
 mod spread;
+mod trackml;
 mod truth;
 
 use std::path::Path;
 
+pub use crate::units::name_of;
 use arrow_array::RecordBatch;
 use candidates::CandidateColumns;
 pub use candidates::TrackType;
-use ferreco_track::{Config, Event};
+pub use ferreco_track::LengthUnit;
 pub use figures::{Figures, PARAMETERS, Rate, Score};
+use frame::Frame;
 use match_table::MatchTable;
 use matching::Matching;
 use origin::Origin;
-pub use selection::{Axis, Cuts};
+pub use selection::{Axis, Cuts, Definitions, Selection};
 pub use spread::{Spread, Statistics};
 use truth::TruthColumns;
 
-use ferreco::inspection::{FIELD, Input, check_field, check_units, recorded_field};
-use ferreco::{Events, Job, Progress, Result, Settings, Table};
+use ferreco::{Error, Events, Invalid, Job, Progress, Result, Settings, Table};
 use ferreco_io::files::{self, Stream, Target};
 use ferreco_io::table::words;
 
@@ -37,62 +40,43 @@ pub fn inputs() -> Vec<&'static str> {
     names
 }
 
-/// CMS's field, for tracks that come with none. Events whose seeds contradict it are refused.
-fn assumed_field(events: &Table) -> Result<f64> {
-    let config = Config { seed_algos: Vec::new(), ..Config::default() };
-    // Scoring needs few of the seeds' columns, so it is no fault if the rest are absent or bad.
-    let Ok(input) = Input::new(events) else { return Ok(config.field_tesla) };
-    for row in 0..events.rows() {
-        if let Ok(event) = input.row(row).and_then(|columns| Event::new(columns, &config)) {
-            check_field(&event, config.field_tesla).map_err(|mut fault| {
-                fault.problem += ", since the tracks record none; state the field";
-                events.blame_event(row, fault)
-            })?;
-        }
-    }
-    Ok(config.field_tesla)
-}
-
-fn field_tesla(events: &Table, tracks: &Table, cuts: &Cuts) -> Result<f64> {
-    match cuts.field_tesla.or(Settings::recorded(tracks.batch.schema_ref())?.get(FIELD)?) {
-        Some(field) => Ok(field),
-        None => recorded_field(events)?.map_or_else(|| assumed_field(events), Ok),
-    }
-}
-
 /// Scores a batch of `tracks`, which has a row for each of the `events`. Also gives the match of each track and of
 /// each particle, in a table whose `event` column counts from `first_event`.
 pub fn score(events: &Table, tracks: &Table, first_event: u64, cuts: &Cuts) -> Result<(Score, RecordBatch)> {
-    cuts.check()?;
+    let selection = cuts.selection(Definitions::of(events))?;
     if events.rows() != tracks.rows() {
         let problem = format!("there are {} events, but {} rows of tracks", events.rows(), tracks.rows());
-        return Err(ferreco::Error::usage(problem));
+        return Err(Error::usage(problem));
     }
-    check_units(events)?;
-    let field_tesla = field_tesla(events, tracks, cuts)?;
+    let frame = Frame::new(events, tracks, cuts, selection.definitions)?;
     let origin = Origin::new(events, tracks)?;
     let truth = TruthColumns::new(events)?;
-    let found = CandidateColumns::new(tracks)?;
+    let found = CandidateColumns::new(tracks, frame.units.tracks)?;
+    if frame.gev_per_cm.is_none() && !tracks.has("pt") {
+        return Err(tracks.blame(Invalid::column("pt", "not found; state the field, so that the hits can tell it")));
+    }
     let matching = Matching::new(events)?;
     let reasons = tracks.column("skip_reason").map(|column| words("skip_reason", column)).transpose();
     let reasons = reasons.map_err(|fault| tracks.blame(fault))?;
-    let mut score = Score::default();
+    let mut score = Score { selection, lacks_field: frame.gev_per_cm.is_none(), ..Score::default() };
     let mut table = MatchTable::default();
     for row in 0..events.rows() {
         if reasons.as_ref().is_some_and(|reasons| reasons[row].is_some_and(|reason| !reason.is_empty())) {
             score.skipped_events += 1;
-            table.push(&Default::default(), &[], cuts);
+            table.push(&Default::default(), &[], &selection);
             continue;
         }
         let in_events = |fault| events.blame_event(row, fault);
-        let particles = truth.particles(row, field_tesla).map_err(in_events)?;
-        let event = matching.event(row, particles.len()).map_err(in_events)?;
+        let mut particles = truth.particles(row, &frame).map_err(in_events)?;
+        let event = matching.event(row, particles.len(), frame.units).map_err(in_events)?;
+        event.count_hits(&mut particles);
         let candidates = found.row(row, event.hit_count(), event.seed_count());
         let candidates = candidates.map_err(|fault| tracks.blame_event(row, fault))?;
         origin.check(row, &candidates)?;
-        let matches = event.match_all(&candidates, field_tesla).map_err(in_events)?;
-        score.add_event(&particles, &candidates, &matches, cuts);
-        table.push(&matches, &particles, cuts);
+        let matches = event.match_all(&candidates, &particles, &frame).map_err(in_events)?;
+        score.add_event(&particles, &candidates, &matches);
+        score.add_trackml(trackml::event_score(&event, &particles, &candidates));
+        table.push(&matches, &particles, &selection);
     }
     Ok((score, table.into_batch(first_event)))
 }
@@ -117,7 +101,10 @@ pub fn score_files(
     let schema = MatchTable::default().into_batch(0).schema();
     let mut stream = matches.map(|target| target.stream(schema)).transpose()?;
     let mut total = Score::default();
-    let collect = |(score, batch)| {
+    let collect = |(score, batch): (Score, _)| {
+        if total.events > 0 && total.selection != score.selection {
+            return Err(Error::usage("events with `hit_*` and with `ph2_*` have other definitions: score them apart"));
+        }
         total.merge(&score);
         stream.as_mut().map_or(Ok(()), |stream| stream.write(batch))
     };

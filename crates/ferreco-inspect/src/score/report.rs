@@ -2,12 +2,16 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Axis, Figures, PARAMETERS, Rate, Score, Spread, TrackType};
+use super::{Axis, Figures, PARAMETERS, Rate, Score, Selection, Spread, TrackType};
 use ferreco_io::text::aligned;
 
 impl Rate {
     fn to_json(self) -> Value {
-        json!({"value": self.value().map(|value| (value * 1e5).round_ties_even() / 1e5), "n": self.n, "of": self.of})
+        json!({"value": self.rounded(), "n": self.n, "of": self.of})
+    }
+
+    fn rounded(self) -> Option<f64> {
+        self.value().map(|value| (value * 1e5).round_ties_even() / 1e5)
     }
 
     /// Such as "12.34%", or "-" if nothing was counted.
@@ -23,7 +27,7 @@ fn spreads_to_json(spreads: &[Spread; 5]) -> Value {
 }
 
 impl Figures {
-    fn to_json(&self) -> Map<String, Value> {
+    fn to_json(&self, is_cms: bool) -> Map<String, Value> {
         let figures = [
             ("candidates", self.candidates.into()),
             ("efficiency", self.efficiency.to_json()),
@@ -33,23 +37,31 @@ impl Figures {
             ("resolution", spreads_to_json(&self.resolution)),
             ("pull", spreads_to_json(&self.pull)),
         ];
-        figures.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+        let of_hits = (!is_cms).then(|| ("hit_efficiency", self.hit_efficiency.to_json()));
+        figures.into_iter().chain(of_hits).map(|(name, value)| (name.to_owned(), value)).collect()
     }
 }
 
 impl Score {
     /// Every figure.
     pub fn to_json(&self) -> Value {
-        let mut report = json!({"events": self.events, "skipped_events": self.skipped_events});
-        self.all.to_json().into_iter().for_each(|(name, value)| report[name] = value);
-        report["linked_efficiency"] = self.linked_efficiency.to_json();
-        report["linked_efficiency_with_pileup"] = self.linked_efficiency_with_pileup.to_json();
+        let is_cms = self.selection.is_cms();
+        let mut report =
+            json!({"events": self.events, "skipped_events": self.skipped_events, "selection": self.selection});
+        self.all.to_json(is_cms).into_iter().for_each(|(name, value)| report[name] = value);
+        report["displaced_efficiency"] = self.displaced_efficiency.to_json();
+        if is_cms {
+            report["linked_efficiency"] = self.linked_efficiency.to_json();
+            report["linked_efficiency_with_pileup"] = self.linked_efficiency_with_pileup.to_json();
+        } else {
+            report["trackml_score"] = self.trackml_score.rounded().into();
+        }
         for (kind, figures) in TrackType::ALL.into_iter().zip(&self.by_type) {
-            report["by_type"][kind.name()] = figures.to_json().into();
+            report["by_type"][kind.name()] = figures.to_json(is_cms).into();
         }
         for axis in Axis::ALL {
             for (bin, figures) in axis.bins().into_iter().zip(&self.binned[axis as usize]) {
-                for (name, value) in figures.to_json().into_iter().filter(|(name, _)| applies(name, axis)) {
+                for (name, value) in figures.to_json(is_cms).into_iter().filter(|(name, _)| applies(name, axis)) {
                     report[format!("{name}_by_{}", axis.name())][&bin] = value;
                 }
             }
@@ -62,19 +74,46 @@ impl Score {
         let skipped = format!(", leaving out {} that the track finder skipped", self.skipped_events);
         let mut text = format!("events: {}{}\n\n", self.events, if self.skipped_events > 0 { &skipped } else { "" });
         let types = TrackType::ALL.map(|kind| kind.name().to_owned()).into_iter().zip(&self.by_type);
+        let has_seeds =
+            self.selection.is_cms() || self.by_type[TrackType::T5 as usize].candidates < self.all.candidates;
+        let types = types.filter(|_| has_seeds);
         text += &self.table("type", [("all".to_owned(), &self.all)].into_iter().chain(types), true);
         for &axis in axes {
             let bins = axis.bins().into_iter().zip(&self.binned[axis as usize]);
             text += &format!("\n{}", self.table(axis.name(), bins, applies("fake_rate", axis)));
         }
-        let (signal, all) = (self.linked_efficiency.percent(), self.linked_efficiency_with_pileup.percent());
-        text += &format!("\nlinked efficiency (|eta| < 2.4, bare seeds aside): {signal}; with pile-up: {all}\n");
+        text += &if self.selection.is_cms() { self.lines_for_cms() } else { self.lines_for_hits() };
         let pull = |(name, spread): (&str, &Spread)| {
             spread.statistics().map(|pull| format!("{name} {:+.2} ± {:.2}", pull.median, pull.width))
         };
         let pulls: Vec<_> = PARAMETERS.into_iter().zip(&self.all.pull).filter_map(pull).collect();
         if !pulls.is_empty() {
             text += &format!("pulls: {}\n", pulls.join(", "));
+        }
+        text
+    }
+
+    fn lines_for_cms(&self) -> String {
+        let [signal, all] = [self.linked_efficiency, self.linked_efficiency_with_pileup].map(Rate::percent);
+        format!("\nlinked efficiency (|eta| < 2.4, bare seeds aside): {signal}; with pile-up: {all}\n")
+    }
+
+    fn lines_for_hits(&self) -> String {
+        let Selection { pt_min, eta_max, hits_min, radius_max, .. } = self.selection;
+        let displaced = self.displaced_efficiency;
+        let trackml = self.trackml_score.rounded();
+        let trackml = trackml.map_or("none, since no hit has a `hit_weight`".to_owned(), |score| score.to_string());
+        let mut text =
+            format!("\ncounted: pT > {pt_min} GeV, |eta| < {eta_max}, particles with {hits_min} hits or more\n");
+        text += &format!("hit efficiency: {}\n", self.all.hit_efficiency.percent());
+        text += &format!(
+            "displaced efficiency (made beyond {radius_max} cm): {} of {}\n",
+            displaced.percent(),
+            displaced.of
+        );
+        text += &format!("TrackML score: {trackml}\n");
+        if self.lacks_field {
+            text += "no field is recorded or stated, so true parameters that depend on it are left out\n";
         }
         text
     }

@@ -2,41 +2,113 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::matching::TrackMatch;
 use super::truth::Particle;
-use ferreco::{Error, Result};
+use ferreco::{Error, Result, Table};
+use ferreco_track::{HitNames, LengthUnit};
 
 /// The reach of the outer tracker, within which the linked efficiencies are counted.
 pub(super) const OUTER_TRACKER_ETA: f64 = 2.4;
 
-/// What is counted. The defaults are those that CMS uses for Line Segment Tracking.
+/// What a match, a duplicate and a particle to find are. The events' columns decide it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Definitions {
+    /// CMS's for Line Segment Tracking, for events with `ph2_*` columns.
+    #[default]
+    Cms,
+    /// Those for tracks found from hits alone, for events with `hit_*` columns.
+    Hits,
+}
+
+impl Definitions {
+    pub(crate) fn of(events: &Table) -> Self {
+        if events.has(HitNames::CMS.position[0]) && !events.has(HitNames::ANY.position[0]) {
+            Self::Cms
+        } else {
+            Self::Hits
+        }
+    }
+
+    /// The columns with the positions of the hits that tracks list.
+    pub(crate) fn position(self) -> [&'static str; 3] {
+        if self == Self::Cms { HitNames::CMS.position } else { HitNames::ANY.position }
+    }
+}
+
+/// What the user asks to count. A cut that is left out has the default of the events' [`Definitions`].
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Cuts {
     /// Particles and tracks count above this transverse momentum, in GeV.
-    pub pt_min: f64,
+    pub pt_min: Option<f64>,
     /// Particles and tracks count below this |eta|.
-    pub eta_max: f64,
+    pub eta_max: Option<f64>,
+    /// Particles count if they made this many hits.
+    pub hits_min: Option<usize>,
     /// Particles count if they were made within this distance of the beam line, in cm.
     pub radius_max: f64,
     /// Particles count if they were made within this |z|, in cm.
     pub z_max: f64,
     /// The magnetic field, which turns a radius into a momentum. By default it is the one that the result records.
     pub field_tesla: Option<f64>,
+    /// The unit of length of events and tracks that record none.
+    pub length_unit: Option<LengthUnit>,
 }
 
 impl Default for Cuts {
     fn default() -> Self {
-        Self { pt_min: 0.9, eta_max: 4.5, radius_max: 2.5, z_max: 30.0, field_tesla: None }
+        Self {
+            pt_min: None,
+            eta_max: None,
+            hits_min: None,
+            radius_max: 2.5,
+            z_max: 30.0,
+            field_tesla: None,
+            length_unit: None,
+        }
     }
 }
 
 impl Cuts {
-    pub(super) fn check(&self) -> Result<()> {
-        let limits = [self.pt_min, self.eta_max, self.radius_max, self.z_max];
+    pub(super) fn selection(&self, definitions: Definitions) -> Result<Selection> {
+        let (pt_min, eta_max, hits_min) = if definitions == Definitions::Cms { (0.9, 4.5, 0) } else { (1.1, 3.0, 7) };
+        let selection = Selection {
+            definitions,
+            pt_min: self.pt_min.unwrap_or(pt_min),
+            eta_max: self.eta_max.unwrap_or(eta_max),
+            hits_min: self.hits_min.unwrap_or(hits_min),
+            radius_max: self.radius_max,
+            z_max: self.z_max,
+        };
+        let limits = [selection.pt_min, selection.eta_max, self.radius_max, self.z_max];
         if limits.iter().all(|limit| *limit >= 0.0) && self.field_tesla.is_none_or(f64::is_normal) {
-            return Ok(());
+            return Ok(selection);
         }
         Err(Error::usage(format_args!("no cut may be negative, and the field may not be 0: {self:?}")))
+    }
+}
+
+/// What a score counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Selection {
+    /// The definitions that it follows.
+    pub definitions: Definitions,
+    /// See [`Cuts::pt_min`].
+    pub pt_min: f64,
+    /// See [`Cuts::eta_max`].
+    pub eta_max: f64,
+    /// See [`Cuts::hits_min`].
+    pub hits_min: usize,
+    /// See [`Cuts::radius_max`].
+    pub radius_max: f64,
+    /// See [`Cuts::z_max`].
+    pub z_max: f64,
+}
+
+impl Selection {
+    pub(super) fn is_cms(&self) -> bool {
+        self.definitions == Definitions::Cms
     }
 
     /// Whether a track or particle is in range. A figure that is binned in a quantity does not cut on it.
@@ -44,11 +116,30 @@ impl Cuts {
         (binned == Some(Axis::Pt) || pt > self.pt_min) && eta.abs() < self.eta_max
     }
 
-    /// Whether a particle should be found.
+    /// Whether a particle could be found, whichever collision it is of. A displaced one counts only by its radius.
+    pub(super) fn is_findable(&self, particle: &Particle, binned: Option<Axis>) -> bool {
+        let is_near_in_z = particle.z.abs() < self.z_max;
+        let is_in_place = if particle.radius < self.radius_max {
+            is_near_in_z
+        } else {
+            binned == Some(Axis::Radius) && (is_near_in_z || !self.is_cms())
+        };
+        let is_visible =
+            particle.charge != 0.0 && particle.hits >= self.hits_min && (particle.is_in_time || !self.is_cms());
+        is_visible && is_in_place && self.accept(particle.pt, particle.eta, binned)
+    }
+
+    /// Whether a particle counts towards the efficiency.
     pub(super) fn expect(&self, particle: &Particle, binned: Option<Axis>) -> bool {
-        let is_near = binned == Some(Axis::Radius) || particle.radius < self.radius_max;
-        let is_visible = particle.charge != 0.0 && particle.is_in_time;
-        is_visible && is_near && particle.z.abs() < self.z_max && self.accept(particle.pt, particle.eta, binned)
+        self.is_findable(particle, binned) && (particle.is_signal || !self.is_cms())
+    }
+
+    /// Whether a track that matches a particle counts towards the resolutions.
+    pub(super) fn measure(&self, track: &TrackMatch, particle: &Particle, binned: Option<Axis>) -> bool {
+        match self.definitions {
+            Definitions::Cms => self.accept(particle.pt, particle.eta, binned),
+            Definitions::Hits => !track.is_duplicate && self.expect(particle, binned),
+        }
     }
 }
 
@@ -78,7 +169,7 @@ impl Axis {
 
     fn edges(self) -> &'static [f64] {
         match self {
-            Self::Pt => &[0.5, 0.7, 0.9, 1.2, 2.0, 5.0, 10.0, 20.0, 50.0, f64::INFINITY],
+            Self::Pt => &[0.3, 0.5, 0.7, 0.9, 1.2, 2.0, 5.0, 10.0, 20.0, 50.0, f64::INFINITY],
             Self::Eta => &[0.0, 0.8, 1.6, OUTER_TRACKER_ETA, 4.5],
             Self::Radius => &[0.0, 2.5, 5.0, 10.0, 20.0, 30.0, 40.0, 60.0],
             Self::Particle => &[],

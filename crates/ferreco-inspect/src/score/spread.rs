@@ -6,8 +6,8 @@ use serde::Serialize;
 
 /// Dropping this many of a float's last bits leaves steps of 0.1% at most.
 const DROPPED_BITS: u32 = 13;
-/// The share of a normal distribution that lies more than one standard deviation below its mean.
-const ONE_SIGMA_TAIL: f64 = 0.158_655;
+/// The share that lies below the central 68.3%, which for a normal distribution reach one standard deviation.
+const ONE_SIGMA_TAIL: f64 = 0.1585;
 
 /// A histogram with bins of equal relative width. It does not depend on the order of its entries.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -51,12 +51,18 @@ impl Spread {
     /// The statistics, if there are any entries.
     pub fn statistics(&self) -> Option<Statistics> {
         let n: u64 = self.0.values().sum();
-        let quantile = |share: f64| {
-            let mut missing = share * n as f64;
+        let ranked = |rank: f64| {
+            let mut missing = rank;
             self.bins().find_map(|(value, count)| {
                 missing -= count;
-                (missing <= 0.0).then_some(value)
+                (missing < 0.0).then_some(value)
             })
+        };
+        // Between the two nearest entries, as NumPy's `percentile` has it.
+        let quantile = |share: f64| {
+            let rank = share * n.checked_sub(1)? as f64;
+            let below = ranked(rank.floor())?;
+            Some(below + rank.fract() * (ranked(rank.ceil())? - below))
         };
         let average = |term: &dyn Fn(f64) -> f64| self.bins().map(|(x, count)| term(x) * count).sum::<f64>() / n as f64;
         let mean = average(&|x| x);

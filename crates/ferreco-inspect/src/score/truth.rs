@@ -1,8 +1,12 @@
 //! The simulated particles of an event.
 
+use std::f64::consts::TAU;
+
 use ferreco::{Invalid, Result, Table};
-use ferreco_core::GEV_PER_TESLA_CM;
 use ferreco_io::table::{Lists, Number, OptionalLists};
+
+use super::frame::Frame;
+use crate::units::cm_in;
 
 #[rustfmt::skip]
 pub(super) const INPUTS: &[&str] = &[
@@ -10,6 +14,7 @@ pub(super) const INPUTS: &[&str] = &[
     "sim_vx", "sim_vy", "sim_vz", "sim_parentVtxIdx", "simvtx_x", "simvtx_y", "simvtx_z",
 ];
 
+/// Its lengths are in cm.
 pub(super) struct Particle {
     pub pt: f64,
     pub eta: f64,
@@ -20,6 +25,8 @@ pub(super) struct Particle {
     pub z: f64,
     pub is_signal: bool,
     pub is_in_time: bool,
+    /// How many it made.
+    pub hits: usize,
     /// At its closest approach to the beam line, in the order of [`super::PARAMETERS`].
     pub parameters: [Option<f64>; 5],
 }
@@ -62,7 +69,7 @@ impl TruthColumns {
         })
     }
 
-    pub fn particles(&self, row: usize, field_tesla: f64) -> Result<Vec<Particle>, Invalid> {
+    pub fn particles(&self, row: usize, frame: &Frame) -> Result<Vec<Particle>, Invalid> {
         let (pt, eta, charge) = (self.pt.row(row)?, self.eta.row(row)?, self.charge.row(row)?);
         let count = pt.len();
         Invalid::check_length("sim_eta", eta.len(), "sim_pt", count)?;
@@ -73,9 +80,15 @@ impl TruthColumns {
         let pdg_id = optional("sim_pdgId", &self.pdg_id, row, count)?;
         let collision = optional("sim_event", &self.collision, row, count)?;
         let crossing = optional("sim_bunchCrossing", &self.crossing, row, count)?;
-        let particle = |(i, [x, y, z]): (usize, [f64; 3])| {
-            let turning_radius = pt[i] / (charge[i] * GEV_PER_TESLA_CM * field_tesla);
-            let phi = phi(i).map(|phi| azimuth_at_closest_approach(x, y, phi, turning_radius));
+        let in_cm = |length: f64| length * cm_in(frame.units.events);
+        let particle = |(i, origin): (usize, [f64; 3])| {
+            let origin @ [x, y, z] = origin.map(in_cm);
+            let from_beam_spot = [0, 1, 2].map(|axis| origin[axis] - frame.beam_spots[row][axis]);
+            let closest = phi(i)
+                .zip(frame.gev_per_cm)
+                .map(|(phi, gev_per_cm)| Approach::of(from_beam_spot, phi, eta[i], charge[i] * gev_per_cm / pt[i]));
+            let dxy = dxy(i).map(in_cm).or(closest.map(|closest| closest.dxy));
+            let dz = dz(i).map(in_cm).or(closest.map(|closest| closest.dz));
             Particle {
                 pt: pt[i],
                 eta: eta[i],
@@ -85,7 +98,8 @@ impl TruthColumns {
                 z,
                 is_signal: collision(i).unwrap_or(0) == 0,
                 is_in_time: crossing(i).unwrap_or(0) == 0,
-                parameters: [Some(pt[i]), Some(eta[i]), phi, dxy(i), dz(i)],
+                hits: 0,
+                parameters: [Some(pt[i]), Some(eta[i]), closest.map(|closest| closest.phi), dxy, dz],
             }
         };
         Ok(self.origins(row, count)?.into_iter().enumerate().map(particle).collect())
@@ -122,7 +136,26 @@ fn optional<T: Number>(
     Ok(move |particle| values.map(|values: &[T]| values[particle]))
 }
 
-/// At its closest approach, a circle runs at right angles to the line from the beam to its centre.
-fn azimuth_at_closest_approach(x: f64, y: f64, phi: f64, turning_radius: f64) -> f64 {
-    (phi.sin() + x / turning_radius).atan2(phi.cos() - y / turning_radius)
+/// A helix where it is closest to the beam line.
+#[derive(Clone, Copy)]
+struct Approach {
+    phi: f64,
+    dxy: f64,
+    dz: f64,
+}
+
+impl Approach {
+    /// That of the helix which leaves a point in a direction, and turns clockwise if its curvature is positive.
+    fn of([x, y, z]: [f64; 3], phi: f64, eta: f64, curvature: f64) -> Self {
+        // There it runs at right angles to the line from the beam to its centre, which this is in units of its radius.
+        let centre = [phi.sin() + curvature * x, curvature * y - phi.cos()];
+        let closest_phi = centre[0].atan2(-centre[1]);
+        let arc = wrapped(closest_phi - phi) / curvature;
+        Self { phi: closest_phi, dxy: (1.0 - centre[0].hypot(centre[1])) / curvature, dz: z - arc * eta.sinh() }
+    }
+}
+
+/// The same angle, from -pi to pi.
+pub(super) fn wrapped(angle: f64) -> f64 {
+    angle - TAU * (angle / TAU).round()
 }

@@ -10,6 +10,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::layout::Layout;
+use crate::units::{Units, name_of};
 use ferreco::Role;
 use ferreco::inspection::View;
 use ferreco::{Column, EnergyUnit, Error, Events, Geometry, Invalid, Job, Kind, Result, Settings, Table};
@@ -69,7 +70,10 @@ pub fn page(title: &str, result: &Table, events: &Table, row: usize, geometry: O
     };
     let unit = result.batch.schema_ref().metadata().get(ENERGY_UNIT_KEY).map_or("", String::as_str);
     let numbers = numbers(kind, result, row, members.len());
+    let length_unit = (kind == Kind::Tracks).then(|| Units::new(events, result, None)).transpose()?;
+    let length_unit = length_unit.map(|units| name_of(units.tracks));
     let unit_of = |column: &Column| match EnergyUnit::named(unit) {
+        _ if column.unit == "cm" => length_unit.map(str::to_owned),
         Some(unit) => Some(column.unit_in(unit)),
         None => Some(column.unit.to_owned()).filter(|unit| !unit.contains('E')),
     };

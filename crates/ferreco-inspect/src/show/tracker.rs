@@ -6,14 +6,16 @@ use ferreco_track::geometry::Sensor;
 use serde::Serialize;
 
 use super::{finite, rounded, values, vectors};
+use crate::score::Definitions;
 use crate::score::candidates::CandidateColumns;
 use crate::score::origin::Origin;
+use crate::units::{Units, cm_in, name_of};
 use ferreco::inspection::bare_tracker;
 use ferreco::{Geometry, Result, Table};
 
 #[rustfmt::skip]
 pub(super) const INPUTS: &[&str] = &[
-    "ph2_x", "ph2_y", "ph2_z", "pix_x", "pix_y", "pix_z", "see_hitIdx", "see_hitType",
+    "hit_x", "hit_y", "hit_z", "ph2_x", "ph2_y", "ph2_z", "pix_x", "pix_y", "pix_z", "see_hitIdx", "see_hitType",
     "see_stateTrajGlbX", "see_stateTrajGlbY", "see_stateTrajGlbZ",
     "see_stateTrajGlbPx", "see_stateTrajGlbPy", "see_stateTrajGlbPz",
 ];
@@ -25,6 +27,8 @@ type Point = [f32; 3];
 
 #[derive(Serialize)]
 pub(super) struct Scene {
+    /// That of the events, which all lengths here have.
+    unit: &'static str,
     /// x, y and z of each hit in turn.
     hits: Vec<f32>,
     tracks: Vec<Track>,
@@ -42,9 +46,11 @@ struct Track {
 
 impl Scene {
     pub fn new(result: &Table, events: &Table, row: usize, geometry: Option<&Geometry>) -> Result<Self> {
-        let hits = vectors(events, ["ph2_x", "ph2_y", "ph2_z"], row, finite)?;
+        let hits = vectors(events, Definitions::of(events).position(), row, finite)?;
+        let units = Units::new(events, result, None)?;
+        let cm_in_unit = cm_in(units.events) as f32;
         let seeds = seed_points(events, row)?;
-        let columns = CandidateColumns::new(result)?;
+        let columns = CandidateColumns::new(result, units.tracks)?;
         let found = columns.row(row, hits.len(), seeds.len()).map_err(|fault| result.blame_event(row, fault))?;
         Origin::new(events, result)?.check(row, &found)?;
         let tracks = found.iter().map(|track| Track {
@@ -54,9 +60,10 @@ impl Scene {
         });
         let detector = geometry.map(bare_tracker).transpose()?;
         Ok(Self {
-            hits: hits.as_flattened().iter().map(|&coordinate| rounded(coordinate, STEPS_PER_CM)).collect(),
+            unit: name_of(units.events),
+            hits: hits.as_flattened().iter().map(|&length| rounded(length, STEPS_PER_CM * cm_in_unit)).collect(),
             tracks: tracks.collect(),
-            outlines: outlines(detector.as_ref().map_or(&[], |detector| &detector.sensors)),
+            outlines: outlines(detector.as_ref().map_or(&[], |detector| &detector.sensors), cm_in_unit),
         })
     }
 }
@@ -88,19 +95,26 @@ fn seed_points(events: &Table, row: usize) -> Result<Vec<Vec<Point>>> {
     Ok(seeds)
 }
 
-/// Seen along the beam only the barrel is drawn, as the disks would cover it.
-fn outlines(sensors: &[Sensor]) -> [Vec<[f32; 4]>; 2] {
-    let ends = |sensor: &Sensor, axis: Point, half: f32| {
-        [-half, half].map(|reach| [0, 1, 2].map(|i| sensor.centre[i] + reach * axis[i]))
+/// Seen along the beam only the barrel is drawn, as the disks would cover it. A trapezoid shows its wider end.
+fn outlines(sensors: &[Sensor], cm_in_unit: f32) -> [Vec<[f32; 4]>; 2] {
+    // The ends of its two middle lines, of which the first runs more round the beam.
+    let lines = |sensor: &Sensor| {
+        let [x, y, _] = sensor.centre;
+        let mut axes = [(sensor.u, sensor.half_u), (sensor.v, sensor.half_v)];
+        let [of_u, of_v] = axes.map(|(axis, _)| (x * axis[1] - y * axis[0]).abs());
+        axes.rotate_left(usize::from(of_v > of_u));
+        axes.map(|(axis, half)| [-half, half].map(|reach| [0, 1, 2].map(|i| sensor.centre[i] + reach * axis[i])))
     };
     let barrel = sensors.iter().filter(|sensor| sensor.normal[2].abs() < 0.01);
-    let along_beam = barrel.map(|sensor| ends(sensor, sensor.u, sensor.half_u)).map(|[a, b]| [a[0], a[1], b[0], b[1]]);
-    let from_side = sensors.iter().map(|sensor| ends(sensor, sensor.v, sensor.half_v));
-    [distinct(along_beam), distinct(from_side.map(|[a, b]| [a[2], a[0].hypot(a[1]), b[2], b[0].hypot(b[1])]))]
+    let along_beam = barrel.map(|sensor| lines(sensor)[0]).map(|[a, b]| [a[0], a[1], b[0], b[1]]);
+    let from_side = sensors.iter().map(|sensor| lines(sensor)[1]);
+    let from_side = from_side.map(|[a, b]| [a[2], a[0].hypot(a[1]), b[2], b[0].hypot(b[1])]);
+    [distinct(along_beam, cm_in_unit), distinct(from_side, cm_in_unit)]
 }
 
-fn distinct(lines: impl Iterator<Item = [f32; 4]>) -> Vec<[f32; 4]> {
+/// The lines that differ by 0.1 mm or more, from cm to the page's unit.
+fn distinct(lines: impl Iterator<Item = [f32; 4]>, cm_in_unit: f32) -> Vec<[f32; 4]> {
     let tenths_of_mm =
         BTreeSet::from_iter(lines.map(|line| line.map(|coordinate| (100.0 * coordinate).round() as i32)));
-    tenths_of_mm.into_iter().map(|line| line.map(|coordinate| coordinate as f32 / 100.0)).collect()
+    tenths_of_mm.into_iter().map(|line| line.map(|coordinate| coordinate as f32 / (100.0 * cm_in_unit))).collect()
 }

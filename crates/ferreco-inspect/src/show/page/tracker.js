@@ -1,20 +1,25 @@
 // Hits and tracks, seen along the beam and from the side. A track is drawn through its hits.
 
-const { hits: HITS, tracks: TRACKS, outlines: OUTLINES } = EVENT.tracker;
+const { unit: UNIT_OF_LENGTH, hits: HITS, tracks: TRACKS, outlines: OUTLINES } = EVENT.tracker;
 const COLOURS = { pT5: "#ffb454", pT3: "#ff6f91", T5: "#5ee6a8", pLS: "#6cb6ff" };
 // Each hit on a pixel adds to its colour, up to a limit, so that dense regions stand out.
 const GLOW = packed([21, 27, 38]) - packed([0, 0, 0]);
 const HIT_COUNT = HITS.length / 3;
 const PICK_DISTANCE = 10;
 
+const lengths = (...axes) => axes.map((axis) => `${axis}/${UNIT_OF_LENGTH}`);
 const pointOf = (hit) => HITS.slice(3 * hit, 3 * hit + 3);
 const pt = (track) => Number(NUMBERS.get("pt")?.[track] ?? Infinity);
 const state = { kinds: new Set(Object.keys(COLOURS)), leastPt: 0 };
 const isVisible = (track) => state.kinds.has(TRACKS[track].kind) && !(pt(track) < state.leastPt);
 
-// The seed's points and the anchor hits, with points between them on the circle through the first, middle and last.
+// The seed's points and a hit of each layer, with points between them on the circle through the first, middle and last.
 function pathOf({ seed, hits }) {
-  const points = [...seed, ...hits.filter((_, index) => index % 2 === 0).map(pointOf)];
+  const points = [...seed];
+  // A hit just behind another is in the same layer, and may be the middle of a long strip that would bend the line.
+  const isFurther = (point, last) => Math.hypot(...point.map((end, axis) => end - last[axis])) > 0.1 * Math.hypot(...last);
+  for (const point of hits.map(pointOf)) if (!points.length || isFurther(point, points.at(-1))) points.push(point);
+  if (!points.length) return [];
   const [a, b, c] = [0, points.length >> 1, points.length - 1].map((index) => points[index]);
   const side = (p, q) => Math.hypot(q[0] - p[0], q[1] - p[1]);
   const curvature = (2 * ((b[0] - a[0]) * (c[1] - b[1]) - (b[1] - a[1]) * (c[0] - b[0]))) / (side(a, b) * side(b, c) * side(a, c)) || 0;
@@ -104,11 +109,11 @@ function projection(labels, keepsShape, project, outlines) {
 
 const PATHS = TRACKS.map(pathOf);
 const views = [
-  new View(projection(["x/cm", "y/cm"], true, ([x, y]) => [x, y], OUTLINES[0])),
-  new View(projection(["z/cm", "r/cm"], false, ([x, y, z]) => [z, Math.hypot(x, y)], OUTLINES[1])),
+  new View(projection(lengths("x", "y"), true, ([x, y]) => [x, y], OUTLINES[0])),
+  new View(projection(lengths("z", "r"), false, ([x, y, z]) => [z, Math.hypot(x, y)], OUTLINES[1])),
 ];
 const redraw = () => views.forEach((view) => view.redraw());
-control("type", Object.keys(COLOURS), state.kinds, redraw, COLOURS);
+if (TRACKS.some(({ kind }) => kind !== "T5")) control("type", Object.keys(COLOURS), state.kinds, redraw, COLOURS);
 if (NUMBERS.has("pt")) control("pT/GeV above", [0, 1, 2, 5, 10], 0, (least) => redraw((state.leastPt = least)));
 const listed = [["pt", "pT/GeV"], ["eta", "η"], ["phi", "φ"]].filter(([name]) => NUMBERS.has(name));
 panel.start({
@@ -117,6 +122,6 @@ panel.start({
   order: [...TRACKS.keys()].sort((a, b) => pt(b) - pt(a) || a - b),
   heads: ["type", ...listed.map(([, head]) => head), "hits"],
   row: (track) => [TRACKS[track].kind, ...listed.map(([name]) => Number(NUMBERS.get(name)[track]).toFixed(2)), TRACKS[track].hits.length],
-  members: (track) => [[counted(TRACKS[track].hits.length, "outer hit"), ["hit", "x/cm", "y/cm", "z/cm"], TRACKS[track].hits.map((hit) => [hit, ...pointOf(hit)])]],
+  members: (track) => [[counted(TRACKS[track].hits.length, TRACKS[track].seed.length ? "outer hit" : "hit"), ["hit", ...lengths("x", "y", "z")], TRACKS[track].hits.map((hit) => [hit, ...pointOf(hit)])]],
   views,
 });
