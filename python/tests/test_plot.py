@@ -33,6 +33,14 @@ def test_a_rate_has_wilsons_interval(ax):
     assert np.allclose(bar[:, 1], [0.75, 1])
 
 
+def test_hits_of_any_kind_are_drawn_in_their_unit(ax):
+    event = {"hit_x": [10.0, 20.0, 30.0], "hit_y": [1.0, 2.0, 4.0], "hit_z": [0.0] * 3}
+    found = ak.Array([{"hits": [0, 2]}], attrs={"ferreco.length_unit": "mm"})
+    for form in (event, ak.Record(event)):
+        assert plot.tracks(found, form, ax=ax).lines[-1].get_xydata().tolist() == [[10, 1], [30, 4]]
+    assert ax.get_xlabel() == "x [mm]"
+
+
 def test_a_score_is_drawn(ax, tracks):
     score = ferreco.score(tracks.events, tracks.folder / "result.parquet")
     assert plot.fake_rate(score, ax=ax).get_ylabel() == "fake rate"

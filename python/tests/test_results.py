@@ -150,3 +150,14 @@ def test_topo_can_start_from_the_clusters_of_pf():
     found = ferreco.Topo(cells, split=False, **options)(shower.EVENTS, clusters=given)
     assert sorted(found.e[0].to_list()) == [3, 6]
     assert ak.almost_equal(found.pt, found.et)
+
+
+def test_another_programs_tracks_are_scored_in_memory():
+    particle = {"sim_pt": [2.0], "sim_eta": [0.0], "sim_q": [1], "sim_vx": [20.0], "sim_vy": [0.0], "sim_vz": [0.0]}
+    hits = {"hit_x": np.arange(1.0, 9.0), "hit_y": np.zeros(8), "hit_z": np.zeros(8)}
+    events = ak.Array([particle | hits | {"hit_simTrkIdx": [0] * 7 + [-1], "hit_weight": [1.0] * 7 + [0.0]}])
+    tracks = ak.Array([{"hits": [[0, 1, 2, 3, 7]], "pt": [2.0], "eta": [0.0]}])
+    in_mm = ferreco.score(events, tracks, length_unit="mm")
+    assert (in_mm["efficiency"]["n"], in_mm["hit_efficiency"]["n"], in_mm["trackml_score"]) == (1, 4, 0.57143)
+    assert ferreco.score(ak.Array(events, attrs={"length_unit": "mm"}), tracks) == in_mm
+    assert ferreco.score(events, tracks)["displaced_efficiency"]["n"] == 1

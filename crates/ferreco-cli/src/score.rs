@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use ferreco::{Job, Result};
-use ferreco_inspect::score::{Axis, Cuts, LengthUnit, name_of, score_files};
+use ferreco_inspect::score::{Axis, Cuts, LengthUnit, score_files};
 use ferreco_io::files::Target;
 
 use crate::common::{one_of, pair, print};
@@ -47,7 +47,7 @@ pub struct Arguments {
     #[arg(long, value_name = "TESLA", allow_negative_numbers = true)]
     field: Option<f64>,
     /// The unit of length of events and tracks that record none [default: cm]
-    #[arg(long, value_name = "UNIT", value_parser = one_of([LengthUnit::Cm, LengthUnit::Mm], name_of))]
+    #[arg(long, value_name = "UNIT", value_parser = one_of([LengthUnit::Cm, LengthUnit::Mm], LengthUnit::name))]
     length_unit: Option<LengthUnit>,
     /// Read one of our columns from a column with another name [default: as the result records]
     #[arg(long, value_name = "OURS=THEIRS", value_parser = pair)]

@@ -133,7 +133,7 @@ fn the_unit_of_length_changes_no_figure() {
     assert_eq!(figures(event(10.0), tracks(10.0), "--field 2 --length-unit mm"), in_cm);
     let refusal = score(event(10.0), tracks(10.0), "").stderr(1);
     assert!(refusal.contains("a.parquet: event 0: column `hit_x`: entry 15 is 320"), "{refusal}");
-    score(in_mm(event(10.0)), tracks(10.0), "--length-unit cm").stderr(1);
+    score(in_mm(event(10.0)), in_mm(tracks(10.0)), "--length-unit cm").stderr(1);
 }
 
 #[test]

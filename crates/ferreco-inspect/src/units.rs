@@ -1,25 +1,11 @@
 //! The units of length of tracker events and of the tracks found in them.
 
+use ferreco::inspection::recorded_unit;
 use ferreco::{Invalid, Result, Table};
 use ferreco_track::LengthUnit;
 
 /// No tracker reaches this radius in cm: the widest that are planned end near 2 m. All but vertex detectors pass it in mm.
 const WIDEST_CM: f32 = 300.0;
-
-pub(crate) fn recorded_length_unit(table: &Table) -> Result<Option<LengthUnit>> {
-    let metadata = table.batch.schema_ref().metadata();
-    Ok(metadata
-        .get("ferreco.length_unit")
-        .or(metadata.get("length_unit"))
-        .map(|text| if text == "mm" { LengthUnit::Mm } else { LengthUnit::Cm }))
-}
-
-pub(crate) fn cm_in(unit: LengthUnit) -> f64 {
-    if unit == LengthUnit::Mm { 0.1 } else { 1.0 }
-}
-pub fn name_of(unit: LengthUnit) -> &'static str {
-    if unit == LengthUnit::Mm { "mm" } else { "cm" }
-}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Units {
@@ -30,17 +16,15 @@ pub(crate) struct Units {
 }
 
 impl Units {
-    /// Each table has the unit that it records, else that of the other table. A `stated` one holds for both.
+    /// Each table has the unit that it records, else the `stated` one, else that of the other table.
     pub fn new(events: &Table, tracks: &Table, stated: Option<LengthUnit>) -> Result<Self> {
-        let recorded = [recorded_length_unit(events)?, recorded_length_unit(tracks)?];
-        for (table, recorded) in [events, tracks].into_iter().zip(recorded) {
-            if let Some((recorded, stated)) = recorded.zip(stated).filter(|(recorded, stated)| recorded != stated) {
-                return Err(table.refusal(format_args!(
-                    "records lengths in {}, not {}",
-                    name_of(recorded),
-                    name_of(stated)
-                )));
-            }
+        let recorded = [recorded_unit(events)?, recorded_unit(tracks)?];
+        if let (Some(stated), [Some(first), Some(second)]) = (stated, recorded)
+            && first == second
+            && first != stated
+        {
+            let problem = format_args!("and the tracks record lengths in {}, not {}", first.name(), stated.name());
+            return Err(events.refusal(problem));
         }
         let known = stated.or(recorded[0]).or(recorded[1]);
         let [events, tracks] = recorded.map(|unit| unit.or(known).unwrap_or(LengthUnit::Cm));

@@ -12,7 +12,7 @@ use ferreco_core::EnergyUnit;
 use serde::Serialize;
 pub use tolerance::{Options, Tolerance};
 
-use crate::units::recorded_length_unit;
+use ferreco::inspection::recorded_unit;
 use ferreco::{Error, Kind, Progress, Result, Table};
 use ferreco_io::files::{self, Batches};
 use ferreco_io::metadata::ENERGY_UNIT_KEY;
@@ -108,7 +108,7 @@ impl Comparison {
             return Err(Error::usage("one result is in MeV, and the other in GeV"));
         }
         if kind == Kind::Tracks
-            && let [Some(first), Some(second)] = [recorded_length_unit(tables[0])?, recorded_length_unit(tables[1])?]
+            && let [Some(first), Some(second)] = [recorded_unit(tables[0])?, recorded_unit(tables[1])?]
             && first != second
         {
             return Err(Error::usage("one result is in cm, and the other in mm"));

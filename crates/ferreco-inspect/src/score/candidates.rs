@@ -1,7 +1,6 @@
 //! The tracks of a result, checked against the event that they were found in.
 
 use super::PARAMETERS;
-use crate::units::cm_in;
 use ferreco::{Invalid, Result, Table};
 use ferreco_core::Jagged;
 use ferreco_io::table::{NestedLists, OptionalLists, flatten, words};
@@ -102,12 +101,12 @@ impl CandidateColumns {
             let values = column.row(row)?;
             check(name, values.map(<[_]>::len))?;
             let is_length = name.starts_with("dxy") || name.starts_with("dz");
-            fitted.push((values, if is_length { cm_in(self.unit) as f32 } else { 1.0 }));
+            fitted.push((values, if is_length { self.unit.per_cm() as f32 } else { 1.0 }));
         }
         let candidate = |track: usize| {
             let unknown = |name| Invalid::entry("type", track, name, "is not pT5, pT3, T5 or pLS");
             let kind = *kinds.map_or(Ok(&TrackType::T5), |kinds| kinds[track].as_ref().map_err(unknown))?;
-            let value = |column: usize| fitted[column].0.map(|values| values[track] * fitted[column].1);
+            let value = |column: usize| fitted[column].0.map(|values| values[track] / fitted[column].1);
             Ok(Candidate {
                 kind,
                 seed: checked_seed(track, kind, seeds.map_or(-1, |seeds| seeds[track]), seed_count)?,

@@ -3,10 +3,10 @@
 use ferreco::inspection::{FIELD, Input, check_field, one_in_each_row, recorded_field};
 use ferreco::{Result, Settings, Table};
 use ferreco_core::GEV_PER_TESLA_CM;
-use ferreco_track::{Config, Event};
+use ferreco_track::{Config, Event, LengthUnit};
 
 use super::{Cuts, Definitions};
-use crate::units::{Units, cm_in};
+use crate::units::Units;
 
 const BEAM_SPOT: [&str; 3] = ["bsp_x", "bsp_y", "bsp_z"];
 
@@ -31,10 +31,11 @@ impl Frame {
             known => known,
         };
         let configured: [f64; 3] = configuration.get("beam_spot")?.unwrap_or_default();
-        let mut beam_spots = vec![configured.map(|length| length * cm_in(units.tracks)); events.rows()];
+        let unit_of_keys = configuration.get("length_unit")?.unwrap_or(LengthUnit::Cm);
+        let mut beam_spots = vec![configured.map(|length| length / unit_of_keys.per_cm()); events.rows()];
         for (axis, name) in BEAM_SPOT.into_iter().enumerate().filter(|(_, name)| events.has(name)) {
             for (spot, length) in beam_spots.iter_mut().zip(one_in_each_row::<f64>(events, name)?) {
-                spot[axis] = length * cm_in(units.events);
+                spot[axis] = length / units.events.per_cm();
             }
         }
         Ok(Self { units, gev_per_cm: field.map(|field| field * GEV_PER_TESLA_CM), beam_spots })

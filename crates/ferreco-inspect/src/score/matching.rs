@@ -6,7 +6,7 @@ use super::Definitions;
 use super::candidates::Candidate;
 use super::frame::Frame;
 use super::truth::Particle;
-use crate::units::{Units, cm_in};
+use crate::units::Units;
 use ferreco::{Invalid, Result, Table};
 use ferreco_io::table::{Lists, NestedLists, OptionalLists};
 
@@ -109,7 +109,7 @@ impl Matching {
             })
         };
         let seeds = events.has("see_hitIdx").then(seeds).transpose()?;
-        let definitions = Definitions::of(events);
+        let definitions = Definitions::of(events)?;
         let is_cms = definitions == Definitions::Cms;
         Ok(Self {
             definitions,
@@ -305,7 +305,7 @@ impl Event<'_> {
             let span = candidate.spanning_hits(self.position);
             span.map(|hits| (hits, [0, 1, 2].map(|axis| hits[2][axis] - hits[0][axis])))
         };
-        let gev_per_length = frame.gev_per_cm.map_or(f64::NAN, f64::abs) * cm_in(frame.units.events);
+        let gev_per_length = frame.gev_per_cm.map_or(f64::NAN, f64::abs) / frame.units.events.per_cm();
         let of_hits =
             circle_and_direction.map(|([a, b, c], direction)| (gev_per_length * circumradius(a, b, c), eta(direction)));
         match (of_seed, of_hits) {

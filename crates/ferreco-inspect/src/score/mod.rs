@@ -14,7 +14,6 @@ mod truth;
 
 use std::path::Path;
 
-pub use crate::units::name_of;
 use arrow_array::RecordBatch;
 use candidates::CandidateColumns;
 pub use candidates::TrackType;
@@ -43,7 +42,7 @@ pub fn inputs() -> Vec<&'static str> {
 /// Scores a batch of `tracks`, which has a row for each of the `events`. Also gives the match of each track and of
 /// each particle, in a table whose `event` column counts from `first_event`.
 pub fn score(events: &Table, tracks: &Table, first_event: u64, cuts: &Cuts) -> Result<(Score, RecordBatch)> {
-    let selection = cuts.selection(Definitions::of(events))?;
+    let selection = cuts.selection(Definitions::of(events)?)?;
     if events.rows() != tracks.rows() {
         let problem = format!("there are {} events, but {} rows of tracks", events.rows(), tracks.rows());
         return Err(Error::usage(problem));

@@ -29,7 +29,7 @@ pub(crate) struct Origin<'a> {
 impl<'a> Origin<'a> {
     pub fn new(events: &'a Table, tracks: &'a Table) -> Result<Self> {
         check_numbers(tracks, events)?;
-        let names = Definitions::of(events).position().into_iter().chain(SEED_MOMENTUM);
+        let names = Definitions::of(events)?.position().into_iter().chain(SEED_MOMENTUM);
         Ok(Self {
             events,
             tracks,

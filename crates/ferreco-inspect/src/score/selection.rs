@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::matching::TrackMatch;
 use super::truth::Particle;
+use ferreco::inspection::hit_names;
 use ferreco::{Error, Result, Table};
 use ferreco_track::{HitNames, LengthUnit};
 
@@ -22,12 +23,8 @@ pub enum Definitions {
 }
 
 impl Definitions {
-    pub(crate) fn of(events: &Table) -> Self {
-        if events.has(HitNames::CMS.position[0]) && !events.has(HitNames::ANY.position[0]) {
-            Self::Cms
-        } else {
-            Self::Hits
-        }
+    pub(crate) fn of(events: &Table) -> Result<Self> {
+        Ok(if hit_names(events)? == HitNames::CMS { Self::Cms } else { Self::Hits })
     }
 
     /// The columns with the positions of the hits that tracks list.

@@ -6,7 +6,6 @@ use ferreco::{Invalid, Result, Table};
 use ferreco_io::table::{Lists, Number, OptionalLists};
 
 use super::frame::Frame;
-use crate::units::cm_in;
 
 #[rustfmt::skip]
 pub(super) const INPUTS: &[&str] = &[
@@ -80,7 +79,7 @@ impl TruthColumns {
         let pdg_id = optional("sim_pdgId", &self.pdg_id, row, count)?;
         let collision = optional("sim_event", &self.collision, row, count)?;
         let crossing = optional("sim_bunchCrossing", &self.crossing, row, count)?;
-        let in_cm = |length: f64| length * cm_in(frame.units.events);
+        let in_cm = |length: f64| length / frame.units.events.per_cm();
         let particle = |(i, origin): (usize, [f64; 3])| {
             let origin @ [x, y, z] = origin.map(in_cm);
             let from_beam_spot = [0, 1, 2].map(|axis| origin[axis] - frame.beam_spots[row][axis]);

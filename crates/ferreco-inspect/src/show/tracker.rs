@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use ferreco_io::metadata::CONFIG_KEY;
+use ferreco_track::LengthUnit;
 use ferreco_track::geometry::Sensor;
 use serde::Serialize;
 
@@ -9,9 +11,9 @@ use super::{finite, rounded, values, vectors};
 use crate::score::Definitions;
 use crate::score::candidates::CandidateColumns;
 use crate::score::origin::Origin;
-use crate::units::{Units, cm_in, name_of};
-use ferreco::inspection::bare_tracker;
-use ferreco::{Geometry, Result, Table};
+use crate::units::Units;
+use ferreco::inspection::bare_tracker_in;
+use ferreco::{Geometry, Result, Settings, Table};
 
 #[rustfmt::skip]
 pub(super) const INPUTS: &[&str] = &[
@@ -46,9 +48,9 @@ struct Track {
 
 impl Scene {
     pub fn new(result: &Table, events: &Table, row: usize, geometry: Option<&Geometry>) -> Result<Self> {
-        let hits = vectors(events, Definitions::of(events).position(), row, finite)?;
+        let hits = vectors(events, Definitions::of(events)?.position(), row, finite)?;
         let units = Units::new(events, result, None)?;
-        let cm_in_unit = cm_in(units.events) as f32;
+        let per_cm = units.events.per_cm() as f32;
         let seeds = seed_points(events, row)?;
         let columns = CandidateColumns::new(result, units.tracks)?;
         let found = columns.row(row, hits.len(), seeds.len()).map_err(|fault| result.blame_event(row, fault))?;
@@ -58,14 +60,22 @@ impl Scene {
             seed: track.seed.map(|seed| seeds[seed].clone()).unwrap_or_default(),
             hits: track.hits.to_vec(),
         });
-        let detector = geometry.map(bare_tracker).transpose()?;
+        let unit_of_sensors = usual_unit(result)?.unwrap_or(units.events);
+        let detector = geometry.map(|geometry| bare_tracker_in(geometry, unit_of_sensors)).transpose()?;
         Ok(Self {
-            unit: name_of(units.events),
-            hits: hits.as_flattened().iter().map(|&length| rounded(length, STEPS_PER_CM * cm_in_unit)).collect(),
+            unit: units.events.name(),
+            hits: hits.as_flattened().iter().map(|&length| rounded(length, STEPS_PER_CM / per_cm)).collect(),
             tracks: tracks.collect(),
-            outlines: outlines(detector.as_ref().map_or(&[], |detector| &detector.sensors), cm_in_unit),
+            outlines: outlines(detector.as_ref().map_or(&[], |detector| &detector.sensors), per_cm),
         })
     }
+}
+
+/// The unit in which a run of ours took the tables that record none.
+fn usual_unit(result: &Table) -> Result<Option<LengthUnit>> {
+    let schema = result.batch.schema_ref();
+    let stated = Settings::recorded(schema)?.get("length_unit")?;
+    Ok(stated.or(schema.metadata().contains_key(CONFIG_KEY).then_some(LengthUnit::Cm)))
 }
 
 fn seed_points(events: &Table, row: usize) -> Result<Vec<Vec<Point>>> {
@@ -96,7 +106,7 @@ fn seed_points(events: &Table, row: usize) -> Result<Vec<Vec<Point>>> {
 }
 
 /// Seen along the beam only the barrel is drawn, as the disks would cover it. A trapezoid shows its wider end.
-fn outlines(sensors: &[Sensor], cm_in_unit: f32) -> [Vec<[f32; 4]>; 2] {
+fn outlines(sensors: &[Sensor], per_cm: f32) -> [Vec<[f32; 4]>; 2] {
     // The ends of its two middle lines, of which the first runs more round the beam.
     let lines = |sensor: &Sensor| {
         let [x, y, _] = sensor.centre;
@@ -109,12 +119,12 @@ fn outlines(sensors: &[Sensor], cm_in_unit: f32) -> [Vec<[f32; 4]>; 2] {
     let along_beam = barrel.map(|sensor| lines(sensor)[0]).map(|[a, b]| [a[0], a[1], b[0], b[1]]);
     let from_side = sensors.iter().map(|sensor| lines(sensor)[1]);
     let from_side = from_side.map(|[a, b]| [a[2], a[0].hypot(a[1]), b[2], b[0].hypot(b[1])]);
-    [distinct(along_beam, cm_in_unit), distinct(from_side, cm_in_unit)]
+    [distinct(along_beam, per_cm), distinct(from_side, per_cm)]
 }
 
 /// The lines that differ by 0.1 mm or more, from cm to the page's unit.
-fn distinct(lines: impl Iterator<Item = [f32; 4]>, cm_in_unit: f32) -> Vec<[f32; 4]> {
+fn distinct(lines: impl Iterator<Item = [f32; 4]>, per_cm: f32) -> Vec<[f32; 4]> {
     let tenths_of_mm =
         BTreeSet::from_iter(lines.map(|line| line.map(|coordinate| (100.0 * coordinate).round() as i32)));
-    tenths_of_mm.into_iter().map(|line| line.map(|coordinate| coordinate as f32 / (100.0 * cm_in_unit))).collect()
+    tenths_of_mm.into_iter().map(|line| line.map(|coordinate| coordinate as f32 * per_cm / 100.0)).collect()
 }
