@@ -39,6 +39,7 @@ struct SharedChunk {
 }
 
 /// The right to some consecutive rows, which its holder decodes.
+#[derive(Clone)]
 pub struct Ticket {
     file: Arc<PathBuf>,
     first_row: u64,

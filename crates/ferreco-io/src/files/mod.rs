@@ -169,8 +169,24 @@ fn open_any_version(path: &Path) -> Result<Box<dyn TableFile>> {
     }
 }
 
+/// The names of a file's columns, where they can be had at little cost: not for ROOT, nor for text under a title.
+pub fn glance_at_names(path: &Path) -> Result<Vec<String>> {
+    match Format::of_name(path) {
+        Some(Format::Root) => Ok(Vec::new()),
+        _ if csv::is_csv_name(path) => csv::leading_names(path),
+        _ => Ok(open(path)?.schema().fields().iter().map(|field| field.name().clone()).collect()),
+    }
+}
+
 /// Reads all the rows of a file at once.
 pub fn read_table(path: &Path, columns: Columns, renames: &Renames) -> Result<Table> {
+    let table = |batch| Table { batch, file: Some(Arc::new(path.to_owned())), first_row: 0, renames: renames.clone() };
+    if csv::is_csv_name(path) {
+        let stamp = Stamp::of(path);
+        if let Some(batch) = csv::read_plain(path, columns, renames) {
+            return stamp.check().map(|()| table(batch));
+        }
+    }
     let file = open(path)?;
     let columns = columns.indices(&file.schema(), renames);
     let rows = file.rows();
@@ -183,8 +199,7 @@ pub fn read_table(path: &Path, columns: Columns, renames: &Renames) -> Result<Ta
         damage::MOST_VALUES_AT_ONCE,
     )?;
     let parts = file.chunks(columns, 0..rows, rows as usize).map(|chunk| (chunk.load)()).collect::<Result<_>>()?;
-    let batch = join(path, schema, parts)?;
-    Ok(Table { batch, file: Some(Arc::new(path.to_owned())), first_row: 0, renames: renames.clone() })
+    join(path, schema, parts).map(table)
 }
 
 /// Which rows of its input a result was made from, if it is one of ours and has any.

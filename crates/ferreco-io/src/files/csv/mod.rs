@@ -4,11 +4,11 @@
 //! and no list in a field, and its option for comments drops rows of data.
 
 mod dialect;
+mod plain;
 mod records;
+mod text;
 mod value;
 
-use std::fs::File;
-use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,7 +16,9 @@ use std::sync::Arc;
 use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::{Fields, Schema, SchemaRef};
 use dialect::Dialect;
+pub(super) use plain::read_plain;
 use records::{Record, SPACES};
+use text::Text;
 use value::{Census, Column, Value, ambiguous_marks};
 
 use super::{Chunk, Chunks, TableFile, decode, overlaps, projected};
@@ -27,10 +29,13 @@ const BLOCK_ROWS: u64 = 1 << 14;
 const BLOCK_BYTES: u64 = 1 << 22;
 /// The header lies within this many first bytes.
 const START_BYTES: u64 = 1 << 20;
+/// That of a file which a program wrote lies within these.
+const GLANCE_BYTES: u64 = 1 << 12;
 const MOST_COLUMNS: usize = 4096;
 
 struct Reader {
     path: PathBuf,
+    text: Text,
     dialect: Dialect,
     schema: SchemaRef,
     /// Where each column stands in a record. Those without a name are left out.
@@ -40,24 +45,30 @@ struct Reader {
 }
 
 pub(super) fn is_csv_name(path: &Path) -> bool {
+    let path = if text::is_gzip_name(path) { path.with_extension("") } else { path.to_owned() };
     path.extension()
         .is_some_and(|ending| ["csv", "tsv", "txt", "dat"].iter().any(|ours| ending.eq_ignore_ascii_case(ours)))
 }
 
 pub(super) fn open(path: &Path) -> Result<Box<dyn TableFile>> {
-    let open = || File::open(path).map_err(|error| Error::io(path, error));
-    let mut start = Vec::new();
-    open()?.take(START_BYTES).read_to_end(&mut start).map_err(|error| Error::io(path, error))?;
+    let start = text::start(path, START_BYTES)?;
     if start.contains(&0) {
         return Err(Error::file(path, "is UTF-16 or not text at all; save it as CSV in UTF-8"));
     }
     let dialect = Dialect::of(&start).ok_or_else(|| Error::file(path, "has no line that names its columns"))?;
-    Ok(Box::new(Reader::scan(path, dialect, open()?).map_err(|problem| Error::file(path, problem))?))
+    Ok(Box::new(Reader::scan(path, dialect, Text::open(path)?).map_err(|problem| Error::file(path, problem))?))
+}
+
+/// The names in a header that stands at the very start of a file, without a pass over its rows.
+pub(super) fn leading_names(path: &Path) -> Result<Vec<String>> {
+    let start = text::start(path, GLANCE_BYTES)?;
+    let first_line = start.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
+    Ok(Dialect::of(first_line).map(|dialect| dialect.names).unwrap_or_default())
 }
 
 impl Reader {
-    fn scan(path: &Path, dialect: Dialect, file: File) -> Result<Self, Box<dyn std::error::Error>> {
-        let mut records = dialect.records(BufReader::new(file));
+    fn scan(path: &Path, dialect: Dialect, text: Text) -> Result<Self, Box<dyn std::error::Error>> {
+        let mut records = dialect.records(text.from(0)?);
         (0..dialect.before_rows).try_for_each(|_| records.read().map(drop))?;
         let names = &dialect.names;
         let indices = named_indices(names)?;
@@ -79,17 +90,16 @@ impl Reader {
                 _ => blocks.push((byte, 1)),
             }
         }
+        drop(records);
         let marks = ambiguous_marks(&censuses, matches!(dialect.delimiter, b',' | SPACES));
         let fields: Fields =
             censuses.iter().zip(&indices).map(|(census, &index)| census.field(&names[index], marks)).collect();
-        Ok(Self { path: path.to_owned(), dialect, schema: Arc::new(Schema::new(fields)), indices, blocks })
+        Ok(Self { path: path.to_owned(), text, dialect, schema: Arc::new(Schema::new(fields)), indices, blocks })
     }
 
     fn load(&self, block: usize, rows: Range<usize>, columns: &[usize]) -> Result<RecordBatch> {
         decode(&self.path, || {
-            let mut file = File::open(&self.path)?;
-            file.seek(SeekFrom::Start(self.blocks[block].0))?;
-            let mut records = self.dialect.records(BufReader::new(file));
+            let mut records = self.dialect.records(self.text.from(self.blocks[block].0)?);
             let schema = projected(&self.schema, columns);
             let mut filled = Vec::from_iter(schema.fields().iter().map(|field| Column::new(field.data_type())));
             for row in 0..rows.end {
