@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 from ferreco._native import __version__
 
-__all__ = ["Algorithm", "Pf", "Topo", "Tracks", "__version__", "distribute", "match", "read", "score"]
+__all__ = ["Algorithm", "Pf", "Topo", "Tracks", "__version__", "distribute", "match", "read", "read_events", "score"]
 
 if TYPE_CHECKING:
-    from ferreco._api import Algorithm, Pf, Topo, Tracks, distribute, match, read, score
+    from ferreco._api import Algorithm, Pf, Topo, Tracks, distribute, match, read, read_events, score
 else:
 
     def __getattr__(name: str) -> Any:

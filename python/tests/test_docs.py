@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -18,6 +19,8 @@ def examples(page):
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
+    if page.name == "tracks-from-hits.md":
+        shutil.copytree(ROOT / "python/tests/data/layouts", tmp_path, dirs_exist_ok=True)
     # One Python script, so that later examples can use the names of earlier ones.
     script = "import subprocess as _subprocess\n" + "".join(
         code if language == "python" else f"_subprocess.run(['bash', '-euo', 'pipefail', '-c', {code!r}], check=True)\n"

@@ -4,6 +4,7 @@ mod algorithm;
 mod columns;
 mod command;
 mod errors;
+mod events;
 mod root;
 mod score;
 mod waiting;
@@ -24,6 +25,8 @@ mod _native {
     use super::command::main;
     #[pymodule_export]
     use super::errors::needs_force;
+    #[pymodule_export]
+    use super::events::read_events;
     #[pymodule_export]
     use super::root::{split_tree, without_secrets};
     #[pymodule_export]

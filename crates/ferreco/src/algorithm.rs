@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use arrow_schema::Schema;
 use ferreco_io::metadata::{
     ALGORITHM_KEY, CONFIG_KEY, ENERGY_UNIT_KEY, FORMAT_VERSION, FORMAT_VERSION_KEY, LENGTH_UNIT_KEY,
 };
 
+use crate::tracks::layouts::Planes;
 use crate::{Counts, EnergyUnit, Events, Output, Renames, Result, Settings};
 
 /// Where the result of a batch says that its events called for another selection than the configured one.
@@ -95,6 +97,8 @@ pub struct Description {
     pub renames: Renames,
     /// Our names for those of them that the geometry has. The events must have the others.
     pub(crate) renamed_in_geometry: Vec<String>,
+    /// A tracker's sensors, for [`Job::planes`](crate::Job::planes).
+    pub(crate) planes: Option<Arc<Planes>>,
 }
 
 impl Description {
@@ -112,6 +116,7 @@ impl Description {
             files: Vec::new(),
             renames: Renames::default(),
             renamed_in_geometry: Vec::new(),
+            planes: None,
         }
     }
 

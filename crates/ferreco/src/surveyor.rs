@@ -15,7 +15,8 @@ impl Survey {
         // A file of settings may be a result's, which also has names for the events' columns.
         let is_given = |ours: &str| file_renames.theirs(ours) != geometry.renames().theirs(ours);
         geometry.find_renamed(&cells::Config::split(settings)?.0.cells.join, is_given)?;
-        let is_tracker = geometry.folder().is_some() || geometry.header()?.has("detId");
+        let is_tracker =
+            geometry.folder().is_some() || tracks::layouts::is_detectors(geometry) || geometry.header()?.has("detId");
         if is_tracker {
             tracks::survey(geometry, &settings.into_config(geometry)?)
         } else {

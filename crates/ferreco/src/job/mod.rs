@@ -14,7 +14,10 @@ use arrow_schema::{FieldRef, Schema, SchemaRef};
 pub(crate) use source::Source;
 
 use crate::seed_tally::SeedTally;
-use crate::{Algorithm, Counts, Device, Error, Events, Geometry, Kind, Reconstructed, Result, Settings, reconstruct};
+use crate::tracks::layouts::Planes;
+use crate::{
+    Algorithm, Counts, Description, Device, Error, Events, Geometry, Kind, Reconstructed, Result, Settings, reconstruct,
+};
 use ferreco_io::files::{Chore, Columns, TableWriter, Target, split_tree};
 use ferreco_io::labels::with_labels;
 use ferreco_io::table::Renames;
@@ -40,6 +43,9 @@ pub struct Job {
     pub labels: [bool; 3],
     /// Whether a bad event gives an empty row with a `skip_reason`, instead of an error.
     pub skip_bad_events: bool,
+    /// The sensors that place hits which a file gives in their own coordinates. [`Self::for_algorithm`] fills it.
+    #[doc(hidden)]
+    pub planes: Option<Arc<Planes>>,
 }
 
 /// Is told how many events are done, out of how many, and may stop the run.
@@ -72,7 +78,8 @@ impl Job {
     /// The same job, with the names that an algorithm's configuration gives the columns under its own.
     #[must_use]
     pub fn for_algorithm(&self, algorithm: &dyn Algorithm) -> Self {
-        Self { renames: algorithm.description().renames.overlaid(&self.renames), ..self.clone() }
+        let Description { renames, planes, .. } = algorithm.description();
+        Self { renames: renames.overlaid(&self.renames), planes: planes.clone(), ..self.clone() }
     }
 
     /// The indices in `schema` of the columns that are read for an algorithm with these `inputs`.

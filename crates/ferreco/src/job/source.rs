@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::Job;
+use crate::tracks::layouts;
 use crate::{Error, Events, Result};
 use ferreco_io::files::{self, Batches, Columns, Stamp, TableFile, Ticket};
 use ferreco_io::labels::{labels_in, with_labels};
@@ -45,6 +46,12 @@ impl Pending {
     }
 }
 
+impl Job {
+    fn open(&self, path: &Path, columns: &[&str]) -> Result<Box<dyn TableFile>> {
+        layouts::open_events(path, columns, &self.renames, self.planes.as_ref())
+    }
+}
+
 impl<'a> Source<'a> {
     /// Looks at every file first, so that a missing one stops the run before any work is done.
     pub fn new(job: &'a Job, columns: &[&'a str]) -> Result<Self> {
@@ -57,7 +64,7 @@ impl<'a> Source<'a> {
         let mut opened = None;
         for path in &job.inputs {
             let stamp = Stamp::of(path);
-            let file = files::open_events(path, Columns::Named(&read), &job.renames)?;
+            let file = job.open(path, &read)?;
             let schema = file.schema();
             let has = labels_in(&schema, &job.renames);
             labels = std::array::from_fn(|label| labels[label] | has[label]);
@@ -99,7 +106,7 @@ impl<'a> Source<'a> {
             finished => {
                 let Some((path, stamp, rows)) = self.unopened.pop_front() else { return Ok(None) };
                 let columns = Columns::Named(&self.columns);
-                let file = self.opened.take().map_or_else(|| files::open_events(path, columns, &self.job.renames), Ok);
+                let file = self.opened.take().map_or_else(|| self.job.open(path, &self.columns), Ok);
                 let file = stamp.check().and(file)?;
                 finished.insert(Batches::new(
                     file,

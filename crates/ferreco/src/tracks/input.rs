@@ -161,6 +161,10 @@ impl Input {
         })
     }
 
+    pub(super) fn has_hit_errors(&self) -> bool {
+        self.hit_errors.is_some()
+    }
+
     pub(super) fn has_seeds(&self) -> bool {
         self.seeds.is_some()
     }

@@ -1,7 +1,7 @@
 //! Tables that a key of the configuration names, or spells out.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, StringArray};
@@ -27,13 +27,15 @@ pub enum TableSource {
 pub struct Tables {
     /// Thin cylinders and disks of material.
     pub passive_material: Option<TableSource>,
+    /// The JSON file of ACTS's digitization, for the pitches that its `detectors.csv` lacks.
+    pub digitization: Option<PathBuf>,
     /// By the name of a file: the copy to read in its place. See [`Settings::with_copy`].
     #[serde(skip)]
     copies: BTreeMap<PathBuf, PathBuf>,
 }
 
 impl Tables {
-    pub(super) const KEYS: [&str; 1] = ["passive_material"];
+    pub(super) const KEYS: [&str; 2] = ["passive_material", "digitization"];
 
     /// Those that some settings give, and the rest of the settings.
     pub fn split(settings: &Settings) -> Result<(Self, Settings)> {
@@ -43,10 +45,16 @@ impl Tables {
 
     /// The files, as they were named.
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.passive_material].into_iter().filter_map(|source| match source {
+        let tables = [&self.passive_material].into_iter().filter_map(|source| match source {
             Some(TableSource::File(named)) => Some(named),
             _ => None,
-        })
+        });
+        tables.chain(&self.digitization)
+    }
+
+    /// Where a file that a key names is to be read.
+    pub(super) fn location<'a>(&'a self, named: &'a PathBuf) -> &'a Path {
+        self.copies.get(named).unwrap_or(named)
     }
 
     /// A configuration with these keys too. In TOML a plain key must come before the sections, and a table after them.
@@ -59,9 +67,7 @@ impl Tables {
     /// The table of a `key`, with at least those of the `wanted` columns that it has.
     pub(super) fn read(&self, key: &str, source: &TableSource, wanted: &[&str]) -> Result<Table> {
         match source {
-            TableSource::File(named) => {
-                read_table(self.copies.get(named).unwrap_or(named), Columns::Named(wanted), &Renames::default())
-            }
+            TableSource::File(named) => read_table(self.location(named), Columns::Named(wanted), &Renames::default()),
             // Messages name the key where they would name a file.
             TableSource::Columns(entries) => {
                 Ok(Table { file: Some(Arc::new(key.into())), ..spelt_out(key, entries, wanted)?.into() })

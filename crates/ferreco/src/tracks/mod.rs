@@ -8,6 +8,7 @@ pub(crate) mod given;
 mod ids;
 pub(crate) mod input;
 mod keyed;
+pub(crate) mod layouts;
 mod passive;
 mod records;
 mod sensors;
@@ -97,6 +98,7 @@ pub(crate) struct Adapter {
     fitter: OnceLock<Runner>,
     gpu: Option<Gpu>,
     states_selection: bool,
+    has_pitches: bool,
     assumed: Assumed,
     units: Units,
     ranks: Ranks,
@@ -104,7 +106,7 @@ pub(crate) struct Adapter {
 
 impl Adapter {
     pub fn new(geometry: &Geometry, stated: &TracksConfig) -> Result<Self> {
-        let Setup { mut tracker, config, units, has_field, assumed, .. } = Setup::new(geometry, stated)?;
+        let Setup { mut tracker, config, units, has_field, has_pitches, assumed, .. } = Setup::new(geometry, stated)?;
         if !has_field {
             let problem = format_args!("the tracker is not CMS's, and its table does not record its `{FIELD}`");
             return Err(Error::usage(problem).advise("", Argument::key(FIELD, "TESLA")));
@@ -116,6 +118,7 @@ impl Adapter {
         description.assumptions.clone_from(&assumed.summary);
         description.assumptions_with_seeds.extend(assumed.summary_with_seeds());
         description.files.extend(stated.tables.files().cloned());
+        description.planes = Some(Arc::new(layouts::Planes::new(&tracker)));
         match geometry.folder() {
             Some(_) if has_own_maps => {}
             Some(_) => {
@@ -133,6 +136,7 @@ impl Adapter {
             fitter: OnceLock::new(),
             gpu: None,
             states_selection: stated.states(Assumption::Selection),
+            has_pitches,
             assumed,
             units,
         })
@@ -202,6 +206,12 @@ impl Algorithm for Adapter {
             events.records.insert(LENGTH_UNIT_KEY, unit.name());
         }
         let input = Input::read(&events.table, unit, &self.ranks)?;
+        if !self.has_pitches && !input.has_hit_errors() && events.table.rows() > 0 {
+            let problem = "gives its hits no errors, and the tracker has no `pitch_u` and `pitch_v` to take them from; \
+                           fill in those columns";
+            let case = "to take them from the JSON file of ACTS's digitization";
+            return Err(events.table.refusal(problem).advise(case, Argument::key("digitization", "FILE")));
+        }
         self.assumed.check_table(&events.table)?;
         let config = self.runner.finder.config();
         if input.has_seeds() && !config.seed_algos.is_empty() && config.seed_algos != Config::default().seed_algos {

@@ -25,6 +25,7 @@ pub struct Sensors<'a> {
     placed: Vec<PlacedSensor>,
     wide_ids: Vec<i128>,
     pub is_cms: bool,
+    pub has_pitches: bool,
 }
 
 impl<'a> Sensors<'a> {
@@ -36,7 +37,8 @@ impl<'a> Sensors<'a> {
             Some(Err(error)) if !table.has("layer") => return Err(error),
             _ => (named_sensors(table, &ids)?, false),
         };
-        let mut sensors = Self { table, unit, placed, wide_ids, is_cms };
+        let has_pitches = is_cms || table.has("pitch_u") || table.has("pitch_v");
+        let mut sensors = Self { table, unit, placed, wide_ids, is_cms, has_pitches };
         for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
             sensors.fill(name, true, |sensor| &mut sensor.centre[axis])?;
             sensors.fill(&format!("u{name}"), true, |sensor| &mut sensor.u[axis])?;
@@ -46,11 +48,15 @@ impl<'a> Sensors<'a> {
         let has_trapezoids = ENDS.iter().any(|name| table.has(name));
         sensors.fill("half_u", !is_cms && !has_trapezoids, |sensor| &mut sensor.half_u)?;
         sensors.fill("half_v", !is_cms, |sensor| &mut sensor.half_v)?;
-        sensors.fill("pitch_u", !is_cms, |sensor| &mut sensor.pitch_u)?;
-        sensors.fill("pitch_v", !is_cms, |sensor| &mut sensor.pitch_v)?;
+        sensors.fill("pitch_u", !is_cms && has_pitches, |sensor| &mut sensor.pitch_u)?;
+        sensors.fill("pitch_v", !is_cms && has_pitches, |sensor| &mut sensor.pitch_v)?;
         sensors.fill("material", false, |sensor| &mut sensor.material)?;
         if has_trapezoids {
             sensors.shape_trapezoids()?;
+        }
+        for PlacedSensor { sensor, .. } in sensors.placed.iter_mut().filter(|_| !has_pitches) {
+            sensor.pitch_u = 2.0 * sensor.half_u;
+            sensor.pitch_v = 2.0 * sensor.half_v;
         }
         Ok(sensors)
     }

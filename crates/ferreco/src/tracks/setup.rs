@@ -10,7 +10,7 @@ use super::assumed::{Assumed, recorded_field};
 use super::records::record;
 use super::sensors::{self, Sensors};
 use super::units::{LENGTH_UNIT, Units, converted, differing_length, recorded_unit, sign_of_millimetres, stating};
-use super::{Assumption, TracksConfig, folder, passive};
+use super::{Assumption, TracksConfig, folder, layouts, passive};
 use crate::{Error, Geometry, Result, Table};
 
 /// The luminous region of a tracker that says nothing of its own: 4.5 standard deviations of the LHC's longest, in cm.
@@ -91,6 +91,8 @@ pub struct Setup {
     pub units: Units,
     /// Whether the field is stated, recorded or CMS's. If not, that in `config` means nothing.
     pub has_field: bool,
+    /// Whether the sensors' pitches are known. If not, each sensor counts as one cell, and the hits must have errors.
+    pub has_pitches: bool,
     /// What a table of these sensors should record.
     pub records: BTreeMap<String, String>,
     pub assumed: Assumed,
@@ -102,11 +104,13 @@ impl Setup {
         if !stated.states(Assumption::PtMin) {
             config.pt_min = geometry.folder().and_then(folder::pt_min).unwrap_or(config.pt_min);
         }
-        let table = geometry.folder().is_none().then(|| geometry.table(&sensors::COLUMNS)).transpose()?;
+        let digitization = stated.tables.digitization.as_ref().map(|named| stated.tables.location(named));
+        let table = layouts::sensor_table(geometry, &sensors::COLUMNS, digitization)?;
         let of_tracker = table.as_ref().map_or(Ok(Some(Cm)), recorded_unit)?;
         let mut units = Units { stated: config.length_unit, of_tracker, changed_key: None };
         let sensors = table.as_ref().map(|table| Sensors::read(table, units.tracker())).transpose()?;
         let is_cms = sensors.as_ref().is_none_or(|sensors| sensors.is_cms);
+        let has_pitches = sensors.as_ref().is_none_or(|sensors| sensors.has_pitches);
         let has_passive_material = stated.tables.passive_material.is_some();
 
         let mut own = defaults(is_cms, has_passive_material);
@@ -161,6 +165,6 @@ impl Setup {
             steps: !stated.states(Assumption::SeedAlgos),
             summary: summary.into_iter().flatten().collect(),
         };
-        Ok(Self { tracker, config, units, has_field, records, assumed })
+        Ok(Self { tracker, config, units, has_field, has_pitches, records, assumed })
     }
 }

@@ -13,10 +13,10 @@ use super::sensors::ENDS;
 use super::setup::{Setup, add_maps};
 use super::units::in_unit;
 use crate::survey::{Survey, span};
-use crate::{Geometry, Nesting, Output, Result, numbers};
+use crate::{Geometry, Nesting, Output, Result, Table, numbers};
 
 pub(crate) fn survey(geometry: &Geometry, stated: &TracksConfig) -> Result<Survey> {
-    let Setup { mut tracker, config, has_field, records, units, .. } = Setup::new(geometry, stated)?;
+    let Setup { mut tracker, config, has_field, has_pitches, records, units, .. } = Setup::new(geometry, stated)?;
     let has_stacks = !tracker.modules.is_empty();
     let counts = [
         ("sensors", tracker.sensors.len()),
@@ -35,9 +35,13 @@ pub(crate) fn survey(geometry: &Geometry, stated: &TracksConfig) -> Result<Surve
         let what = if has_stacks { "field_tesla, which connections need" } else { "field_tesla" };
         totals.push((what, "not recorded".to_owned()));
     }
+    totals.extend((!has_pitches).then(|| ("pitches", "not known".to_owned())));
     let totals = aligned(&Vec::from_iter(totals.into_iter().map(|(what, value)| vec![what.to_owned(), value])));
     let unit = units.tracker();
     let mut table = table(&tracker, unit, has_field && has_stacks);
+    if !has_pitches {
+        table = Table::from(table).without(&["pitch_u", "pitch_v"]).batch;
+    }
     table.schema_metadata_mut().extend(records);
     let description = format!("{totals}\n{}", by_layer(&tracker, unit));
     Ok(Survey { description, faults: Vec::new(), table: Some(table) })
