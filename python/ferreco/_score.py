@@ -8,12 +8,19 @@ from typing import Any
 import awkward as ak
 
 from ferreco import _native
+from ferreco._algorithms import path_list
+from ferreco._events import events_table
 from ferreco._inputs import event_table, is_path, toml_text
 from ferreco._results import result_table
 
 
+def _are_files(events: Any) -> bool:
+    return is_path(events) or (isinstance(events, list | tuple) and all(map(is_path, events)))
+
+
 def _in_memory(events: Any, tracks: Any, given: dict[str, str]) -> tuple[Any, Any, dict[str, str]]:
-    events, tracks = (_native.read(table).arrow() if is_path(table) else table for table in (events, tracks))
+    events = events_table(events, None, truth=True, for_score=True) if _are_files(events) else events
+    tracks = _native.read(tracks).arrow() if is_path(tracks) else tracks
     result = _native.Table(result_table(tracks))
     truth = event_table(events, functools.partial(_native.score_inputs, result, given))
     return truth, (result.arrow(), {}), given
@@ -23,14 +30,15 @@ def score(events: Any, tracks: Any, *, columns: Mapping[str, str] | None = None,
     """Efficiency, fake rate, duplicate rate and resolutions, as `ferreco score --json` gives them.
 
     Args:
-        events: Simulated events with their truth, in memory or as the name of a file.
-        tracks: What `Tracks` or another program found in them, likewise. Two files are streamed.
+        events: Simulated events with their truth, in memory or as the names of one or more files.
+        tracks: What `Tracks` or another program found in them, in memory or in a file. Files alone are streamed.
         columns: Other names for the events' columns, as {ours: theirs}, beside those that the tracks record.
         **cuts: What counts: `pt_min`, `eta_max`, `hits_min`, and `radius_max` and `z_max` in cm; and the `field_tesla`
             and `length_unit`, where the tables record none.
     """
     given = dict(columns or {})
-    tables = (events, tracks, given) if is_path(events) and is_path(tracks) else _in_memory(events, tracks, given)
+    is_streamed = _are_files(events) and is_path(tracks)
+    tables = (path_list(events), tracks, given) if is_streamed else _in_memory(events, tracks, given)
     figures: dict[str, Any] = json.loads(_native.score(*tables, toml_text(cuts))[0])
     return figures
 

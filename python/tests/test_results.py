@@ -1,5 +1,7 @@
 """What a result carries, in both directions, and the words of errors."""
 
+from pathlib import Path
+
 import awkward as ak
 import ferreco
 import numpy as np
@@ -161,3 +163,15 @@ def test_another_programs_tracks_are_scored_in_memory():
     assert (in_mm["efficiency"]["n"], in_mm["hit_efficiency"]["n"], in_mm["trackml_score"]) == (1, 4, 0.57143)
     assert ferreco.score(ak.Array(events, attrs={"length_unit": "mm"}), tracks) == in_mm
     assert ferreco.score(events, tracks)["displaced_efficiency"]["n"] == 1
+
+
+def test_trackml_files_are_scored_by_name(tmp_path):
+    files = sorted(Path(__file__).parent.glob("data/layouts/train/*-hits.csv"))
+    events = ferreco.read_events(files, truth=True)
+    owners = events.hit_simTrkIdx.to_list()
+    hits = [[np.flatnonzero(np.equal(each, particle)).tolist() for particle in set(each) - {-1}] for each in owners]
+    pq.write_table(pa.table({"hits": hits}), tmp_path / "true.parquet")
+    figures = ferreco.score(files, tmp_path / "true.parquet", field_tesla=2)
+    assert (figures["events"], figures["trackml_score"], figures["fake_rate"]["n"]) == (2, 1.0, 0)
+    assert figures == ferreco.score(files, pa.table({"hits": hits}), field_tesla=2)
+    assert figures == ferreco.score(events, tmp_path / "true.parquet", field_tesla=2)

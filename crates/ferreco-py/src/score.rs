@@ -34,9 +34,9 @@ pub fn score(
     let py = events.py();
     let renames = Renames::from_iter(columns);
     let cuts = Settings::parse(cuts).and_then(|cuts| cuts.resolve(&Cuts::default())).map_err(raise)?;
-    let (score, matches) = if let (Ok(events), Ok(tracks)) = (events.extract::<PathBuf>(), tracks.extract::<PathBuf>())
-    {
-        let job = Job { renames, ..Job::new([events]) };
+    let files = (events.extract::<Vec<PathBuf>>(), tracks.extract::<PathBuf>());
+    let (score, matches) = if let (Ok(events), Ok(tracks)) = files {
+        let job = Job { renames, ..Job::new(events) };
         (interruptibly(py, |progress| score_files(&job, &tracks, &cuts, None, progress))?, None)
     } else {
         let tracks: ferreco::Table = batch(tracks)?.into();
