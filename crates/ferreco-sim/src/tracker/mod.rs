@@ -70,6 +70,7 @@ impl Tracker {
                 ("fit.services_per_cm", SERVICES_PER_CM.to_string()),
                 ("fit.inner_material_per_cm", "0.003".to_owned()),
                 ("luminous_half_length", "15.0".to_owned()),
+                ("unit_of_keys", "cm".to_owned()),
             ];
             return recording(output, records);
         }
@@ -78,12 +79,13 @@ impl Tracker {
             .real("half_u_at_low_v", |sensor| sensor.low_half_width)
             .real("half_u_at_high_v", |sensor| sensor.design.half_width);
         let records = [
-            ("field_tesla", FIELD_TESLA),
-            ("luminous_half_length", LUMINOUS_HALF_LENGTH),
-            ("fit.services_per_cm", SERVICES_PER_CM),
-            ("fit.inner_material_per_cm", SERVICES_PER_CM),
+            ("field_tesla", FIELD_TESLA.to_string()),
+            ("fit.services_per_cm", SERVICES_PER_CM.to_string()),
+            ("fit.inner_material_per_cm", SERVICES_PER_CM.to_string()),
+            ("luminous_half_length", LUMINOUS_HALF_LENGTH.to_string()),
+            ("unit_of_keys", "cm".to_owned()),
         ];
-        recording(output, records.map(|(key, value)| (key, value.to_string())))
+        recording(output, records)
     }
 
     pub fn event(&self, particles: &[Particle], random: &mut Random) -> RecordBatch {
