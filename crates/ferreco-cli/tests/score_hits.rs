@@ -206,3 +206,14 @@ fn tracks_without_seeds_are_compared_by_their_hits() {
     let in_units = ["cm", "mm"].map(|unit| ours.clone().recording("length_unit", unit));
     assert!(compare(in_units, "").stderr(2).contains("in mm"));
 }
+
+#[test]
+fn poor_tracks_are_scored_and_those_of_other_events_refused() {
+    // The hits lie along x, and a track with an azimuth of 3 points the other way.
+    let backwards = |count: usize| {
+        let tracks = File::of_tracks(&[&[0, 1, 2, 3, 4][..]; 10]).with("pt", [2.0f32; 10]).with("eta", [0.0f32; 10]);
+        score(event(1.0), tracks.with("phi", (0..10).map(|track| 3.0 * f32::from(track < count))), "")
+    };
+    backwards(9).stdout(0);
+    assert!(backwards(10).stderr(1).contains("10 of 10 tracks have hits or seeds that point elsewhere"));
+}

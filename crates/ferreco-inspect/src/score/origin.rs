@@ -17,11 +17,15 @@ const MOST_ETA: f64 = 0.5;
 const LEAST_HITS: usize = 5;
 /// Fewer tracks that do not fit may just be fakes.
 const LEAST_MISFITS: usize = 4;
+/// The tenths of an event's tracks that may not fit, under each of the [`Definitions`]. A finder from hits alone
+/// may be so poor that most have a stray hit, but among other events' hits nearly all do.
+const MOST_TENTHS: [usize; 2] = [5, 9];
 
 /// The columns by which a result and its events can be compared.
 pub(crate) struct Origin<'a> {
     events: &'a Table,
     tracks: &'a Table,
+    definitions: Definitions,
     seed_counts: Option<Vec<Vec<u64>>>,
     columns: Vec<OptionalLists<f32>>,
 }
@@ -29,10 +33,12 @@ pub(crate) struct Origin<'a> {
 impl<'a> Origin<'a> {
     pub fn new(events: &'a Table, tracks: &'a Table) -> Result<Self> {
         check_numbers(tracks, events)?;
-        let names = Definitions::of(events)?.position().into_iter().chain(SEED_MOMENTUM);
+        let definitions = Definitions::of(events)?;
+        let names = definitions.position().into_iter().chain(SEED_MOMENTUM);
         Ok(Self {
             events,
             tracks,
+            definitions,
             seed_counts: SEED_COUNTS.into_iter().map(|name| one_in_each_row(tracks, name).ok()).collect(),
             columns: names.map(|name| events.optional_lists(name)).collect::<Result<_>>()?,
         })
@@ -54,7 +60,7 @@ impl<'a> Origin<'a> {
             return refuse("n_pls", format!("and the skipped seeds make {counted}, but the event has {}", seeds.len()));
         }
         let misfits = candidates.iter().filter(|track| is_misfit(track, positions, momenta)).count();
-        if misfits >= LEAST_MISFITS && 2 * misfits > candidates.len() {
+        if misfits >= LEAST_MISFITS && 10 * misfits > MOST_TENTHS[self.definitions as usize] * candidates.len() {
             let count = candidates.len();
             return refuse("hits", format!("{misfits} of {count} tracks have hits or seeds that point elsewhere"));
         }
