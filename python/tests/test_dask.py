@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import shower
-from conftest import same
+from conftest import ROOT, same
 from distributed import Client, LocalCluster
 from ferreco import _dask
 from test_root import write
@@ -153,3 +153,12 @@ def test_the_commands_errors_name_options(client, tracks, tmp_path):
     assert "give --column ph2_x=THAT_NAME" in tracks.run(bad, output=tmp_path / "parts", more=more, status=1).stderr
     tracks.run(tracks.events, output=tmp_path / "parts", more=more)
     assert "give --force" in tracks.run(bad, output=tmp_path / "parts", more=more, status=1).stderr
+
+
+def test_acts_measurements_are_placed_on_the_workers(client, tmp_path):
+    folder = ROOT / "python/tests/data/layouts/acts"
+    algorithm = ferreco.Tracks(folder / "detectors.csv", field_tesla=2, digitization=folder / "digitization.json")
+    inputs = [*sorted(folder.glob("*-measurements.csv")), *folder.glob("simhits/*")]
+    ferreco.distribute(algorithm, inputs, tmp_path / "parts", client)
+    assert algorithm.run(inputs, tmp_path / "alone.parquet")["events"] == 4
+    assert same(pq.read_table(tmp_path / "parts"), pq.read_table(tmp_path / "alone.parquet"))

@@ -1,8 +1,7 @@
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use ferreco::Geometry;
-use ferreco::inspection::{self, Planes, Truth, bare_tracker};
+use ferreco::inspection::{self, Planes, Truth};
 use pyo3::prelude::*;
 
 use crate::columns::Table;
@@ -24,8 +23,7 @@ pub fn read_events(
         (true, true) => Truth::ForScore,
     };
     let read = || -> ferreco::Result<_> {
-        let tracker = geometry.map(|path| bare_tracker(&Geometry::at(path))).transpose()?;
-        let planes = tracker.map(|tracker| Arc::new(Planes::new(&tracker)));
+        let planes = geometry.map(|path| Planes::of(&Geometry::at(path))).transpose()?;
         paths.iter().map(|path| inspection::read_events(path, truth, planes.clone()).map(Table)).collect()
     };
     py.detach(read).map_err(raise)

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::layout::Layout;
 use ferreco::Role;
-use ferreco::inspection::View;
+use ferreco::inspection::{Planes, View};
 use ferreco::{Column, EnergyUnit, Error, Events, Geometry, Invalid, Job, Kind, Result, Settings, Table};
 use ferreco_io::belonging::check_numbers;
 use ferreco_io::files::{self, Batches};
@@ -98,7 +98,9 @@ pub fn page_from_files(job: &Job, result: &Path, event: Option<u64>, geometry: O
     let geometry = geometry.map(|geometry| geometry.under_renames(&recorded));
     let geometry = geometry.as_ref();
     let draw = |events: &mut Events| page(&format!("{name}, event {event}"), &found, &events.table, 0, geometry);
-    let job = Job { events: Some(event..event + 1), renames, ..job.clone() };
+    let tracker = geometry.filter(|_| matches!(Kind::of_result(&found), Ok(Kind::Tracks)));
+    let planes = tracker.map(Planes::of).transpose()?;
+    let job = Job { events: Some(event..event + 1), renames, planes, ..job.clone() };
     let mut html = String::new();
     let keep = |page| {
         html = page;

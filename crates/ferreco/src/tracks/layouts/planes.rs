@@ -1,11 +1,15 @@
 //! Where the sensors lie, for hits that are given in their sensor's own coordinates.
 
+use std::sync::Arc;
+
 use ferreco_track::LengthUnit::Mm;
 use ferreco_track::Tracker;
 use ferreco_track::geometry::Sensor;
 use rustc_hash::FxHashMap;
 
+use crate::tracks::setup::bare_tracker;
 use crate::tracks::units::in_unit;
+use crate::{Geometry, Result};
 
 /// A sensor, in mm.
 #[derive(Clone, Copy, Debug)]
@@ -43,6 +47,11 @@ impl Planes {
             Some((*tracker.wide_ids.get(id as usize)? as u64, plane))
         };
         Self(tracker.sensors.iter().filter_map(plane).collect())
+    }
+
+    /// The same from the tracker's table.
+    pub fn of(geometry: &Geometry) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self::new(&bare_tracker(geometry)?)))
     }
 
     pub(super) fn find(&self, id: u64) -> Option<&Plane> {
