@@ -32,7 +32,7 @@ pub fn names() -> Vec<&'static str> {
 }
 
 /// The names that a table's hits go by. Where it has both kinds, the user chooses by giving a name to a column of one.
-fn hit_names(table: &Table) -> Result<HitNames> {
+pub fn hit_names(table: &Table) -> Result<HitNames> {
     let first = |is_sought: &dyn Fn(&str) -> bool| NAMINGS.map(|names| hit_columns(names).find(|name| is_sought(name)));
     let present = first(&|name| table.has(name));
     let renamed = first(&|name| table.renames.pairs().any(|(ours, _)| ours == name));
