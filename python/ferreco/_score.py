@@ -37,9 +37,11 @@ def score(events: Any, tracks: Any, *, columns: Mapping[str, str] | None = None,
             and `length_unit`, where the tables record none.
     """
     given = dict(columns or {})
-    is_streamed = _are_files(events) and is_path(tracks)
-    tables = (path_list(events), tracks, given) if is_streamed else _in_memory(events, tracks, given)
-    figures: dict[str, Any] = json.loads(_native.score(*tables, toml_text(cuts))[0])
+    if _are_files(events) and is_path(tracks):
+        events = path_list(events)
+    else:
+        events, tracks, given = _in_memory(events, tracks, given)
+    figures: dict[str, Any] = json.loads(_native.score(events, tracks, given, toml_text(cuts))[0])
     return figures
 
 

@@ -15,7 +15,8 @@ fn runs_twice_and_replaces_only_its_own_files() {
     let report = demo().stdout(0);
     let efficiency = report.split_once("efficiency ").unwrap().1.split_once('%').unwrap().0;
     assert!(efficiency.parse::<f64>().unwrap() > 90.0 && report.matches(" clusters").count() >= 2, "{report}");
-    assert!(fs::read_to_string(&page).unwrap().starts_with("<!doctype html>"));
+    let html = fs::read_to_string(&page).unwrap();
+    assert!(html.starts_with("<!doctype html>") && html.contains(r#""kind":"T5""#) && !html.contains(r#""kind":"p"#));
 
     fs::write(&page, "mine").unwrap();
     let refusal = demo().stderr(1);

@@ -139,16 +139,16 @@ fn the_unit_of_length_changes_no_figure() {
 #[test]
 fn impact_parameters_are_derived_from_the_vertex() {
     // In 2 T it turns clockwise on a radius of 400 cm about (300, -400), and so comes to 100 cm on the right of the beam,
-    // with an azimuth of atan(3/4), after -400 atan(3/4) = -257.4 cm of arc.
+    // with an azimuth of atan(3/4), after -400 atan(3/4) = -257.4 cm of arc, and half of that along z.
     let event = event(1.0).with("sim_pt", [2.398_34f32; 5]).with("sim_vx", [300.0f32; 5]).with("sim_vz", [0.0f32; 5]);
-    let event = event.with("sim_eta", [1f32.asinh(); 5]);
+    let event = event.with("sim_eta", [0.5f32.asinh(); 5]);
     let track = File::of_tracks(&[&[0, 1, 2, 3, 4]]).with("pt", [2.4f32]);
     let track = track.with("phi", [0.0f32]).with("dxy", [0.0f32]).with("dz", [0.0f32]);
     let misses = |event: File, track: File| {
         let all = figures(event, track, "--radius-max 400");
         ["phi", "dxy", "dz"].map(|name| all["resolution"][name]["median"].as_f64())
     };
-    let expected = [-0.644, 100.0, 257.0].map(Some);
+    let expected = [-0.644, 100.0, 129.0].map(Some);
     let mut ours = track.clone().recording("ferreco.config", "field_tesla = 2.0");
     ours.0.insert("event", ferreco_io::numbers(vec![0u64]));
     assert_eq!(misses(event.clone(), ours), expected);

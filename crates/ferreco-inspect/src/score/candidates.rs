@@ -106,7 +106,10 @@ impl CandidateColumns {
         let candidate = |track: usize| {
             let unknown = |name| Invalid::entry("type", track, name, "is not pT5, pT3, T5 or pLS");
             let kind = *kinds.map_or(Ok(&TrackType::T5), |kinds| kinds[track].as_ref().map_err(unknown))?;
-            let value = |column: usize| fitted[column].0.map(|values| values[track] / fitted[column].1);
+            let value = |column: usize| {
+                let (values, divisor) = fitted[column];
+                values.map(|values| values[track] / divisor)
+            };
             Ok(Candidate {
                 kind,
                 seed: checked_seed(track, kind, seeds.map_or(-1, |seeds| seeds[track]), seed_count)?,
