@@ -27,11 +27,6 @@ pub fn recorded_unit(table: &Table) -> Result<Option<LengthUnit>> {
     unit_under(LENGTH_UNIT, table)
 }
 
-/// Refuses a table that records units which tracks are not found in.
-pub fn check_units(table: &Table) -> Result<()> {
-    recorded_unit(table).map(drop)
-}
-
 /// The advice to state a unit.
 pub fn stating(unit: LengthUnit) -> Argument {
     Argument::key(LENGTH_UNIT, format_args!("\"{}\"", unit.name()))
