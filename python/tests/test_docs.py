@@ -39,5 +39,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("algorithm", [ferreco.Topo, ferreco.Pf, ferreco.Tracks], ids=lambda kind: kind.__name__)
 def test_the_manual_has_each_column_of_a_result(algorithm):
     page = (ROOT / "docs" / f"{algorithm.__name__.lower()}.md").read_text()
+    # The moments of `pf` are described once, with those of `topo`.
+    page += (ROOT / "docs/topo.md").read_text() if algorithm is ferreco.Pf else ""
     rows = [f"| `{name}` | {unit} | {meaning} |" for name, (unit, meaning) in algorithm.result_columns().items()]
     assert [row for row in rows if row not in page] == []

@@ -19,7 +19,7 @@ pub struct Options {
     /// The unit of the energies, MeV or GeV [default: the cell table's record; else GeV for CMS's presets]
     #[arg(long, value_name = "UNIT")]
     energy_unit: Option<String>,
-    /// Also write: leading, the cluster with the largest fraction of each input hit
+    /// Also write: leading, the cluster with the largest fraction of each input hit; moments, all that the input allows
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     keep: Option<Vec<String>>,
     #[command(flatten)]

@@ -32,7 +32,7 @@ mod workspace;
 
 pub use clusters::Clusters;
 pub use config::{
-    Config, DepthCorrection, Keep, Merging, Neighbours, Preset, Region, Sharing, Thresholds, TimeResolution,
+    Config, DepthCorrection, Keep, Merging, Neighbours, Preset, Region, Samplings, Sharing, Thresholds, TimeResolution,
 };
 pub use detector::{Cells, Detector, ThresholdColumns};
 pub use event::{Event, Hits, NO_TIME};

@@ -38,6 +38,7 @@ impl Tolerance {
             (Kind::Pf, "x" | "y" | "z") => (0.1, 0.0),
             (Kind::Pf, "eta" | "phi" | "depth") => (1e-3, 0.0),
             (Kind::Pf, "time") => (1e-2, 0.0),
+            (Kind::Pf, _) => return Self::usual(Kind::Topo, column, mev),
             _ => (1e-5, 1e-4),
         };
         Self { absolute, relative }

@@ -1,11 +1,14 @@
 //! Every parameter of the algorithm. Lengths are in mm, times in ns, and energies in GeV whatever the input's unit.
 
 mod check;
+mod moments;
 mod presets;
 
 pub(crate) use check::{SHOWER_WIDTHS, THRESHOLDS};
 use ferreco_core::EnergyUnit;
 use ferreco_core::prelude::*;
+use ferreco_topo::Moment;
+pub use moments::Samplings;
 pub use presets::Preset;
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +31,10 @@ pub struct Config {
     pub correct_depth: bool,
     /// What to write besides the clusters.
     pub keep: Vec<Keep>,
+    /// The moments to compute. If there are none, [`Keep::Moments`] gives all that the input allows.
+    pub moments: Vec<Moment>,
+    /// Whether to give each cluster's energy and position in each sampling.
+    pub sampling_values: bool,
     /// The neighbours that a seed must not be below.
     pub seed_neighbours: Neighbours,
     /// The neighbours that join a topo-cluster.
@@ -48,6 +55,10 @@ pub struct Config {
     pub barrel: Option<Region>,
     /// The cells of the endcaps.
     pub endcap: Option<Region>,
+    /// The constants in the moments.
+    pub shape: ferreco_topo::config::Shape,
+    /// The kinds of sampling in the moments.
+    pub samplings: Samplings,
 }
 
 /// An extra output.
@@ -56,6 +67,8 @@ pub struct Config {
 pub enum Keep {
     /// For each input hit, the cluster that holds its largest fraction.
     Leading,
+    /// The moments of each cluster, and its values in each sampling.
+    Moments,
 }
 
 /// A part of a cell's list of neighbours.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Config, DepthCorrection, Merging, Neighbours, Region, Sharing, Thresholds, TimeResolution};
+use super::{Config, DepthCorrection, Merging, Neighbours, Region, Samplings, Sharing, Thresholds, TimeResolution};
 
 /// A set of parameters to start from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,6 +94,8 @@ impl Preset {
             merge_depths: false,
             correct_depth: false,
             keep: Vec::new(),
+            moments: Vec::new(),
+            sampling_values: false,
             seed_neighbours: Neighbours::All,
             topo_neighbours: Neighbours::All,
             position_neighbours: Neighbours::All,
@@ -120,6 +122,8 @@ impl Preset {
             noise_multiples: None,
             barrel: None,
             endcap: None,
+            shape: ferreco_topo::config::Preset::Generic.config().shape,
+            samplings: Samplings::default(),
         }
     }
 }

@@ -1,8 +1,10 @@
 //! The ranges of the parameters.
 
+use std::f64::consts::TAU;
+
 use ferreco_core::{SetupError, check_range};
 
-use super::Config;
+use super::{Config, Surface};
 
 /// No parameter has a use beyond this size, and within it all are finite in 32 bits.
 const LARGEST: f64 = 1e30;
@@ -34,6 +36,19 @@ impl Config {
         ];
         ranges.into_iter().try_for_each(|(key, value, low, high)| check_range(key, value, low..=high))?;
         let refuse = |problem: &str| Err(SetupError::Config(problem.to_owned()));
+        let Surface { radius_mm, staves, phi, z_mm } = shape.face;
+        let of_face = [
+            ("shape.face.radius_mm", radius_mm, 1e-3..=1e7),
+            ("shape.face.staves", staves.map(f64::from), 3.0..=1024.0),
+            ("shape.face.phi", phi, -TAU..=TAU),
+            ("shape.face.z_mm", z_mm, 0.0..=1e7),
+        ];
+        for (key, value, range) in of_face {
+            value.map_or(Ok(()), |value| check_range(key, value, range))?;
+        }
+        if (phi.is_some() && staves.is_none()) || (staves.is_some() && radius_mm.is_none()) {
+            return refuse("in `shape.face`, `phi` needs `staves`, and `staves` needs `radius_mm`");
+        }
         if crosstalk.em2_second.enabled && !crosstalk.em2.enabled {
             return refuse("`crosstalk.em2_second` needs `crosstalk.em2` to be enabled too");
         }

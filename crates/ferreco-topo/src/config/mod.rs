@@ -213,6 +213,22 @@ pub struct Shape {
     pub bad_quality: u16,
     /// A high-voltage correction further than this from 1 is large.
     pub hv_tolerance: f64,
+    /// The calorimeter's face for `CENTER_LAMBDA`, in the directions in which `samplings.face` has no cell.
+    pub face: Surface,
+}
+
+/// The inner surface of a calorimeter: a barrel, two endcaps, or both.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Surface {
+    /// The barrel's least distance from the beam.
+    pub radius_mm: Option<f64>,
+    /// The number of its flat sides. Without it, it is round.
+    pub staves: Option<u16>,
+    /// The azimuth of the middle of one of them, if that is not 0.
+    pub phi: Option<f64>,
+    /// The |z| of the endcaps.
+    pub z_mm: Option<f64>,
 }
 
 /// What kind each sampling is. A sampling may be of several kinds, or of none.

@@ -53,8 +53,7 @@ impl Preset {
 /// The thresholds are ATLAS's here too; only what names its samplings is left out.
 fn generic() -> Config {
     use Moment::*;
-    let need_sampling_kinds =
-        [CENTER_LAMBDA, ENG_FRAC_EM, BADLARQ_FRAC, AVG_LAR_Q, AVG_TILE_Q, ENG_BAD_HV_CELLS, N_BAD_HV_CELLS];
+    let need_sampling_kinds = [BADLARQ_FRAC, AVG_LAR_Q, AVG_TILE_Q, ENG_BAD_HV_CELLS, N_BAD_HV_CELLS];
     let off = |ratio| Pardon { enabled: false, ratio };
     Config {
         preset: Preset::Generic,
@@ -108,6 +107,7 @@ fn generic() -> Config {
             min_longitudinal_mm: 100.0,
             bad_quality: 4000,
             hv_tolerance: 0.2,
+            face: Surface::default(),
         },
         samplings: Samplings::default(),
     }

@@ -54,8 +54,7 @@ impl Detector {
         let has_beam_axis_cells = beam_axis::flag(cells, &mut sites);
         let links = Links::new(cells, &sites, config)?;
         let noise = Noise::new(cells, &mut sites, config)?;
-        let wants_depth = config.moments.contains(&Moment::CENTER_LAMBDA);
-        let faces = FaceTables::new(cells, &sites, if wants_depth { &config.samplings.face } else { &[] })?;
+        let faces = FaceTables::new(cells, &sites, config)?;
         let low_flags = sites.iter().map(|site| site.flags as u8).collect();
         let mut config = config.clone();
         config.moments.sort();

@@ -5,7 +5,9 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{mask32x16, u32x16};
 use ferreco_core::NONE;
-use ferreco_core::lanes::{Indices, LANES, RecordColumns, Tile, compress, first_lanes, gather_field, lanes, load, mask, set_bits, tile};
+use ferreco_core::lanes::{
+    Indices, LANES, RecordColumns, Tile, compress, first_lanes, gather_field, lanes, load, mask, set_bits, tile,
+};
 use ferreco_core::scratch::ScratchList;
 use ferreco_core::simd::simd;
 use ferreco_core::vector::Vector;

@@ -33,13 +33,30 @@ pub enum IfAbsent {
 pub fn columns(parameters: &Parameters) -> Vec<CellColumn> {
     let energy = |name: &str, if_absent| CellColumn { name: name.to_owned(), is_energy: true, if_absent };
     let other = |name: &str, if_absent| CellColumn { name: name.to_owned(), is_energy: false, if_absent };
+    let moments = parameters.moments();
+    let has_faces = match parameters {
+        Parameters::Topo(topo) => !topo.samplings.face.is_empty(),
+        Parameters::Pf(pf) => !pf.samplings.face.is_empty(),
+    };
+    let mut for_moments = Vec::new();
+    if moments.contains(&Moment::FIRST_ENG_DENS) || moments.contains(&Moment::SECOND_ENG_DENS) {
+        for_moments.push(other("volume", IfAbsent::Moments));
+    }
+    if has_faces && moments.contains(&Moment::CENTER_LAMBDA) {
+        for_moments.extend(["deta", "dphi", "dr", "dz"].map(|name| other(name, IfAbsent::Moments)));
+    }
     let topo = match parameters {
         Parameters::Topo(topo) => topo,
         Parameters::Pf(pf) => {
             let thresholds = ThresholdColumns::NAMES.map(|name| energy(name, IfAbsent::AllOrNone));
             let axis = ["axis_x", "axis_y", "axis_z"].map(|name| other(name, IfAbsent::For("correct_depth")));
             let axis = axis.into_iter().filter(|_| pf.correct_depth);
-            return [energy("noise", IfAbsent::Noise)].into_iter().chain(thresholds).chain(axis).collect();
+            return [energy("noise", IfAbsent::Noise)]
+                .into_iter()
+                .chain(thresholds)
+                .chain(axis)
+                .chain(for_moments)
+                .collect();
         }
     };
     let mut columns = vec![energy(&topo.noise, IfAbsent::Noise)];
@@ -47,12 +64,6 @@ pub fn columns(parameters: &Parameters) -> Vec<CellColumn> {
     columns.extend([energy("noise_offset", IfAbsent::Neutral(0.0)), other("hv_correction", IfAbsent::Neutral(1.0))]);
     let constant = |name: &str| CellColumn { is_energy: !name.ends_with("ratio"), ..other(name, IfAbsent::AllOrNone) };
     columns.extend(TWO_GAUSSIAN_COLUMNS.map(constant));
-    let moments = &topo.moments;
-    if moments.contains(&Moment::FIRST_ENG_DENS) || moments.contains(&Moment::SECOND_ENG_DENS) {
-        columns.push(other("volume", IfAbsent::Moments));
-    }
-    if moments.contains(&Moment::CENTER_LAMBDA) {
-        columns.extend(["deta", "dphi", "dr", "dz"].map(|name| other(name, IfAbsent::Moments)));
-    }
+    columns.extend(for_moments);
     columns
 }

@@ -19,8 +19,7 @@ use super::{Config, HitOptions, Parameters, hit_checks, table};
 use crate::calorimeter::{Rows, are_in_one_plane, check_masked};
 use crate::topo::Moment;
 use crate::{
-    Algorithm, Argument, Description, EnergyUnit, Error, Events, Geometry, Gpu, Invalid, Kind, Output, Result, Table,
-    numbers,
+    Algorithm, Argument, Description, EnergyUnit, Error, Events, Geometry, Gpu, Invalid, Output, Result, Table, numbers,
 };
 
 /// A result has this column only if the highest sampling is low enough. Here that varies by event, so it is left out.
@@ -136,7 +135,7 @@ impl CellsFromHits {
         use Moment::*;
         let position = layout.geometry.position.each_ref().map(Vec::as_slice);
         let mut lacks: Vec<(&[Moment], &str, &str)> = Vec::new();
-        if self.parameters.kind() == Kind::Topo
+        if !self.parameters.moments().is_empty()
             && position[0].len() >= FEWEST_HITS_OF_A_PLANE
             && are_in_one_plane(position)
         {

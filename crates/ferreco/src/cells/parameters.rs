@@ -37,7 +37,21 @@ impl Parameters {
 
     /// Whether the user asked for a moment by name. A preset's own list, as in a printed configuration, names none.
     pub fn names(&self, moment: topo::Moment) -> bool {
-        matches!(self, Self::Topo(topo) if topo.moments.contains(&moment) && topo.moments != topo.preset.config().moments)
+        match self {
+            Self::Topo(topo) => {
+                topo.moments.contains(&moment)
+                    && topo::needs::names_moments(&topo.moments, &topo.preset.config().moments)
+            }
+            Self::Pf(pf) => pf.moments.contains(&moment),
+        }
+    }
+
+    /// The moments that are computed if the input allows them.
+    pub fn moments(&self) -> Vec<topo::Moment> {
+        match self {
+            Self::Topo(topo) => topo.moments.clone(),
+            Self::Pf(pf) => pf.measuring().map(|measuring| measuring.moments).unwrap_or_default(),
+        }
     }
 
     /// Each key that names samplings and differs from the preset, with the samplings that it names.
@@ -54,7 +68,9 @@ impl Parameters {
                 let lists =
                     [&multiples.threshold, &multiples.seed_threshold].into_iter().chain(optional.into_iter().flatten());
                 let longest = lists.map(Vec::len).max().filter(|&length| length > 1);
-                Vec::from_iter(longest.map(|length| ("noise_multiples", Vec::from_iter(0..length as u16))))
+                let of_moments = pf.measuring().into_iter().flat_map(|measuring| samplings_in(&measuring));
+                let of_thresholds = longest.map(|length| ("noise_multiples", Vec::from_iter(0..length as u16)));
+                of_moments.filter(|key| !key.1.is_empty()).chain(of_thresholds).collect()
             }
         }
     }

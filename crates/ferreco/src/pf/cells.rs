@@ -26,9 +26,15 @@ pub fn preset(table: &Table) -> Result<Preset> {
         .advise("if it is not CMS's and its noise has another name", Argument::column("noise")))
 }
 
+/// The column that has each cell's depth.
+pub fn depth_name(config: &Config) -> &'static str {
+    if config.noise_multiples.is_some() { "sampling" } else { "depth" }
+}
+
 /// Refuses a key that differs from the `preset`'s and cannot apply.
 pub fn check_keys(table: &Table, rows: Rows, config: &Config, preset: &Config) -> Result<()> {
-    let depth_name = if config.noise_multiples.is_some() { "sampling" } else { "depth" };
+    let depth_name = depth_name(config);
+    let measures = config.measuring().is_some();
     let has_depths = !config.merge_depths || rows == Rows::Hits || {
         let depths = table.values::<u16>(depth_name)?;
         depths.iter().any(|&depth| depth != depths[0])
@@ -42,6 +48,8 @@ pub fn check_keys(table: &Table, rows: Rows, config: &Config, preset: &Config) -
             config.correct_depth,
             "`correct_depth`",
         ),
+        ("shape", config.shape != preset.shape, measures, "`moments`"),
+        ("samplings", config.samplings != preset.samplings, measures, "`moments`"),
     ])?;
     let all = |config: &Config| {
         let by_region = [&config.barrel, &config.endcap].map(|region| region.as_ref().map(|region| &region.thresholds));
@@ -77,12 +85,13 @@ pub fn columns(config: &Config) -> Vec<&'static str> {
         .chain(kind)
         .chain(ThresholdColumns::NAMES)
         .chain(axis)
+        .chain(super::moments::COLUMNS.into_iter().skip(POSITION.len()).filter(|_| config.measuring().is_some()))
         .collect()
 }
 
 pub fn detector(table: &Table, config: &Config) -> Result<Detector> {
     let by_noise = config.noise_multiples.is_some();
-    let depth_name = if by_noise { "sampling" } else { "depth" };
+    let depth_name = depth_name(config);
     let position = triple(table, POSITION)?;
     let neighbours = table.lists("neighbours")?;
     let layer = column_if(!by_noise, table, "layer")?;

@@ -2,15 +2,18 @@
 
 pub(crate) mod cells;
 pub(crate) mod columns;
+mod moments;
 mod unit;
 
 use ferreco_core::{EnergyUnit, Invalid, simd};
 use ferreco_pf::{Clusters, Detector, Event, Hits, Workspace};
 pub use ferreco_pf::{
-    Config, DepthCorrection, Keep, Merging, NO_TIME, Neighbours, Preset, Region, Sharing, Thresholds, TimeResolution,
+    Config, DepthCorrection, Keep, Merging, NO_TIME, Neighbours, Preset, Region, Samplings, Sharing, Thresholds,
+    TimeResolution,
 };
 
 use crate::calorimeter::{self, Rows};
+use crate::topo::Measurer;
 use crate::{Algorithm, Description, Error, Events, Geometry, Kind, Output, Result};
 use ferreco_core::Pool;
 
@@ -20,6 +23,7 @@ pub(crate) struct Adapter {
     detector: Detector,
     /// Whether only the preset speaks for the energy unit, so that each event is checked against it.
     assumes_unit: bool,
+    measurer: Option<Measurer>,
     workspaces: Pool<Workspace>,
     #[cfg(feature = "gpu")]
     on_gpu: Option<ferreco_pf::OnGpu>,
@@ -46,6 +50,7 @@ impl Adapter {
             description,
             detector,
             assumes_unit,
+            measurer: moments::prepare(&table, rows, &config)?,
             workspaces: Pool::default(),
             #[cfg(feature = "gpu")]
             on_gpu: None,
@@ -67,13 +72,14 @@ impl Algorithm for Adapter {
         let (cell, energy, time) =
             (table.optional_lists("cell")?, table.lists("energy")?, table.optional_lists("time")?);
         let is_unit_known = table.confirms_energy_unit(self.description.energy_unit)? || !self.assumes_unit;
+        let mut good = Vec::new();
         let check = |row| {
             let hits = Hits { cell: cell.row(row)?, energy: energy.row(row)?, time: time.row(row)? };
             let event = Event::new(&self.detector, hits)?;
             if !is_unit_known && event.largest_energy() > unit::HARD_HIT_GEV {
                 unit::check_energies(hits.energy)?;
             }
-            Ok::<_, Invalid>(event)
+            Ok::<_, Invalid>((hits, event))
         };
         let mut clusters = Clusters::default();
         self.workspaces.with(|workspace| {
@@ -81,26 +87,33 @@ impl Algorithm for Adapter {
             if let Some(on_gpu) = &self.on_gpu {
                 let mut checked = Vec::new();
                 events.for_each(|row, _| {
-                    let event = check(row)?;
+                    let (hits, event) = check(row)?;
                     workspace.check_density(simd::level(), event)?;
                     checked.push(event);
+                    good.push(hits);
                     Ok(())
                 })?;
                 events.clock.lap("check");
                 return Ok(on_gpu.run(&checked, &mut clusters, &mut events.clock)?);
             }
             events.for_each(|row, clock| {
-                let event = check(row)?;
+                let (hits, event) = check(row)?;
                 clock.lap("check");
-                Ok(workspace.run(simd::level(), event, &mut clusters, clock)?)
+                workspace.run(simd::level(), event, &mut clusters, clock)?;
+                good.push(hits);
+                Ok(())
             })
         })?;
-        Ok(columns::output(self.detector.config(), clusters))
+        let measure = |measurer| moments::measure(measurer, &events.table, &good, &clusters, &mut events.clock);
+        let measured = self.measurer.as_ref().map(measure).transpose()?;
+        let mut output = columns::output(self.detector.config(), clusters);
+        output.columns.extend(measured.unwrap_or_default());
+        Ok(output)
     }
 
     #[cfg(feature = "gpu")]
     fn use_gpu(&mut self, gpu: &crate::Gpu) -> Result<()> {
         self.on_gpu = Some(ferreco_pf::OnGpu::new(gpu, &self.detector)?);
-        Ok(())
+        self.measurer.iter_mut().try_for_each(|measurer| measurer.use_gpu(gpu))
     }
 }

@@ -43,15 +43,24 @@ const AFTER_MOMENTS: &[Entry<Results>] = columns! {
 
 /// Every column, in the order of a result.
 pub fn all() -> impl Iterator<Item = Column> {
+    let [before, after] = [BEFORE_MOMENTS, AFTER_MOMENTS].map(|table| table.iter().map(|entry| entry.0));
+    before.chain(moments()).chain(after)
+}
+
+/// The moments and the values by sampling, which the clusters of any algorithm can have.
+pub fn measured() -> impl Iterator<Item = Column> {
+    let is_general = |column: &Column| column.role == Role::Object && column.name != "ncell_inner_wheel";
+    moments().chain(AFTER_MOMENTS.iter().map(|entry| entry.0).filter(is_general))
+}
+
+fn moments() -> impl Iterator<Item = Column> {
     let moments = Moment::ALL.iter().filter(|&&moment| moment != Moment::NCELL_SAMPLING);
-    let moments = moments.map(|moment| Column {
+    moments.map(|moment| Column {
         name: moment.name(),
         role: Role::Object,
         unit: moment.unit(),
         meaning: moment.meaning(),
-    });
-    let [before, after] = [BEFORE_MOMENTS, AFTER_MOMENTS].map(|table| table.iter().map(|entry| entry.0));
-    before.chain(moments).chain(after)
+    })
 }
 
 /// The clusters of a batch, from which the columns are taken.

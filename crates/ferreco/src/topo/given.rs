@@ -1,6 +1,9 @@
 //! Clusters from an earlier result, and its columns that pass through.
 
+use std::ops::Range;
+
 use arrow_array::{ArrayRef, UInt32Array};
+use ferreco_core::{Jagged, JaggedRef};
 use ferreco_topo::{Clusters, Detector, Event, GivenClusters};
 
 use super::columns;
@@ -19,11 +22,54 @@ struct Passing {
     entries: ArrayRef,
 }
 
+/// Clusters that list each of their cells once. One that particle flow has merged lists a cell for each of its members
+/// that has a part of it, and holds the sum of those parts.
+#[derive(Default)]
+pub(crate) struct Joined {
+    cells: Jagged<u32>,
+    weights: Vec<f32>,
+}
+
+impl Joined {
+    /// Adds a cluster of these cells and fractions.
+    pub fn push(&mut self, members: impl Iterator<Item = (u32, f32)>) {
+        let mut members = Vec::from_iter(members);
+        members.sort_by_key(|&(cell, _)| cell);
+        let by_cell = members.chunk_by(|a, b| a.0 == b.0);
+        self.cells.push(by_cell.clone().map(|same| same[0].0));
+        self.weights.extend(by_cell.map(|same| same.iter().map(|&(_, fraction)| fraction).sum::<f32>()));
+    }
+
+    /// Some of the clusters, with their seeds.
+    pub fn clusters<'a>(&'a self, range: Range<usize>, seed: Option<&'a [u32]>) -> GivenClusters<'a> {
+        let offsets = &self.cells.offsets[range.start..=range.end];
+        let weights = Some(JaggedRef { offsets, values: &self.weights });
+        GivenClusters { cells: JaggedRef { offsets, values: &self.cells.values }, weights, seed }
+    }
+
+    /// The clusters of one event, if some cell is repeated. Faulty ones are left to be refused as they were given.
+    fn if_repeated(cells: JaggedRef<u32>, fractions: JaggedRef<f32>) -> Option<Self> {
+        let mut joined = Self::default();
+        let mut entries = 0;
+        for cluster in 0..cells.len().min(fractions.len()) {
+            let (cells, fractions) = (cells.row(cluster), fractions.row(cluster));
+            if cells.len() != fractions.len() || fractions.iter().any(|&fraction| fraction < 0.0) {
+                return None;
+            }
+            joined.push(cells.iter().copied().zip(fractions.iter().copied()));
+            entries += cells.len();
+        }
+        (cells.len() == fractions.len() && joined.weights.len() < entries).then_some(joined)
+    }
+}
+
 pub(super) struct Given {
     table: Table,
     cells: NestedLists<u32>,
     weights: Option<NestedLists<f32>>,
     seed: OptionalLists<u32>,
+    /// For each row whose `fractions` repeat a cell.
+    joined: Vec<Option<Joined>>,
     passing: Vec<Passing>,
 }
 
@@ -49,13 +95,13 @@ impl Given {
                 passing.push(Passing { name: name.clone(), offsets, entries });
             }
         }
-        Ok(Self {
-            cells: table.nested_lists("cells")?,
-            weights: weights.map(|name| table.nested_lists(name)).transpose()?,
-            seed: table.optional_lists("seed")?,
-            passing,
-            table,
-        })
+        let cells = table.nested_lists("cells")?;
+        let are_fractions = weights == Some("fractions");
+        let weights = weights.map(|name| table.nested_lists(name)).transpose()?;
+        let fractions = weights.as_ref().filter(|_| are_fractions);
+        let joined = |row| Joined::if_repeated(cells.row(row).ok()?, fractions?.row(row).ok()?);
+        let joined = (0..table.rows()).map(joined).collect();
+        Ok(Self { cells, weights, seed: table.optional_lists("seed")?, joined, passing, table })
     }
 
     /// Has `cluster` work on the event in `row`, starting from that row's clusters.
@@ -74,6 +120,9 @@ impl Given {
         let cells = self.cells.row(row)?;
         for Passing { name, offsets, .. } in &self.passing {
             Invalid::check_length(name, (offsets[row + 1] - offsets[row]) as usize, "cells", cells.len())?;
+        }
+        if let Some(joined) = &self.joined[row] {
+            return Ok(joined.clusters(0..cells.len(), self.seed.row(row)?));
         }
         let weights = self.weights.as_ref().map(|weights| weights.row(row)).transpose()?;
         Ok(GivenClusters { cells, weights, seed: self.seed.row(row)? })

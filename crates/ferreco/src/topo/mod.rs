@@ -3,7 +3,8 @@
 mod cells;
 pub(crate) mod columns;
 mod given;
-mod needs;
+mod measurer;
+pub(crate) mod needs;
 pub(crate) mod preset;
 mod unit;
 
@@ -14,12 +15,13 @@ use ferreco_topo::config::Preset;
 use ferreco_topo::{Clusters, Detector, Event, Hits, Workspace};
 pub use ferreco_topo::{Config, Moment, config};
 use given::Given;
+pub(crate) use given::Joined;
+pub(crate) use measurer::Measurer;
 use needs::Contents;
 
 use crate::calorimeter::{self, Rows};
 use crate::{
-    Algorithm, Argument, Description, Error, Events, Geometry, Invalid, Kind, Output, Result, Settings, StageClock,
-    Table,
+    Algorithm, Description, Error, Events, Geometry, Invalid, Kind, Output, Result, Settings, StageClock, Table,
 };
 use ferreco_core::Pool;
 use ferreco_io::table::{Lists, Number, OptionalLists};
@@ -51,16 +53,7 @@ impl Adapter {
 
         let names_moments = needs::names_moments(&config.moments, &defaults.moments);
         let contents = Contents::of(&table, rows)?;
-        let mut moments = Vec::new();
-        for &moment in &config.moments {
-            match contents.lack(moment, &config) {
-                None => moments.push(moment),
-                Some(need) if names_moments => {
-                    return Err(Error::usage(format_args!("configuration: the moment {} needs {need}", moment.name())));
-                }
-                Some(_) => {}
-            }
-        }
+        let moments = needs::possible(&config.moments, names_moments, |moment| contents.lack(moment, &config))?;
         let detector = cells::prepare(&table, &Config { moments, ..config.clone() })?;
         contents.check_keys(&config, &defaults, &detector.config().moments)?;
 
@@ -152,10 +145,7 @@ impl Adapter {
             .moments
             .iter()
             .filter_map(|&moment| Some((moment, needs::lack_in_events(moment, config.preset, has)?)));
-        let refusal = |column, user: &str| {
-            let missing = Invalid::column(column, format_args!("not found, but {user} needs it"));
-            Err(events.blame(missing.advise("if it has another name", Argument::column(column))))
-        };
+        let refusal = |column, user: &str| Err(needs::missing(events, column, user));
         if events.rows() > 0 && self.needs_times && !has("time") {
             return refusal("time", "`time_cut`");
         }

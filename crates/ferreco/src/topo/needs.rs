@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use ferreco_topo::config::{Form, Pardon, Preset, Region, TimeCut, TwoGaussian};
+use ferreco_topo::config::{Form, Pardon, Preset, Region, Surface, TimeCut, TwoGaussian};
 use ferreco_topo::{Config, Moment, TWO_GAUSSIAN_COLUMNS};
 
 use crate::calorimeter::{Rows, are_in_one_plane, check_needs};
-use crate::{Argument, Error, Result, Table};
+use crate::{Argument, Error, Invalid, Result, Table};
 
 /// What a cell table has.
 pub(super) struct Contents<'a> {
@@ -55,7 +55,11 @@ impl<'a> Contents<'a> {
             }
             FIRST_ENG_DENS | SECOND_ENG_DENS => (self.has_volumes, "a positive `volume` in the cell table"),
             DELTA_PHI | DELTA_THETA | DELTA_ALPHA => (!self.is_flat, "cells that do not all lie in one plane"),
-            CENTER_LAMBDA => (self.has_face(config), "cells of `samplings.face`, with `deta`, `dphi` and `dr` or `dz`"),
+            CENTER_LAMBDA => (
+                self.has_face(config) || config.shape.face != Surface::default(),
+                "the calorimeter's face: `shape.face.radius_mm` or `shape.face.z_mm`, or cells of `samplings.face` with \
+                 `deta`, `dphi` and `dr` or `dz`",
+            ),
             ENG_FRAC_EM => (self.has_any(&kinds.electromagnetic), "cells of `samplings.electromagnetic`"),
             ISOLATION => {
                 (self.rows == Rows::Cells, "a cell table with positions, which also has the cells that were not hit")
@@ -158,6 +162,7 @@ impl<'a> Contents<'a> {
             ),
             key!(shape.min_lateral_mm, computes(&[LATERAL]), "the moment LATERAL"),
             key!(shape.min_longitudinal_mm, computes(&[LONGITUDINAL]), "the moment LONGITUDINAL"),
+            key!(shape.face, computes(&[CENTER_LAMBDA]), "the moment CENTER_LAMBDA"),
             key!(shape.bad_quality, computes(&[BADLARQ_FRAC]), "the moment BADLARQ_FRAC"),
             key!(
                 shape.hv_tolerance,
@@ -171,19 +176,41 @@ impl<'a> Contents<'a> {
             key!(
                 samplings.electromagnetic,
                 samplings.electromagnetic.is_empty() || computes(&[ENG_FRAC_EM]),
-                "ENG_FRAC_EM in `moments`"
+                "ENG_FRAC_EM in `moments`, and a cell in one of those samplings"
             ),
-            key!(samplings.face, samplings.face.is_empty() || computes(&[CENTER_LAMBDA]), "CENTER_LAMBDA in `moments`"),
+            key!(
+                samplings.face,
+                samplings.face.is_empty() || computes(&[CENTER_LAMBDA]),
+                "the moment CENTER_LAMBDA, and cells there with `deta`, `dphi` and `dr` or `dz`"
+            ),
         ])
     }
 }
 
+/// Those of the `listed` moments for which there is no `lack`. If they are named, any other is refused.
+pub(super) fn possible(
+    listed: &[Moment],
+    are_named: bool,
+    lack: impl Fn(Moment) -> Option<&'static str>,
+) -> Result<Vec<Moment>> {
+    match listed.iter().find_map(|&moment| Some((moment.name(), lack(moment)?))).filter(|_| are_named) {
+        Some((name, need)) => Err(Error::usage(format_args!("configuration: the moment {name} needs {need}"))),
+        None => Ok(listed.iter().copied().filter(|&moment| lack(moment).is_none()).collect()),
+    }
+}
+
+/// The refusal of `events` that lack a column which some `user` of it needs.
+pub(super) fn missing(events: &Table, column: &str, user: &str) -> Error {
+    let fault = Invalid::column(column, format_args!("not found, but {user} needs it"));
+    events.blame(fault.advise("if it has another name", Argument::column(column)))
+}
+
 /// Whether a list asks for its moments by name. The `preset`'s does not, since a result records it. Nor does that list
-/// without the moments that the step in front takes out for cells without links or volumes.
-pub(super) fn names_moments(listed: &[Moment], preset: &[Moment]) -> bool {
+/// without some of the moments that need more of a geometry than its positions.
+pub(crate) fn names_moments(listed: &[Moment], preset: &[Moment]) -> bool {
     use Moment::*;
-    let is_expected =
-        |moment: &&Moment| listed.contains(moment) || ![ISOLATION, FIRST_ENG_DENS, SECOND_ENG_DENS].contains(moment);
+    let optional = [CENTER_LAMBDA, ENG_FRAC_EM, FIRST_ENG_DENS, SECOND_ENG_DENS, ISOLATION];
+    let is_expected = |moment: &&Moment| listed.contains(moment) || !optional.contains(moment);
     !listed.iter().eq(preset.iter().filter(is_expected))
 }
 

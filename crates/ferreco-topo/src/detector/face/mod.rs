@@ -1,6 +1,7 @@
 //! The calorimeter's face, from which `CENTER_LAMBDA` is measured: builds the grids that give its cell in a direction.
 
 pub mod rules;
+mod surface;
 
 use std::f32::consts::{PI, TAU};
 
@@ -10,7 +11,7 @@ use rules::{FaceCell, FaceGrid, Faces, column_of, distance_squared, row_of};
 
 use super::Cells;
 use super::site::{self, Site};
-use crate::config::{Face, Form};
+use crate::config::{Config, Face, Form, Moment};
 
 /// How far outside a cell's box a direction still belongs to it, so that rounding leaves no gaps.
 const BOX_MARGIN: f32 = 1e-4;
@@ -28,9 +29,12 @@ pub struct FaceTables {
 }
 
 impl FaceTables {
-    pub(super) fn new(cells: &Cells, sites: &[Site], faces: &[Face]) -> Result<Self, Invalid> {
+    pub(super) fn new(cells: &Cells, sites: &[Site], config: &Config) -> Result<Self, Invalid> {
         let mut all = Self::default();
-        for face in faces {
+        if !config.moments.contains(&Moment::CENTER_LAMBDA) {
+            return Ok(all);
+        }
+        for face in &config.samplings.face {
             let in_face = face_cells(cells, sites, face)?;
             if face.form == Form::IrregularEndcap {
                 let (backward, forward): (Vec<_>, Vec<_>) = in_face.iter().partition(|cell| cell.eta < 0.0);
@@ -39,6 +43,7 @@ impl FaceTables {
                 all.add_boxes(&in_face, face.form == Form::Barrel);
             }
         }
+        all.add_surface(&config.shape.face);
         Ok(all)
     }
 
