@@ -9,9 +9,9 @@ use ferreco_gpu::{Bisection, Buffer, Result, Stream};
 use crate::cuts::Cuts;
 use crate::detector::Detector;
 use crate::geometry::Module;
-use crate::hits::SensorHits;
+use crate::hits::{SensorHits, SingleBlock};
 use crate::seeds::{Seed, Seeds, Skipped};
-use crate::{Event, XyzColumns};
+use crate::{Event, Tracker, XyzColumns};
 
 /// A [`Detector`], as kernels see it.
 #[rule(device)]
@@ -37,6 +37,23 @@ pub struct Uploaded<'a> {
     pub seeds: Records<'a, Seed>,
 }
 
+/// What only the measurements need of a batch: the hits on single sensors, and the errors of any hits.
+#[rule(device)]
+pub struct HitDetails<'a> {
+    pub singles: Records<'a, SingleHit>,
+    pub sigma_u: &'a [f32],
+    pub sigma_v: &'a [f32],
+}
+
+/// A hit on a single sensor, with the number of all the hits on that.
+#[rule(pod)]
+pub struct SingleHit {
+    pub event: u32,
+    pub hit: u32,
+    pub sensor: u32,
+    pub on_sensor: u32,
+}
+
 /// Where an event's share of each array starts, and its beam spot. One more of these closes a batch.
 #[rule(pod)]
 pub struct EventHeader {
@@ -45,6 +62,9 @@ pub struct EventHeader {
     pub first_seed: u32,
     /// This is [`NONE`] if the hits of each sensor are adjacent in the input.
     pub first_order: u32,
+    pub first_single: u32,
+    /// This is [`NONE`] if the hits have no errors of their own.
+    pub first_error: u32,
     pub beam_x: f32,
     pub beam_y: f32,
     pub beam_z: f32,
@@ -78,6 +98,7 @@ pub struct HostBatch<'a> {
     pub seeds: Vec<Seed>,
     hit_modules: Vec<HitModule>,
     order: Vec<u32>,
+    single_blocks: Vec<SingleBlock>,
 }
 
 /// An event, with its share of the arrays of its batch.
@@ -88,10 +109,11 @@ pub struct BatchedEvent<'a> {
     pub skipped_seeds: Skipped,
     hit_modules: Range<usize>,
     order: Range<usize>,
+    single_blocks: Range<usize>,
 }
 
 impl<'a> HostBatch<'a> {
-    pub fn push(&mut self, event: Event<'a>, hits: &SensorHits, seeds: &Seeds) {
+    pub fn push(&mut self, tracker: &Tracker, event: Event<'a>, hits: &SensorHits, seeds: &Seeds) {
         fn append<T>(array: &mut Vec<T>, items: impl Iterator<Item = T>) -> Range<usize> {
             let start = array.len();
             array.extend(items);
@@ -109,18 +131,26 @@ impl<'a> HostBatch<'a> {
             skipped_seeds: seeds.skipped,
             hit_modules: append(&mut self.hit_modules, modules.filter(|own| own.anchors > 0 && own.partners > 0)),
             order: append(&mut self.order, hits.order().iter().copied()),
+            single_blocks: append(&mut self.single_blocks, hits.single_blocks(tracker)),
         });
     }
 
     /// Sends some adjacent events, at least one.
-    pub fn upload(&self, stream: &Stream, events: &[BatchedEvent]) -> Result<UploadedOnDevice> {
+    pub fn upload(&self, stream: &Stream, events: &[BatchedEvent]) -> Result<(UploadedOnDevice, HitDetailsOnDevice)> {
         let (first, last) = (&events[0], &events[events.len() - 1]);
         let mut headers = Vec::new();
         let mut next = EventHeader::default();
-        for BatchedEvent { event, seeds, hit_modules, order, .. } in events {
+        let mut singles = Vec::new();
+        for (BatchedEvent { event, seeds, hit_modules, order, single_blocks, .. }, index) in events.iter().zip(0..) {
             let [beam_x, beam_y, beam_z] = event.beam_spot();
             let first_order = if order.is_empty() { NONE } else { (order.start - first.order.start) as u32 };
-            headers.push(EventHeader { first_order, beam_x, beam_y, beam_z, ..next });
+            let first_error = if event.hit_errors.is_some() { next.first_error } else { NONE };
+            headers.push(EventHeader { first_order, first_error, beam_x, beam_y, beam_z, ..next });
+            for &SingleBlock { sensor, hits, on_sensor } in &self.single_blocks[single_blocks.clone()] {
+                singles.extend((hits.start..hits.end).map(|hit| SingleHit { event: index, hit, sensor, on_sensor }));
+            }
+            next.first_single = singles.len() as u32;
+            next.first_error += event.hit_errors.map_or(0, |[errors, _]| errors.len() as u32);
             next.first_hit += event.sensor_ids.len() as u32;
             next.first_hit_module += hit_modules.len() as u32;
             next.first_seed += seeds.len() as u32;
@@ -128,7 +158,11 @@ impl<'a> HostBatch<'a> {
         headers.push(next);
         let column =
             |axis: fn(XyzColumns) -> &[f32]| stream.upload_joined(events.iter().map(move |own| axis(own.event.hits)));
-        Ok(UploadedOnDevice {
+        let errors =
+            |axis: usize| stream.upload_joined(events.iter().filter_map(move |own| Some(own.event.hit_errors?[axis])));
+        let details =
+            HitDetailsOnDevice { singles: stream.upload(&singles)?, sigma_u: errors(0)?, sigma_v: errors(1)? };
+        let uploaded = UploadedOnDevice {
             headers: stream.upload(&headers)?,
             x: column(|hits| hits.x)?,
             y: column(|hits| hits.y)?,
@@ -136,7 +170,8 @@ impl<'a> HostBatch<'a> {
             order: stream.upload(&self.order[first.order.start..last.order.end])?,
             hit_modules: stream.upload(&self.hit_modules[first.hit_modules.start..last.hit_modules.end])?,
             seeds: stream.upload(&self.seeds[first.seeds.start..last.seeds.end])?,
-        })
+        };
+        Ok((uploaded, details))
     }
 }
 
@@ -148,6 +183,7 @@ pub struct Context<'a> {
     pub batch: &'a HostBatch<'a>,
     pub events: &'a [BatchedEvent<'a>],
     pub input: UploadedOnDevice,
+    pub details: HitDetailsOnDevice,
     /// Each event's [`Counts::limited`](crate::Counts::limited).
     pub limited: Buffer<u32>,
 }

@@ -33,6 +33,7 @@ pub struct SensorHits {
 }
 
 /// A block of hits on a single sensor, and the number of all the hits on that sensor.
+#[derive(Clone, Copy)]
 pub struct SingleBlock {
     pub sensor: u32,
     pub hits: Span,

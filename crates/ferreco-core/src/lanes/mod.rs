@@ -13,6 +13,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16};
 pub use tile::{RecordColumns, Tile, tile};
 
+use crate::math::min;
+
 /// The number of values that are worked on at once. It is the same on every device, because it fixes the shape of sums.
 pub const LANES: usize = 16;
 
@@ -67,6 +69,21 @@ impl Lanes {
         let (low, high) = (low + high).split();
         let [a, b, c, d] = (low + high).to_array();
         (a + c) + (b + d)
+    }
+
+    /// The least of the values, which must all be numbers.
+    #[inline(always)]
+    pub fn least<S: Simd>(&self, simd: S) -> f32 {
+        let (low, high) = self.vector(simd).split();
+        let (low, high) = low.min(high).split();
+        let [a, b, c, d] = low.min(high).to_array();
+        min(min(a, c), min(b, d))
+    }
+
+    /// The greatest of the values, which must all be numbers.
+    #[inline(always)]
+    pub fn greatest<S: Simd>(&self, simd: S) -> f32 {
+        -Self::from_fn(|lane| -self.0[lane]).least(simd)
     }
 }
 

@@ -31,6 +31,15 @@ pub struct BinRange {
     pub end: u32,
 }
 
+#[rule]
+impl BinRange {
+    /// No bins if a condition holds, and otherwise these.
+    #[inline(always)]
+    pub fn unless(self, condition: bool) -> BinRange {
+        BinRange { first: self.first, end: if condition { self.first } else { self.end } }
+    }
+}
+
 /// The bins from one azimuth to a greater one, in [`turns`]. Either may be up to a turn beyond 0 or 1.
 #[rule]
 pub fn bins_between(first_turn: f32, last_turn: f32, bins: u32) -> BinRange {
@@ -73,6 +82,7 @@ impl Entries {
 
     /// The one that is so many after the first.
     #[inline(always)]
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     pub fn nth(self, step: u32) -> u32 {
         let unwrapped = self.end - self.start;
         if step < unwrapped { self.start + step } else { self.wrap_start + (step - unwrapped) }

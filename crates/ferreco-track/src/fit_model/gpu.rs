@@ -2,16 +2,20 @@
 
 use ferreco_core::prelude::*;
 use ferreco_core::vector::Vector;
-use ferreco_gpu::{Gpu, Len, Result, Stream};
+use ferreco_gpu::{Buffer, Gpu, Len, Result, Stream};
 
 use super::{Candidate, FitDetector, Measurement, Model, Surface};
+use crate::geometry::Passive;
 use crate::gpu::{Context, EventHeader};
+use crate::seeding::gpu::PassTablesOnDevice;
 
 /// What the stages read for a run of events: the [`Context`] of all stages, and the fit's own constants.
 pub(crate) struct FitContext<'a> {
     pub context: &'a Context<'a>,
     pub fit: &'a FitDetector,
     pub fit_tables: &'a FitTablesOnDevice,
+    pub templates: &'a TemplatesOnDevice,
+    pub passes: &'a [PassTablesOnDevice],
 }
 
 impl<'a> std::ops::Deref for FitContext<'a> {
@@ -22,22 +26,36 @@ impl<'a> std::ops::Deref for FitContext<'a> {
     }
 }
 
-/// A [`FitDetector`].
+/// What the filter and the following need of a [`FitDetector`].
 #[rule(device)]
 pub struct FitTables<'a> {
     pub model: Model,
-    pub modules: Records<'a, Measurement>,
-    pub surface_of: &'a [u32],
+    pub passive: Records<'a, Passive>,
     pub surfaces: Records<'a, Surface>,
     pub most_layers: u32,
 }
 
+/// What the measurements need of it.
+#[rule(device)]
+pub struct Templates<'a> {
+    pub sensors: Records<'a, Measurement>,
+    pub modules: Records<'a, Measurement>,
+    pub surface_of: &'a [u32],
+}
+
 impl FitDetector {
+    pub fn upload_templates(&self, gpu: &Gpu) -> Result<TemplatesOnDevice> {
+        gpu.upload(Templates {
+            sensors: Records(&self.sensors),
+            modules: Records(&self.modules),
+            surface_of: &self.surface_of,
+        })
+    }
+
     pub fn upload(&self, gpu: &Gpu) -> Result<FitTablesOnDevice> {
         gpu.upload(FitTables {
             model: self.model,
-            modules: Records(&self.modules),
-            surface_of: &self.surface_of,
+            passive: Records(&self.passive),
             surfaces: Records(&self.surfaces),
             most_layers: self.most_layers as u32,
         })
@@ -71,6 +89,26 @@ impl SlotsOnDevice {
     pub fn writable(&self) -> SlotsMutOnDevice {
         let Self { candidates, events, rows, stride } = self.clone();
         SlotsMutOnDevice { candidates, events, rows, stride }
+    }
+}
+
+/// The candidates of one round.
+pub struct Round {
+    pub slots: SlotsOnDevice,
+    /// The slots that are followed.
+    pub started: Buffer<u32>,
+    /// For each slot, what duplicate removal has made of it; at first 0.
+    pub statuses: Buffer<u32>,
+}
+
+impl Round {
+    /// So many slots, all of which are to be filled and listed as started.
+    pub fn empty(stream: &Stream, count: Len, stride: u32) -> Result<Self> {
+        Ok(Self {
+            slots: SlotsOnDevice::empty(stream, count, stride)?,
+            started: stream.empty(count)?,
+            statuses: stream.zeros(count)?,
+        })
     }
 }
 

@@ -14,6 +14,7 @@ pub const REACH_SIGMAS: f32 = 4.0;
 
 /// One hit on a flat sensor, or a pair of hits on two parallel ones.
 #[rule(pod)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 pub struct Measurement {
     /// The position of the hit, or of the anchor hit of a pair.
     pub position: Vector,

@@ -188,6 +188,11 @@ impl<S: Simd> Steps for CpuSteps<'_, S> {
         Ok(())
     }
 
+    fn gather_accepted(&mut self) -> Done {
+        self.work.sharing.accepted.sort_unstable();
+        Ok(())
+    }
+
     fn rank_accepted(&mut self) -> Done {
         self.work.sharing.accepted.sort_unstable_by_key(|&index| self.work.list.sort_key(index));
         Ok(())
@@ -196,8 +201,6 @@ impl<S: Simd> Steps for CpuSteps<'_, S> {
     fn add_overlaps(&mut self) -> Done {
         let FitWorkspace { measurements, bins, list, spare_list, follower, sharing, overlaps, .. } = self.work;
         let terrain = Terrain { fit: self.input.fit, measurements, bins };
-        // In the order of their seeds, neighbouring tracks read the same memory.
-        sharing.accepted.sort_unstable();
         overlaps.complete(self.simd, terrain, &mut follower.search, list, &sharing.accepted, spare_list);
         std::mem::swap(list, spare_list);
         sharing.accepted.iter_mut().zip(0..).for_each(|(accepted, index)| *accepted = index);

@@ -26,9 +26,10 @@ trait Steps {
     fn follow(&mut self, heading: f32) -> Result<(), Self::Error>;
     /// Classifies them, and accepts those that do not share too many hits.
     fn accept(&mut self) -> Result<(), Self::Error>;
-    /// Completes the accepted candidates of all rounds.
+    /// Lists the accepted candidates of all rounds, in the order in which they were started. The rest work on that list.
+    fn gather_accepted(&mut self) -> Result<(), Self::Error>;
     fn add_overlaps(&mut self) -> Result<(), Self::Error>;
-    /// Lists the accepted candidates of all rounds, from the best down. The steps below work on that list.
+    /// Orders them from the best down.
     fn rank_accepted(&mut self) -> Result<(), Self::Error>;
     fn final_fit(&mut self) -> Result<(), Self::Error>;
     /// Decides which are kept after their parameters are compared.
@@ -75,6 +76,7 @@ fn follow_seedless<D: Steps>(driver: &mut D, stage: &'static str) -> Result<(), 
 }
 
 fn finish<D: Steps>(driver: &mut D) -> Result<(), D::Error> {
+    driver.gather_accepted()?;
     // CMS's kinds of track count layers by their pairs, so among stacks alone a layer gives one.
     if driver.detector().has_single_sensors {
         driver.add_overlaps()?;

@@ -2,7 +2,7 @@
 //! each parent keeps the best.
 
 use ferreco_core::prelude::*;
-use ferreco_gpu::{Bisection, Buffer, Grid, Len, Result, Stream, launch};
+use ferreco_gpu::{Bisection, Buffer, Element, Grid, Len, Result, Stream, launch};
 
 use super::quota;
 use crate::gpu::Context;
@@ -22,6 +22,13 @@ pub struct Found<R> {
     pub homes: Buffer<Home>,
     /// Those of parent `i` are `offsets[i]..offsets[i + 1]`. For mini-doublets, `i` is the [`Home::group`].
     pub offsets: Buffer<u32>,
+}
+
+impl<R: Element> Found<R> {
+    /// No objects, in a tracker without modules or a run that builds none.
+    pub fn none(stream: &Stream) -> Result<Self> {
+        Ok(Self { all: stream.empty(0)?, homes: stream.empty(0)?, offsets: stream.zeros(1)? })
+    }
 }
 
 #[rule(device)]

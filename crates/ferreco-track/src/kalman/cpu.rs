@@ -1,9 +1,8 @@
 //! Runs the filter along the measurements of sixteen tracks at a time.
 
-use fearless_simd::f32x16;
-use fearless_simd::prelude::*;
-use ferreco_core::lanes::{Indices, LANES, Tile, gather_field, lanes, load, tile};
-use ferreco_core::simd::{prefetch, simd};
+use ferreco_core::lanes::{Indices, LANES, Lanes, Tile, gather_field, lanes, load, tile};
+use ferreco_core::math::{max, min};
+use ferreco_core::simd::{Simd, prefetch, simd};
 use ferreco_core::vector::Vector;
 
 use super::rules::{Chord, Filter, Fitted, Scatterers, closest_approach, parameters_at_beam};
@@ -163,10 +162,11 @@ pub fn passive_between<S: Simd>(
 /// Those of some ordered pieces that lie between the least and the greatest of the chords' ends. No other is crossed.
 #[inline(always)]
 fn spanned<S: Simd>(simd: S, pieces: &[Passive], ends: [[f32; LANES]; 2]) -> &[Passive] {
-    let [starts, ends] = [f32x16::from_slice(simd, &ends[0]), f32x16::from_slice(simd, &ends[1])];
-    let is_below = |piece: &Passive| (starts.simd_lt(piece.level()) | ends.simd_lt(piece.level())).all_false();
-    let is_above = |piece: &Passive| (starts.simd_lt(piece.level()) & ends.simd_lt(piece.level())).all_true();
-    &pieces[pieces.partition_point(is_below)..pieces.partition_point(|piece| !is_above(piece))]
+    // An end that is not a number crosses nothing, and is passed over.
+    let least = Lanes(lanes!(|lane| min(ends[0][lane], min(ends[1][lane], f32::MAX)))).least(simd);
+    let greatest = Lanes(lanes!(|lane| max(ends[0][lane], max(ends[1][lane], f32::MIN)))).greatest(simd);
+    let pieces = &pieces[pieces.partition_point(|piece| piece.level() < least)..];
+    &pieces[..pieces.partition_point(|piece| piece.level() <= greatest)]
 }
 
 /// Appends the final fit of each `chosen` candidate to `fitted`.

@@ -3,9 +3,10 @@
 use ferreco_core::prelude::*;
 use ferreco_gpu::{Buffer, Grid, Result, launch};
 
-use super::rules::{Filter, Fitted, parameters_at_beam};
-use crate::fit_model::gpu::{FitContext, Slots, SlotsOnDevice, beam_of};
+use super::rules::{Filter, Fitted, closest_approach, parameters_at_beam, passive_along};
+use crate::fit_model::gpu::{FitContext, FitTables, Slots, SlotsOnDevice, beam_of};
 use crate::fit_model::{Candidate, Measurement, Model};
+use crate::follow::rules::INWARDS;
 use crate::gpu::EventHeader;
 
 /// A filter that has taken in all of its measurements, with the sums over those.
@@ -14,6 +15,8 @@ pub struct Fit {
     pub filter: Filter,
     pub chi2: f32,
     pub evidence: f32,
+    /// How many of them are pairs.
+    pub pairs: u32,
 }
 
 /// The final fit of the candidate in each `chosen` slot.
@@ -25,55 +28,78 @@ pub fn final_fit(
 ) -> Result<Buffer<Fitted>> {
     let fitted = context.stream.empty(chosen.count())?;
     let grid = Grid::threads(chosen.count());
-    launch!(context.stream, grid, fit_inwards(all, slots, chosen, context.input.headers, context.fit.model, fitted))?;
+    launch!(context.stream, grid, fit_inwards(context.fit_tables, all, slots, chosen, context.input.headers, fitted))?;
     Ok(fitted)
 }
 
 /// The index of the measurement that a track reaches in so many steps.
 #[cube]
-fn index_after(rows: &[u32], start: u32, length: u32, steps: u32, #[comptime] backwards: bool) -> usize {
-    let entry = if backwards { length - 1 - steps } else { steps };
+pub fn index_after(rows: &[u32], start: u32, length: u32, steps: u32, heading: f32) -> usize {
+    let entry = if heading == INWARDS { length - 1 - steps } else { steps };
     rows[(start + entry) as usize] as usize
 }
 
-/// Runs the filter along a candidate, the indices of whose measurements are in `rows` from `start` on.
+/// The filter at the first measurement of a candidate, the indices of whose measurements are in `rows` from `start` on.
 #[cube]
-pub fn run_filter(
+pub fn start_filter(
     all: Records<'_, Measurement>,
     rows: &[u32],
     start: u32,
     candidate: Candidate,
+    heading: f32,
     model: Model,
-    #[comptime] backwards: bool,
-) -> Fit {
+) -> Filter {
     let length = candidate.length;
-    let first = all.get(index_after(rows, start, length, 0u32, backwards));
-    let middle = all.get(index_after(rows, start, length, length / 2, backwards)).position;
-    let last = all.get(index_after(rows, start, length, length - 1, backwards)).position;
-    let time_sign = if backwards { -1.0f32 } else { 1.0f32 };
-    let mut filter = Filter::start(first, middle, last, candidate.known_curvature(), time_sign, model);
+    let first = all.get(index_after(rows, start, length, 0u32, heading));
+    let middle = all.get(index_after(rows, start, length, length / 2, heading)).position;
+    let last = all.get(index_after(rows, start, length, length - 1, heading)).position;
+    Filter::start(first, middle, last, candidate.known_curvature(), heading, model)
+}
+
+/// The filter after one more measurement, and the passive material before that.
+#[cube]
+pub fn filtered_through(tables: &FitTables<'_>, filter: Filter, measurement: Measurement) -> Filter {
+    filter.filtered(measurement, passive_along(tables.passive, filter.latest, measurement.position), tables.model)
+}
+
+/// Runs the filter along a candidate, as for [`start_filter`].
+#[cube]
+pub fn run_filter(
+    tables: &FitTables<'_>,
+    all: Records<'_, Measurement>,
+    rows: &[u32],
+    start: u32,
+    candidate: Candidate,
+    heading: f32,
+) -> Fit {
+    let mut filter = start_filter(all, rows, start, candidate, heading, tables.model);
     let mut chi2 = filter.chi2;
     let mut evidence = filter.evidence;
-    for step in 1..length {
-        filter = filter.filtered(all.get(index_after(rows, start, length, step, backwards)), model);
+    let mut pairs = u32::cast_from(all.get(index_after(rows, start, candidate.length, 0u32, heading)).is_pair());
+    for step in 1..candidate.length {
+        let measurement = all.get(index_after(rows, start, candidate.length, step, heading));
+        filter = filtered_through(tables, filter, measurement);
         chi2 += filter.chi2;
         evidence += filter.evidence;
+        pairs += u32::cast_from(measurement.is_pair());
     }
-    Fit { filter, chi2, evidence }
+    Fit { filter, chi2, evidence, pairs }
 }
 
 #[cube]
 fn fit_inwards(
+    tables: &FitTables<'_>,
     all: Records<'_, Measurement>,
     slots: &Slots<'_>,
     chosen: &[u32],
     headers: Records<'_, EventHeader>,
-    model: Model,
     fitted: &mut RecordsMut<'_, Fitted>,
 ) {
     let slot = chosen[ABSOLUTE_POS];
     let candidate = slots.candidates.get(slot as usize);
     let beam = beam_of(headers, slots.events[slot as usize]);
-    let fit = run_filter(all, slots.rows, slot * slots.stride, candidate, model, true);
-    fitted.set(ABSOLUTE_POS, parameters_at_beam(fit.filter, beam, fit.chi2, candidate.ndof(), model));
+    let fit = run_filter(tables, all, slots.rows, slot * slots.stride, candidate, INWARDS);
+    let passive = passive_along(tables.passive, fit.filter.latest, closest_approach(fit.filter, beam));
+    let ndof = candidate.ndof(fit.pairs);
+    fitted.set(ABSOLUTE_POS, parameters_at_beam(fit.filter, beam, passive, fit.chi2, ndof, tables.model));
 }

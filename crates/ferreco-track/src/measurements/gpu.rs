@@ -1,4 +1,5 @@
-//! Makes the measurements of a run of events: the pixel hits, any stand-ins, and then the mini-doublets.
+//! Makes the measurements of a run of events: the given seeds' hits and stand-ins, the hits on single sensors, and then
+//! the mini-doublets.
 
 use ferreco_core::NONE;
 use ferreco_core::prelude::*;
@@ -8,9 +9,9 @@ use ferreco_gpu::{Buffer, Grid, Len, Result, launch};
 use super::rules::*;
 use super::seed_table::SeedTable;
 use crate::XyzColumns;
-use crate::fit_model::gpu::{FitContext, FitTables, SlotsMut, SlotsOnDevice, beam_of};
-use crate::fit_model::{Candidate, Measurement, Model};
-use crate::gpu::{EventHeader, Uploaded, event_of};
+use crate::fit_model::gpu::{FitContext, SlotsMut, SlotsOnDevice, Templates, TemplatesOnDevice, beam_of};
+use crate::fit_model::{Candidate, Measurement, Model, SEEDLESS, Source};
+use crate::gpu::{EventHeader, HitDetails, HitDetailsOnDevice, Uploaded, UploadedOnDevice, event_of};
 use crate::join::gpu::{Found, Home};
 use crate::mini_doublets::MiniDoublet;
 use crate::results::CmsCandidate;
@@ -36,25 +37,59 @@ pub struct BatchMds<'a> {
     pub homes: Records<'a, Home>,
     pub offsets: &'a [u32],
     pub modules: u32,
-    /// The index of the first one's measurement.
-    pub first_measurement: u32,
+}
+
+/// All the measurements, with the source and the event of each. Those of the given seeds have neither: their event is
+/// [`NONE`].
+#[rule(device)]
+pub struct Measured<'a> {
+    pub all: Records<'a, Measurement>,
+    pub sources: Records<'a, Source>,
+    pub events: &'a [u32],
+}
+
+/// [`Measured`] that a kernel writes.
+#[rule(device)]
+struct MeasuredMut<'a> {
+    all: RecordsMut<'a, Measurement>,
+    sources: RecordsMut<'a, Source>,
+    events: &'a mut [u32],
+}
+
+/// All that the measurement of a hit or of a pair is made from.
+#[rule(device)]
+struct RawHits<'a> {
+    templates: Templates<'a>,
+    hits: Uploaded<'a>,
+    details: HitDetails<'a>,
+}
+
+impl RawHitsOnDevice {
+    fn new(context: &FitContext) -> Self {
+        Self { templates: context.templates.clone(), hits: context.input.clone(), details: context.details.clone() }
+    }
 }
 
 impl BatchMeasurements {
-    /// Measures the seeds and all the mini-doublets.
-    pub fn measure(context: &FitContext, found: &Found<MiniDoublet>) -> Result<(Self, BatchMdsOnDevice)> {
-        let measurements = Self::of_seeds(context, found.all.count())?;
-        let mds = BatchMdsOnDevice {
-            all: found.all.clone(),
-            homes: found.homes.clone(),
-            offsets: found.offsets.clone(),
-            modules: context.modules(),
-            first_measurement: measurements.first_md,
-        };
-        let grid = Grid::threads(found.all.count());
-        let hits = &context.input;
-        launch!(context.stream, grid, measure_mds(context.fit_tables, hits, mds, measurements.all))?;
-        Ok((measurements, mds))
+    /// Measures the seeds, the hits on single sensors and all the mini-doublets.
+    pub fn measure(
+        context: &FitContext,
+        found: &Found<MiniDoublet>,
+    ) -> Result<(Self, MeasuredOnDevice, BatchMdsOnDevice)> {
+        let stream = context.stream;
+        let singles = context.details.singles.count().bound();
+        let mut measurements = Self::of_seeds(context, found.all.count() + singles)?;
+        let first_single = measurements.first_md;
+        measurements.first_md += singles as u32;
+        let all = measurements.all.clone();
+        let (sources, events) = (stream.empty(all.count())?, stream.filled(all.count(), NONE)?);
+        let writable = MeasuredMutOnDevice { all: all.clone(), sources: sources.clone(), events: events.clone() };
+        let Found { all: doublets, homes, offsets } = found.clone();
+        let mds = BatchMdsOnDevice { all: doublets, homes, offsets, modules: context.modules() };
+        let raw = RawHitsOnDevice::new(context);
+        launch!(stream, Grid::threads(singles), measure_singles(raw, first_single, writable))?;
+        launch!(stream, Grid::threads(found.all.count()), measure_mds(raw, mds, measurements.first_md, writable))?;
+        Ok((measurements, MeasuredOnDevice { all, sources, events }, mds))
     }
 
     /// Measures the seeds, and the hits of the `cms` selection's tracks. Also returns a candidate for each of those
@@ -77,12 +112,13 @@ impl BatchMeasurements {
         let grid = Grid::threads(tracks.count());
         launch!(stream, grid, open_slots(tracks, measured.seeds, context.fit.model, writable, every_slot))?;
         let Self { all, first_md, .. } = &measured;
-        launch!(stream, grid, append_mds(tracks, context.fit_tables, hits, modules, *first_md, all, writable))?;
+        let raw = RawHitsOnDevice::new(context);
+        launch!(stream, grid, append_mds(tracks, raw, modules, *first_md, all, writable))?;
         Ok((measured, slots, every_slot))
     }
 
-    /// Measures the seeds, and leaves space for so many mini-doublets.
-    fn of_seeds(context: &FitContext, mds: Len) -> Result<Self> {
+    /// Measures the seeds, and leaves space for so many further measurements.
+    fn of_seeds(context: &FitContext, further: Len) -> Result<Self> {
         let stream = context.stream;
         let first_pixel_key = context.events.iter().map(|batched| batched.event.sensor_ids.len()).sum::<usize>() as u32;
         let mut table = SeedTable::default();
@@ -114,7 +150,7 @@ impl BatchMeasurements {
         };
         let stand_ins = if table.has_stand_ins() { STAND_INS * seed_count } else { 0 };
         let first_md = first_stand_in + stand_ins;
-        let all = stream.empty(mds + first_md as usize)?;
+        let all = stream.empty(further + first_md as usize)?;
         let model = context.fit.model;
         launch!(stream, Grid::threads(x.count()), measure_pixels(x, y, z, model, all))?;
         launch!(stream, Grid::threads(stand_ins as usize), make_stand_ins(seeds, context.input.headers, model, all))?;
@@ -129,7 +165,7 @@ pub fn mds_before(mds: &BatchMds<'_>, event: u32) -> u32 {
 }
 
 #[cube]
-pub fn mds_in(mds: &BatchMds<'_>, event: u32) -> u32 {
+fn mds_in(mds: &BatchMds<'_>, event: u32) -> u32 {
     mds_before(mds, event + 1) - mds_before(mds, event)
 }
 
@@ -160,15 +196,49 @@ fn make_stand_ins(
 }
 
 #[cube]
-fn measure_mds(tables: &FitTables<'_>, hits: &Uploaded<'_>, mds: &BatchMds<'_>, all: &mut RecordsMut<'_, Measurement>) {
+fn measure_singles(raw: &RawHits<'_>, first: u32, measured: &mut MeasuredMut<'_>) {
+    let single = raw.details.singles.get(ABSOLUTE_POS);
+    let template = raw.templates.sensors.get(single.sensor as usize);
+    let first_error = raw.hits.headers.get(single.event as usize).first_error;
+    let mut sigma_u = template.sigma_u;
+    let mut sigma_v = template.sigma_v;
+    if first_error != NONE {
+        sigma_u = raw.details.sigma_u[(first_error + single.hit) as usize];
+        sigma_v = raw.details.sigma_v[(first_error + single.hit) as usize];
+    }
+    let position = outer_hit(&raw.hits, single.event, single.hit);
+    let surface = raw.templates.surface_of[single.sensor as usize];
+    let index = first as usize + ABSOLUTE_POS;
+    measured.all.set(index, measure_hit(template, position, sigma_u, sigma_v, single.on_sensor as f32));
+    measured.sources.set(index, Source { anchor: single.hit, partner: NONE.runtime(), sensor: single.sensor, surface });
+    measured.events[index] = single.event;
+}
+
+/// The measurement of two hits of an event on a module.
+#[cube]
+fn measure_pair(raw: &RawHits<'_>, event: u32, module: u32, anchor: u32, partner: u32, unrelated: f32) -> Measurement {
+    let first_error = raw.hits.headers.get(event as usize).first_error;
+    let mut template = raw.templates.modules.get(module as usize);
+    if first_error != NONE {
+        let anchor_u = raw.details.sigma_u[(first_error + anchor) as usize];
+        let partner_u = raw.details.sigma_u[(first_error + partner) as usize];
+        template = with_own_errors(template, anchor_u, partner_u, raw.details.sigma_v[(first_error + anchor) as usize]);
+    }
+    measure_md(template, outer_hit(&raw.hits, event, anchor), outer_hit(&raw.hits, event, partner), unrelated)
+}
+
+#[cube]
+fn measure_mds(raw: &RawHits<'_>, mds: &BatchMds<'_>, first: u32, measured: &mut MeasuredMut<'_>) {
     let md = mds.all.get(ABSOLUTE_POS);
     let home = mds.homes.get(ABSOLUTE_POS);
     let in_module = mds.offsets[home.group as usize + 1] - mds.offsets[home.group as usize];
     let unrelated = expected_unrelated(in_module, mds_in(mds, home.event), mds.modules);
-    let anchor = Vector::new(md.x, md.y, md.z);
-    let partner = outer_hit(hits, home.event, md.partner);
-    let measurement = measure_md(tables.modules.get(md.module as usize), anchor, partner, unrelated);
-    all.set(mds.first_measurement as usize + ABSOLUTE_POS, measurement);
+    let sensor = 2 * md.module;
+    let surface = raw.templates.surface_of[sensor as usize];
+    let index = first as usize + ABSOLUTE_POS;
+    measured.all.set(index, measure_pair(raw, home.event, md.module, md.anchor, md.partner, unrelated));
+    measured.sources.set(index, Source { anchor: md.anchor, partner: md.partner, sensor, surface });
+    measured.events[index] = home.event;
 }
 
 /// Writes the module of each hit that is the anchor of a mini-doublet.
@@ -195,7 +265,7 @@ fn open_slots(
 ) {
     let track = tracks.get(ABSOLUTE_POS);
     if track.seed == NONE {
-        slots.candidates.set(ABSOLUTE_POS, Candidate::seedless(0u32));
+        slots.candidates.set(ABSOLUTE_POS, Candidate::seedless(0u32, SEEDLESS));
     } else {
         let candidate = seed_candidate(seeds, track.seed, model, ABSOLUTE_POS as u32 * slots.stride, slots.rows);
         slots.candidates.set(ABSOLUTE_POS, candidate);
@@ -208,8 +278,7 @@ fn open_slots(
 #[cube]
 fn append_mds(
     tracks: Records<'_, CmsCandidate>,
-    tables: &FitTables<'_>,
-    hits: &Uploaded<'_>,
+    raw: &RawHits<'_>,
     modules: &[u32],
     first_md: u32,
     all: &mut RecordsMut<'_, Measurement>,
@@ -217,18 +286,19 @@ fn append_mds(
 ) {
     let track = tracks.get(ABSOLUTE_POS);
     let slot = ABSOLUTE_POS as u32;
-    let first_hit = hits.headers.get(track.event as usize).first_hit;
+    let first_hit = raw.hits.headers.get(track.event as usize).first_hit;
     let mut candidate = slots.candidates.get(ABSOLUTE_POS);
     for pair in 0..CMS_MDS {
         let anchor = track.hits.hit(2 * pair);
         if anchor == NONE {
             break;
         }
-        let template = tables.modules.get(modules[(first_hit + anchor) as usize] as usize);
-        let partner = outer_hit(hits, track.event, track.hits.hit(2 * pair + 1));
+        let module = modules[(first_hit + anchor) as usize];
         let index = first_md + slot * CMS_MDS + pair;
-        let measurement = measure_md(template, outer_hit(hits, track.event, anchor), partner, ANY_UNRELATED);
-        all.set(index as usize, measurement);
+        all.set(
+            index as usize,
+            measure_pair(raw, track.event, module, anchor, track.hits.hit(2 * pair + 1), ANY_UNRELATED),
+        );
         slots.rows[(slot * slots.stride + candidate.length) as usize] = index;
         candidate.length += 1;
     }

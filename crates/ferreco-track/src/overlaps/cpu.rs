@@ -101,8 +101,9 @@ impl Overlaps {
             let mut end = first + 1;
             let (start, count) = (tries.starts[lane] as usize, tries.counts[lane]);
             for step in 0..count {
-                let has_space = (candidate.length as usize) < completed.stride;
-                if has_space && is_kept(step, count, &tries.indices[start..], &evidence[start..], Records(sources)) {
+                if has_room(*candidate, fit.most_layers as u32)
+                    && is_kept(step, count, &tries.indices[start..], &evidence[start..], Records(sources))
+                {
                     let index = tries.indices[start + step as usize];
                     insert_along(index, filters.at(lane).state.tangent, Records(all), first, end, &mut completed.rows);
                     candidate.length += 1;

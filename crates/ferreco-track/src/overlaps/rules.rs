@@ -3,7 +3,7 @@
 use ferreco_core::prelude::*;
 use ferreco_core::vector::Vector;
 
-use crate::fit_model::{Measurement, Source, Surface};
+use crate::fit_model::{Candidate, Measurement, Source, Surface};
 
 /// A completed track has space for this many times the measurements of a followed one.
 pub const ROW_GROWTH: u32 = 2;
@@ -21,6 +21,12 @@ pub fn thickened(surface: Surface) -> Surface {
         material: surface.material,
         cell_length: surface.cell_length,
     }
+}
+
+/// Whether the row of a completed track can take one more measurement. It always can, short of absurd input.
+#[rule]
+pub fn has_room(candidate: Candidate, most_layers: u32) -> bool {
+    candidate.found_count() < ROW_GROWTH * most_layers
 }
 
 /// Whether one of some `tries`, each with its `evidence`, joins the track.

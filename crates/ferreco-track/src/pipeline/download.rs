@@ -10,6 +10,7 @@ use crate::cms::entry::gpu::BatchList;
 use crate::cms::quintuplets::Quintuplet;
 use crate::fit_pipeline::gpu::{KeptTracks, TracksOnHost};
 use crate::geometry::Module;
+use crate::given::GivenTracks;
 use crate::gpu::Context;
 use crate::join::gpu::{Home, event_offsets};
 use crate::objects::BatchObjects;
@@ -25,10 +26,11 @@ pub struct CmsObjects {
     pub pt5_parts: Buffer<u32>,
 }
 
-/// The tracks of either selection.
+/// The tracks of any selection.
 pub enum Tracks {
     Followed(KeptTracks),
     Cms { candidates: Buffer<CmsCandidate>, fitted: Buffer<Fitted> },
+    Given { given: GivenTracks, fitted: Buffer<Fitted> },
 }
 
 impl Context<'_> {
@@ -60,6 +62,7 @@ impl Context<'_> {
         let (mut md, mut ls, mut t3, mut t5, mut pt3, mut pt5, mut pt3_parts, mut pt5_parts) = Default::default();
         let mut followed = TracksOnHost::default();
         let mut chosen = Vec::new();
+        let mut given_fits = Vec::new();
         let mut downloads = self.stream.downloads()?.add(&self.limited, &mut limited).add(&layer_counts, &mut by_layer);
         for (on_device, on_host) in offsets.iter().zip(&mut firsts) {
             downloads = downloads.add(on_device, on_host);
@@ -82,6 +85,7 @@ impl Context<'_> {
         }
         match tracks {
             Tracks::Followed(tracks) => followed.expect(downloads, tracks),
+            Tracks::Given { fitted, .. } => downloads.add(fitted, &mut given_fits),
             Tracks::Cms { candidates, fitted } => {
                 downloads.add(candidates, &mut chosen).add(fitted, &mut results.candidates.fitted)
             }
@@ -89,9 +93,14 @@ impl Context<'_> {
         .finish()?;
 
         let mut chosen = chosen.iter().peekable();
+        let mut first_given = 0;
         for (event, own) in self.events.iter().enumerate() {
             if let Tracks::Followed(_) = tracks {
                 followed.push(event, self.seeds(), &mut results.candidates);
+            }
+            if let Tracks::Given { given, .. } = tracks {
+                let end = first_given + own.event.tracks.len();
+                given.push(std::mem::replace(&mut first_given, end)..end, &given_fits, &mut results.candidates);
             }
             while let Some(track) = chosen.next_if(|track| track.event as usize == event) {
                 cms::candidates::push(&mut results.candidates, track.kind, track.hits, track.seed, self.seeds());

@@ -17,12 +17,13 @@ use crate::cms::outer::OuterOnDevice;
 use crate::cms::pixel_matching::gpu::{Matches, PixelSegmentsOnDevice};
 use crate::cms::quintuplets::Quintuplet;
 use crate::cms::tables::Chi2Limits;
-use crate::fit_model::gpu::{FitContext, FitTablesOnDevice};
+use crate::fit_model::gpu::{FitContext, FitTablesOnDevice, TemplatesOnDevice};
 use crate::fit_pipeline::gpu::FitBuffers;
 use crate::gpu::{Context, HostBatch, Tables, TablesOnDevice};
 use crate::join::gpu::Found;
 use crate::mini_doublets::{MiniDoublet, Slit};
 use crate::objects::BatchObjects;
+use crate::seeding::gpu::PassTablesOnDevice;
 use crate::segments::Segment;
 use crate::{Event, Results};
 
@@ -38,6 +39,8 @@ pub struct OnGpu {
     slits: Buffer<Slit>,
     chi2_limits: Buffer<Chi2Limits>,
     fit: FitTablesOnDevice,
+    templates: TemplatesOnDevice,
+    passes: Vec<PassTablesOnDevice>,
 }
 
 /// Checked events that go to a GPU together.
@@ -58,21 +61,29 @@ impl<'a> Batch<'a> {
     /// Adds an event, unless it is refused. Panics unless it was made with the configuration of the device's finder.
     pub fn push(&mut self, level: Level, event: Event<'a>, work: &mut Workspace) -> Result<(), Invalid> {
         self.device.finder.admit(level, &event, &mut work.objects)?;
-        self.host.push(event, &work.objects.hits, &work.objects.seeds);
+        self.host.push(self.device.finder.tracker(), event, &work.objects.hits, &work.objects.seeds);
         Ok(())
     }
 
     /// Finds the tracks of the events, and appends them to `results`.
     pub fn run(&self, results: &mut Results, clock: &mut StageClock) -> Result<()> {
         let OnGpu { gpu, finder, tables, .. } = self.device;
-        self.host.events.chunks((MOST_GROUPS / finder.tracker().modules.len()).max(1)).try_for_each(|events| {
+        self.host.events.chunks((MOST_GROUPS / finder.tracker().modules.len().max(1)).max(1)).try_for_each(|events| {
             let run_part = |stream: &Stream, part: Range<usize>| {
                 let events = &events[part];
-                let input = self.host.upload(stream, events)?;
+                let (input, details) = self.host.upload(stream, events)?;
                 let limited = stream.zeros(events.len())?;
                 stream.lap(clock, "upload")?;
-                let context =
-                    Context { stream, detector: &finder.detector, tables, batch: &self.host, events, input, limited };
+                let context = Context {
+                    stream,
+                    detector: &finder.detector,
+                    tables,
+                    batch: &self.host,
+                    events,
+                    input,
+                    details,
+                    limited,
+                };
                 self.device.run(&context, results, clock)
             };
             // SAFETY: the kernels index by what was checked against this very detector, or by what earlier kernels
@@ -92,7 +103,6 @@ struct Made {
     segments: Option<Found<Segment>>,
     objects: Option<BatchObjects>,
     followed: Option<FitBuffers>,
-    accepted: Option<Buffer<u32>>,
     outer: Option<OuterOnDevice>,
     quintuplets: Option<(Found<Quintuplet>, BatchList)>,
     seeds: Option<(PixelSegmentsOnDevice, BatchList)>,
@@ -119,11 +129,21 @@ impl OnGpu {
         })?;
         let slits = gpu.upload(Records(&finder.slits))?;
         let chi2_limits = gpu.upload(Records(&finder.chi2_limits))?;
-        Ok(Self { gpu: gpu.clone(), tables, slits, chi2_limits, fit: finder.fit.upload(gpu)?, finder })
+        let fit = finder.fit.upload(gpu)?;
+        let templates = finder.fit.upload_templates(gpu)?;
+        let passes = finder.fit.passes.iter().map(|pass| pass.upload(gpu, finder.config().limits.seed_neighbours));
+        let passes = passes.collect::<Result<_>>()?;
+        Ok(Self { gpu: gpu.clone(), tables, slits, chi2_limits, fit, templates, passes, finder })
     }
 
     fn run(&self, context: &Context, results: &mut Results, clock: &mut StageClock) -> Result<()> {
-        let mut made = Made::default();
+        let stream = context.stream;
+        let none = BatchObjects {
+            mini_doublets: Found::none(stream)?,
+            segments: Found::none(stream)?,
+            triplets: Found::none(stream)?,
+        };
+        let mut made = Made { mini_doublets: Some(none.mini_doublets.clone()), objects: Some(none), ..Made::default() };
         for &stage in &self.finder.stages {
             self.run_stage(stage, context, &mut made, clock)?;
             stage.name().map_or(Ok(()), |name| context.stream.lap(clock, name))?;
@@ -134,7 +154,13 @@ impl OnGpu {
     }
 
     fn run_stage(&self, stage: Stage, mut context: &Context, made: &mut Made, clock: &mut StageClock) -> Result<()> {
-        let fit = FitContext { context, fit: &self.finder.fit, fit_tables: &self.fit };
+        let fit = FitContext {
+            context,
+            fit: &self.finder.fit,
+            fit_tables: &self.fit,
+            templates: &self.templates,
+            passes: &self.passes,
+        };
         let clean_seeds = context.detector.config.clean_seeds;
         let mds = || earlier(made.mini_doublets.as_ref());
         let objects = || earlier(made.objects.as_ref());
@@ -151,13 +177,14 @@ impl OnGpu {
                 let triplets = context.triplets(mds(), &segments)?;
                 made.objects = Some(BatchObjects { mini_doublets: mds().clone(), segments, triplets });
             }
-            Stage::FollowTriplets => {
-                made.accepted = Some(fit.find_seedless(earlier(made.followed.as_ref()), objects(), clock)?)
-            }
+            Stage::FollowHits(pass) => fit.find_from_hits(earlier(made.followed.as_mut()), pass, clock)?,
+            Stage::FollowTriplets => fit.find_from_triplets(earlier(made.followed.as_mut()), objects(), clock)?,
             Stage::FitFollowed => {
-                let tracks =
-                    fit.finish_tracks(&earlier(made.followed.take()), mds(), &earlier(made.accepted.take()), clock)?;
-                made.tracks = Some(Tracks::Followed(tracks));
+                made.tracks = Some(Tracks::Followed(fit.finish_tracks(earlier(made.followed.take()), clock)?))
+            }
+            Stage::FitGiven => {
+                let (given, fitted) = fit.fit_given()?;
+                made.tracks = Some(Tracks::Given { given, fitted });
             }
             Stage::Quintuplets => {
                 let outer = made.outer.insert(context.outer(&self.chi2_limits, objects())?);

@@ -5,7 +5,9 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{mask32x16, u32x16};
 use ferreco_core::NONE;
-use ferreco_core::lanes::{Indices, LANES, RecordColumns, Tile, compress, first_lanes, gather_field, lanes, load, mask, set_bits, tile};
+use ferreco_core::lanes::{
+    Indices, LANES, RecordColumns, Tile, compress, first_lanes, gather_field, lanes, load, mask, set_bits, tile,
+};
 use ferreco_core::scratch::ScratchList;
 use ferreco_core::simd::simd;
 use ferreco_core::vector::Vector;
@@ -137,7 +139,7 @@ impl Seeder {
             let zs = load(&self.zs, start);
             let alongs = lanes!(|lane| surface.along(radii[lane], zs[lane]));
             let mut is_tried = [false; LANES];
-            for neighbour in neighbours.iter().filter(|neighbour| neighbour.side < 0.0) {
+            for neighbour in neighbours {
                 is_tried = lanes!(|lane| is_tried[lane] | (neighbour.serves(alongs[lane]) & (zs[lane] != TAKEN)));
             }
             push_chosen(simd, &mut self.tried, start, mask(simd, is_tried) & first_lanes(simd, end - start));
@@ -158,7 +160,7 @@ impl Seeder {
             let ranges: Tile<BinRange, 2> = tile!(|lane| {
                 let range = partner_bins(middles.at(lane), other, neighbour.side, beam, bins.per_surface, fit.model);
                 let serves = neighbour.serves(surface.along(middles.at(lane).radius, middles.at(lane).position.z));
-                BinRange { first: range.first, end: if serves { range.end } else { range.first } }
+                range.unless(!serves)
             });
             self.ranges.push(lanes!(|lane| ranges.at(lane)));
         }

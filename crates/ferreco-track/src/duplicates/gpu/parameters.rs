@@ -6,7 +6,7 @@ use ferreco_gpu::{Buffer, Grid, Groups, Result, launch};
 
 use crate::duplicates::rules::{BANDS, TrackSummary, eta_band, is_kink, parameters_agree, summary};
 use crate::fit_model::gpu::{FitContext, Grouped, GroupedOnDevice, Slots, SlotsOnDevice, measurement_of};
-use crate::fit_model::{Measurement, Model, SEEDLESS};
+use crate::fit_model::{Measurement, Model};
 use crate::follow::rules::survives_fit;
 use crate::kalman::rules::Fitted;
 
@@ -70,7 +70,7 @@ fn summarise(
     membership.seedless[ABSOLUTE_POS] = NONE;
     if survives_fit(candidate, fit, model) {
         membership.by_band[ABSOLUTE_POS] = slots.events[slot] * BAND_GROUPS + 1 + eta_band(fit.eta);
-        if candidate.class() == SEEDLESS {
+        if candidate.may_start_late() {
             membership.seedless[ABSOLUTE_POS] = slots.events[slot];
         }
     }

@@ -6,15 +6,14 @@
 
 use ferreco_core::NONE;
 use ferreco_core::prelude::*;
-use ferreco_gpu::{Buffer, Grid, Result, launch};
+use ferreco_gpu::{Buffer, Grid, Result, Stream, launch};
 
-use crate::duplicates::rules::{TRIPLETS, is_due, is_followed, may_share};
-use crate::fit_model::gpu::{FitContext, Grouped, GroupedOnDevice, Slots, SlotsOnDevice, measurement_of};
-use crate::fit_model::{BARE_STOPPED, Candidate, EVIDENCE_BITS, Model};
+use crate::duplicates::rules::{is_due, is_followed, may_share};
+use crate::fit_model::gpu::{FitContext, Grouped, GroupedOnDevice, Round, Slots, SlotsOnDevice, measurement_of};
+use crate::fit_model::{BARE_STOPPED, Candidate, EVIDENCE_BITS, Model, Source};
 use crate::gpu::EventHeader;
 use crate::measurements::gpu::BatchMeasurements;
 use crate::measurements::rules::SeedKeys;
-use crate::mini_doublets::MiniDoublet;
 
 // The status of a slot.
 const NOT_DUE: u32 = 0;
@@ -26,9 +25,10 @@ const DUPLICATE: u32 = 3;
 const BLOCK_SIZE: u32 = 512;
 /// The bits in the rank of any candidate that is ever due.
 const RANK_BITS: u32 = EVIDENCE_BITS + BARE_STOPPED.ilog2() + 1;
-/// A candidate yields hits to any of higher *priority*. The two high bits order the rounds, and these low bits order the
+/// A candidate yields hits to any of higher *priority*. The three high bits order the rounds, and these low bits order the
 /// candidates of one round.
-const ORDER_BITS: u32 = 30;
+const ORDER_BITS: u32 = 29;
+const MOST_ROUNDS: u32 = u32::MAX >> ORDER_BITS;
 
 pub struct HitSharing {
     /// For each key, the priority of the best accepted candidate that has the hit, or 0.
@@ -37,8 +37,8 @@ pub struct HitSharing {
     wanted: Buffer<u32>,
     /// For each key, the least precedence among the seeds that have the hit.
     least_precedence: Buffer<u32>,
-    statuses: Buffer<u32>,
-    hits: CandidateHitsOnDevice,
+    seeds: Buffer<SeedKeys>,
+    sources: Buffer<Source>,
 }
 
 /// What leads from a slot to the keys of its hits.
@@ -46,19 +46,13 @@ pub struct HitSharing {
 struct CandidateHits<'a> {
     slots: Slots<'a>,
     seeds: Records<'a, SeedKeys>,
-    mds: Records<'a, MiniDoublet>,
-    first_md: u32,
+    sources: Records<'a, Source>,
     headers: Records<'a, EventHeader>,
 }
 
 impl HitSharing {
     /// Starts with no hit used.
-    pub fn new(
-        context: &FitContext,
-        measurements: &BatchMeasurements,
-        mds: &Buffer<MiniDoublet>,
-        slots: &SlotsOnDevice,
-    ) -> Result<Self> {
+    pub fn new(context: &FitContext, measurements: &BatchMeasurements, sources: &Buffer<Source>) -> Result<Self> {
         let stream = context.stream;
         let seeds = measurements.seeds.keys.clone();
         let least_precedence = stream.filled(measurements.key_count, u32::MAX)?;
@@ -67,68 +61,79 @@ impl HitSharing {
             used: stream.zeros(measurements.key_count)?,
             wanted: stream.empty(measurements.key_count)?,
             least_precedence,
-            statuses: stream.zeros(slots.candidates.count())?,
-            hits: CandidateHitsOnDevice {
-                slots: slots.clone(),
-                seeds,
-                mds: mds.clone(),
-                first_md: measurements.first_md,
-                headers: context.input.headers.clone(),
-            },
+            seeds,
+            sources: sources.clone(),
         })
     }
 
     /// The slots of the seeds that are followed in a round.
     pub fn followed_seeds(&self, context: &FitContext, round: u32) -> Result<Buffer<u32>> {
-        let flags = context.stream.empty(self.hits.seeds.count())?;
+        let flags = context.stream.empty(self.seeds.count())?;
         let grid = Grid::threads(flags.count());
-        launch!(context.stream, grid, flag_followed(self.hits.seeds, self.least_precedence, self.used, round, flags))?;
+        launch!(context.stream, grid, flag_followed(self.seeds, self.least_precedence, self.used, round, flags))?;
         context.stream.select("seeds to follow", &flags)
     }
 
-    /// Decides the candidates that are due in a round.
-    pub fn accept(&self, context: &FitContext, round: u32) -> Result<()> {
-        let Self { used, wanted, statuses, hits, .. } = self;
-        launch!(context.stream, Grid::threads(statuses.count()), open_round(hits.slots.candidates, round, statuses))?;
-        let ranked = self.ranked(context, UNDECIDED)?;
+    /// Decides the candidates that are due in the round with this number.
+    pub fn accept(&self, context: &FitContext, round: &Round, number: u32) -> Result<()> {
+        let Round { slots, statuses, .. } = round;
+        launch!(context.stream, Grid::threads(statuses.count()), open_round(slots.candidates, number, statuses))?;
+        let ranked = ranked(context, slots, statuses)?;
+        let hits = CandidateHitsOnDevice {
+            slots: slots.clone(),
+            seeds: self.seeds.clone(),
+            sources: self.sources.clone(),
+            headers: context.input.headers.clone(),
+        };
         let grid = Grid::blocks(context.events.len(), BLOCK_SIZE);
-        launch!(context.stream, grid, decide_all(hits, ranked, round, context.fit.model, used, wanted, statuses))
-    }
-
-    /// The accepted slots, by event and then from the best down.
-    pub fn accepted(&self, context: &FitContext) -> Result<Buffer<u32>> {
-        Ok(self.ranked(context, ACCEPTED)?.items)
-    }
-
-    /// The slots of each event that have this status, from the best down. Both sorts keep the order of ties.
-    fn ranked(&self, context: &FitContext, status: u32) -> Result<GroupedOnDevice> {
-        let stream = context.stream;
-        let slots = &self.hits.slots;
-        let events = context.events.len();
-        let flags = stream.empty(self.statuses.count())?;
-        let ranks = stream.empty(self.statuses.count())?;
-        let counts = stream.zeros::<u32>(events)?;
-        launch!(stream, Grid::threads(flags.count()), flag_status(slots, self.statuses, status, flags, ranks, counts))?;
-        let by_rank = stream.sort_again(stream.select("ranked candidates", &flags)?, &ranks, RANK_BITS)?;
-        Ok(GroupedOnDevice {
-            offsets: stream.scan(&counts)?,
-            items: stream.sort_again(by_rank, &slots.events, events.ilog2() + 1)?,
-        })
+        let model = context.fit.model;
+        launch!(context.stream, grid, decide_all(hits, ranked, number, model, self.used, self.wanted, statuses))
     }
 }
 
-/// Flags the slots that have a status, counts them for each event, and copies out the ranks to sort them by.
+/// The slots of a round that were accepted, in ascending order.
+pub fn accepted_slots(stream: &Stream, round: &Round) -> Result<Buffer<u32>> {
+    let flags = stream.empty(round.statuses.count())?;
+    launch!(stream, Grid::threads(flags.count()), flag_accepted(round.statuses, flags))?;
+    stream.select("accepted in a round", &flags)
+}
+
+/// All the slots, by event and then from the best down.
+pub fn ranked_slots(context: &FitContext, slots: &SlotsOnDevice) -> Result<Buffer<u32>> {
+    Ok(ranked(context, slots, &context.stream.filled(slots.candidates.count(), UNDECIDED)?)?.items)
+}
+
+/// The undecided slots of each event, from the best down. Both sorts keep the order of ties.
+fn ranked(context: &FitContext, slots: &SlotsOnDevice, statuses: &Buffer<u32>) -> Result<GroupedOnDevice> {
+    let stream = context.stream;
+    let events = context.events.len();
+    let flags = stream.empty(statuses.count())?;
+    let ranks = stream.empty(statuses.count())?;
+    let counts = stream.zeros::<u32>(events)?;
+    launch!(stream, Grid::threads(flags.count()), flag_undecided(slots, statuses, flags, ranks, counts))?;
+    let by_rank = stream.sort_again(stream.select("ranked candidates", &flags)?, &ranks, RANK_BITS)?;
+    Ok(GroupedOnDevice {
+        offsets: stream.scan(&counts)?,
+        items: stream.sort_again(by_rank, &slots.events, events.ilog2() + 1)?,
+    })
+}
+
 #[cube]
-fn flag_status(
+fn flag_accepted(statuses: &[u32], flags: &mut [u32]) {
+    flags[ABSOLUTE_POS] = u32::cast_from(statuses[ABSOLUTE_POS] == ACCEPTED);
+}
+
+/// Flags the undecided slots, counts them for each event, and copies out the ranks to sort them by.
+#[cube]
+fn flag_undecided(
     slots: &Slots<'_>,
     statuses: &[u32],
-    status: u32,
     flags: &mut [u32],
     ranks: &mut [u32],
     counts: &mut [Atomic<u32>],
 ) {
-    flags[ABSOLUTE_POS] = u32::cast_from(statuses[ABSOLUTE_POS] == status);
-    if statuses[ABSOLUTE_POS] == status {
+    flags[ABSOLUTE_POS] = u32::cast_from(statuses[ABSOLUTE_POS] == UNDECIDED);
+    if statuses[ABSOLUTE_POS] == UNDECIDED {
         ranks[ABSOLUTE_POS] = slots.candidates.get(ABSOLUTE_POS).rank;
         counts[slots.events[ABSOLUTE_POS] as usize].fetch_add(1u32);
     }
@@ -172,7 +177,7 @@ fn seed_key_count(hits: &CandidateHits<'_>, slot: usize) -> u32 {
 
 #[cube]
 fn key_count(hits: &CandidateHits<'_>, slot: usize) -> u32 {
-    seed_key_count(hits, slot) + hits.slots.candidates.get(slot).md_count()
+    seed_key_count(hits, slot) + hits.slots.candidates.get(slot).found_count()
 }
 
 /// One key of a candidate: those of its seed's hits come first, and then those of its anchor hits.
@@ -184,7 +189,7 @@ fn key_of(hits: &CandidateHits<'_>, slot: usize, step: u32) -> usize {
     } else {
         let index = measurement_of(&hits.slots, slot, hits.slots.candidates.get(slot).seed_length + step - seed_keys);
         let first_hit = hits.headers.get(hits.slots.events[slot] as usize).first_hit;
-        first_hit + hits.mds.get(index - hits.first_md as usize).anchor
+        first_hit + hits.sources.get(index).anchor
     };
     key as usize
 }
@@ -246,7 +251,7 @@ fn decide_all(
             let mut entry = ranked.offsets[CUBE_POS] + UNIT_POS;
             while entry < ranked.offsets[CUBE_POS + 1] {
                 let slot = ranked.items[entry as usize] as usize;
-                let priority = ((TRIPLETS + 1 - round) << ORDER_BITS) - entry;
+                let priority = ((MOST_ROUNDS - round) << ORDER_BITS) - entry;
                 if (statuses[slot] == UNDECIDED) & (phase <= SET_WANTED) {
                     for step in 0..key_count(hits, slot) {
                         if phase == CLEAR_WANTED {

@@ -48,7 +48,7 @@ pub fn cross_next_layer<S: Simd>(
             evidence: evidence[lane],
             too_soft: too_soft[lane],
         };
-        progress.set(lane, cross_layer(candidate, progress.at(lane), crossing, list.stride as u32, model));
+        progress.set(lane, cross_layer(candidate, progress.at(lane), crossing, fit.most_layers as u32, model));
     }
 }
 

@@ -1,79 +1,98 @@
-//! Takes one track outwards, a layer at a time.
+//! Takes one track across the layers, one at a time.
 
 use ferreco_core::NONE;
 use ferreco_core::prelude::*;
 
-use super::search::{Bins, TRIES_CAPACITY, search_window};
+use super::Terrain;
+use super::search::{TRIES_CAPACITY, search_window};
 use crate::fit_model::gpu::{FitTables, SlotsMut};
 use crate::fit_model::{Measurement, Model, Surface, TrackState};
 use crate::follow::rules::*;
-use crate::kalman::gpu::run_filter;
-use crate::kalman::rules::Filter;
+use crate::kalman::gpu::{index_after, run_filter};
+use crate::kalman::rules::{Filter, Scatterers, passive_along};
 use crate::seeds::Seed;
 
 #[cube]
 pub fn follow(
     tables: &FitTables<'_>,
-    all: Records<'_, Measurement>,
-    bins: &Bins<'_>,
+    terrain: &Terrain<'_>,
     seeds: Records<'_, Seed>,
     chosen: &[u32],
+    heading: f32,
     slots: &mut SlotsMut<'_>,
     limited: &mut [Atomic<u32>],
 ) {
     let model = tables.model;
-    let slot = chosen[ABSOLUTE_POS] as usize;
-    let event = slots.events[slot];
-    let start = slot as u32 * slots.stride;
-    let mut candidate = slots.candidates.get(slot);
-    let fit = run_filter(all, &*slots.rows, start, candidate, model, false);
-    let mut latest_surface = NONE.runtime();
-    let mut seed_hits = 0u32;
-    if candidate.seed == NONE {
-        let last = slots.rows[(start + candidate.length - 1) as usize] - bins.mds.first_measurement;
-        latest_surface = tables.surface_of[bins.mds.all.get(last as usize).module as usize];
-    } else {
-        seed_hits = seeds.get(slot).hits;
-    }
-    score_start(&mut candidate, seed_hits, fit.chi2, fit.evidence);
-
-    let mut filter = fit.filter;
-    let mut tries = Array::<u32>::new(TRIES_CAPACITY);
-    let mut searched = 0.0f32;
-    for _ in 0..tables.most_layers {
-        let (arc, surface) = next_surface(tables.surfaces, filter.state, searched, latest_surface);
-        if arc == UNREACHED {
-            break;
+    let all = terrain.measured.all;
+    let slot = chosen[ABSOLUTE_POS];
+    let event = slots.events[slot as usize];
+    let start = slot * slots.stride;
+    let mut candidate = slots.candidates.get(slot as usize);
+    if (heading == OUTWARDS) | goes_inwards(candidate) {
+        let fit = run_filter(tables, all, &*slots.rows, start, candidate, heading);
+        let mut progress = Progress { candidate: slot, searched: 0.0f32, latest_surface: NONE.runtime() };
+        let mut seed_hits = 0u32;
+        if candidate.seed == NONE {
+            let latest = index_after(&*slots.rows, start, candidate.length, candidate.length - 1, heading);
+            progress.latest_surface = terrain.measured.sources.get(latest).surface;
+        } else {
+            seed_hits = seeds.get(candidate.seed as usize).hits;
         }
-        let window = Window::new(filter, tables.surfaces.get(surface as usize), arc, model);
-        let inside = search_window(bins, all, event, surface, window, tries.as_mut_slice());
-        if inside > MOST_TRIES {
-            limited[event as usize].fetch_add(1u32);
+        if heading == OUTWARDS {
+            score_start(&mut candidate, seed_hits, fit.chi2, fit.evidence);
+        } else {
+            turn_round(&mut candidate, start, slots.rows);
         }
-        let (after, best) = take_best(filter, all, tries.as_slice(), inside.min(MOST_TRIES), model);
-        filter = after;
-        if best != NONE {
+        let mut filter = fit.filter;
+        let mut tries = Array::<u32>::new(TRIES_CAPACITY);
+        for _ in 0..tables.most_layers {
+            let (arc, surface) = next_surface(tables.surfaces, filter.state, progress, heading);
+            if arc == UNREACHED {
+                break;
+            }
+            let (window, passive) = window_on(tables, filter, tables.surfaces.get(surface as usize), arc);
+            let count = search_window(terrain, event, surface, window, tries.as_mut_slice(), limited);
+            let (after, best) = take_best(filter, all, tries.as_slice(), count, passive, heading, model);
+            filter = after;
             slots.rows[(start + candidate.found_length) as usize] = best;
-            latest_surface = surface;
+            let crossing = Crossing {
+                surface,
+                arc,
+                must_hit: window.is_sure_to_hit(),
+                found: best != NONE,
+                evidence: filter.evidence,
+                too_soft: is_too_soft(filter, model),
+            };
+            progress = cross_layer(&mut candidate, progress, crossing, tables.most_layers, model);
         }
-        searched = cross_layer(&mut candidate, arc, window.is_sure_to_hit(), best, filter.evidence, model);
+        if heading == INWARDS {
+            turn_round(&mut candidate, start, slots.rows);
+        }
+        slots.candidates.set(slot as usize, candidate);
     }
-    slots.candidates.set(slot, classified(candidate, model));
+}
+
+/// The window of a track on a surface that is an arc ahead, and the passive material on the way through that.
+#[cube]
+pub fn window_on(tables: &FitTables<'_>, filter: Filter, surface: Surface, arc: f32) -> (Window, Scatterers) {
+    let through = passage(filter.state, surface, arc);
+    let passive = passive_along(tables.passive, filter.latest, through.exit);
+    (Window::new(filter, surface, through, passive, tables.model), passive)
 }
 
 /// The arc to a track's next surface, and the index of that surface.
 #[cube]
-fn next_surface(surfaces: Records<'_, Surface>, state: TrackState, searched: f32, latest: u32) -> (f32, u32) {
+fn next_surface(surfaces: Records<'_, Surface>, state: TrackState, progress: Progress, heading: f32) -> (f32, u32) {
     let mut least_arc = UNREACHED.runtime();
     let mut next = 0u32;
     for index in 0..surfaces.count() as u32 {
         let surface = surfaces.get(index as usize);
         let arc = if surface.is_disk() {
-            arc_to_disk(surface, state, searched)
+            arc_to_disk(surface, state, progress.searched, heading)
         } else {
-            arc_to_cylinder(surface, state, searched)
+            arc_to_cylinder(surface, state, progress.searched, heading)
         };
-        if is_next(index, arc, least_arc, latest) {
+        if is_next(index, arc, next, least_arc, progress.latest_surface) {
             least_arc = arc;
             next = index;
         }
@@ -88,21 +107,23 @@ fn take_best(
     all: Records<'_, Measurement>,
     tries: &[u32],
     count: usize,
+    passive: Scatterers,
+    heading: f32,
     model: Model,
 ) -> (Filter, u32) {
     let mut filter = before;
     let mut best = NONE.runtime();
     let mut evidence = 0.0f32;
     for step in 0..count {
-        let after = before.filtered(all.get(tries[step] as usize), model);
-        if is_better_md(before, after, tries[step], evidence, best) {
+        let after = before.filtered(all.get(tries[step] as usize), passive, model);
+        if is_better_try(before, after, tries[step], evidence, best) {
             filter = after;
             best = tries[step];
             evidence = after.evidence;
         }
     }
     if best != NONE {
-        filter = filter.with_own_momentum(model);
+        filter = filter.with_own_momentum(heading, model);
     }
     (filter, best)
 }

@@ -4,6 +4,7 @@ use ferreco_core::NONE;
 use ferreco_core::math::{fmadd, min};
 use ferreco_core::prelude::*;
 
+use super::TRIPLET;
 use crate::fit_model::{Candidate, Model, Surface, TrackState};
 use crate::kalman::rules::Filter;
 
@@ -134,13 +135,13 @@ pub struct Crossing {
     pub too_soft: bool,
 }
 
-/// Books a crossing in a candidate, whose row has space for `stride` measurements.
+/// Books a crossing in a candidate, in a tracker where no track crosses more than `most_layers`.
 #[rule]
 pub fn cross_layer(
     candidate: &mut Candidate,
     before: Progress,
     crossing: Crossing,
-    stride: u32,
+    most_layers: u32,
     model: Model,
 ) -> Progress {
     let is_hole = !crossing.found & (crossing.arc != UNREACHED) & crossing.must_hit;
@@ -155,8 +156,9 @@ pub fn cross_layer(
     // Most triplets of hits are there by chance, or are of softer particles than are sought. They are given up early.
     let has_failed = (candidate.holes > TRIAL_HOLES) & (candidate.evidence < model.seedless_evidence);
     let is_soft = crossing.too_soft & (candidate.evidence < SURE_EVIDENCE);
-    let is_given_up = candidate.is_from_hits() & (has_failed | is_soft);
-    let has_ended = (candidate.holes > model.most_holes) | (candidate.found_length == stride) | is_given_up;
+    let is_given_up = candidate.is_from_hits() & (crossing.arc != UNREACHED) & (has_failed | is_soft);
+    let is_full = candidate.found_length - candidate.seed_length >= TRIPLET + most_layers;
+    let has_ended = (candidate.holes > model.most_holes) | is_full | is_given_up;
     candidate.evidence = if is_given_up { GIVEN_UP } else { candidate.evidence };
     let searched = if crossing.found { 0.0f32 } else { crossing.arc };
     Progress {
@@ -174,6 +176,7 @@ pub fn goes_inwards(candidate: Candidate) -> bool {
 
 /// Turns a candidate end for end, and lets it go on from its last kept measurement, with no holes.
 #[rule]
+#[allow(clippy::manual_swap)]
 pub fn turn_round(candidate: &mut Candidate, start: u32, rows: &mut [u32]) {
     candidate.found_length = candidate.length;
     candidate.found_evidence = candidate.evidence;
@@ -181,8 +184,8 @@ pub fn turn_round(candidate: &mut Candidate, start: u32, rows: &mut [u32]) {
     for step in 0..candidate.length / 2u32 {
         let first = (start + step) as usize;
         let last = (start + candidate.length - 1u32 - step) as usize;
-        let sum = rows[first] ^ rows[last];
-        rows[first] ^= sum;
-        rows[last] ^= sum;
+        let moved = rows[first];
+        rows[first] = rows[last];
+        rows[last] = moved;
     }
 }

@@ -167,6 +167,13 @@ impl Filter {
     #[inline(always)]
     pub fn with_own_momentum(self, time_sign: f32, model: Model) -> Filter {
         let effects = material_effects(self.state, time_sign, model);
-        Filter { state: self.state, covariance: self.covariance, latest: self.latest, effects, chi2: self.chi2, evidence: self.evidence }
+        Filter {
+            state: self.state,
+            covariance: self.covariance,
+            latest: self.latest,
+            effects,
+            chi2: self.chi2,
+            evidence: self.evidence,
+        }
     }
 }

@@ -87,7 +87,11 @@ impl Scatterers {
         let lever = (cylinder.r_min - chord.radius) * chord.per_radius;
         let z = fmadd(lever, chord.start_z - chord.z, chord.z);
         let is_between = (chord.radius < cylinder.r_min) != (chord.start_radius < cylinder.r_min);
-        self.with(is_between & (z >= cylinder.z_min) & (z < cylinder.z_max), cylinder.material * chord.cylinder_slant, lever)
+        self.with(
+            is_between & (z >= cylinder.z_min) & (z < cylinder.z_max),
+            cylinder.material * chord.cylinder_slant,
+            lever,
+        )
     }
 
     #[inline(always)]

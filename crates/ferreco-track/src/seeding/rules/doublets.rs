@@ -16,6 +16,7 @@ const KINK_SIGMAS: f32 = 3.0;
 
 /// A measurement as a point in space.
 #[rule(pod)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 pub struct SpacePoint {
     pub position: Vector,
     pub radius: f32,

@@ -126,9 +126,9 @@ impl BestTriplets {
     #[inline(always)]
     pub fn with(self, triplet: HitTriplet) -> BestTriplets {
         let mut best = self;
-        if triplet.beats(self.first) {
+        if triplet.exists() & triplet.beats(self.first) {
             best = BestTriplets { first: triplet, second: self.first };
-        } else if triplet.beats(self.second) {
+        } else if triplet.exists() & triplet.beats(self.second) {
             best = BestTriplets { first: self.first, second: triplet };
         }
         best
