@@ -44,7 +44,7 @@ def sensors(geometry, *more):
 
 def edit(path, change):
     """Rewrites a CSV file with the table that `change` makes of it."""
-    table = change(pyarrow.csv.read_csv(path))
+    table = change(pyarrow.csv.read_csv(path, convert_options=pyarrow.csv.ConvertOptions(null_values=[])))
     rows = [table.column_names, *zip(*table.to_pydict().values(), strict=True)]
     Path(path).write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
 
@@ -68,7 +68,7 @@ def test_each_layout_goes_from_hits_to_a_score_and_a_page(layout):
     assert result["dz"][1].as_py() == pytest.approx([10] * 6, abs=0.3)
     score = json.loads(command("score", *files, "tracks.parquet", "--json").stdout)
     assert score == ferreco.score(files, "tracks.parquet")
-    assert ak.all(ferreco.match(files, ferreco.read("tracks.parquet")).particle >= 0)
+    assert ak.all(ferreco.match(files, ferreco.read("tracks.parquet")).track_particle >= 0)
     command("show", "tracks.parquet", "--input", *files, "-g", geometry, "-o", "page.html", "--event", 1)
 
     algorithm = ferreco.Tracks(geometry, field_tesla=2, passive_material="passive.csv", **options)
@@ -124,10 +124,11 @@ def test_acts_measurements_are_placed_where_acts_puts_them():
     shard = ferreco.read_events(SHARD, truth=True)
     for name in shard.fields:
         assert ak.all(abs(ak.values_astype(placed[name], float) - shard[name]) < 2e-3), name
-    volume = placed.hit_detId >> np.uint64(56)
-    assert ak.flatten(placed.hit_sigma_u[volume == 8]).to_numpy() == pytest.approx(0.05 / 12**0.5, rel=1e-3)
+    volume = ak.flatten(placed.hit_detId).to_numpy(allow_missing=False) >> 56
+    sigma_u, sigma_v = (ak.flatten(placed[f"hit_sigma_{axis}"]).to_numpy(allow_missing=False) for axis in "uv")
+    assert sigma_u[volume == 8] == pytest.approx(0.05 / 12**0.5, rel=1e-3)
     # These strips measure one coordinate, and are 108 mm long.
-    assert set(np.round(ak.flatten(placed.hit_sigma_v[volume == 17]).to_numpy() * 12**0.5)) == {108}
+    assert set(np.round(sigma_v[volume == 17] * 12**0.5)) == {108}
     with pytest.raises(ValueError, match="the sensors are needed to place them"):
         ferreco.read_events(MEASUREMENTS, truth=True)
 
