@@ -52,7 +52,7 @@ pub(in crate::files) fn read_plain(path: &Path, columns: Columns, renames: &Rena
     let bytes = text::start(path, MOST_BYTES).ok().filter(|bytes| (bytes.len() as u64) < MOST_BYTES)?;
     let text =
         str::from_utf8(&bytes).ok().filter(|text| !['"', '#', '\0'].into_iter().any(|mark| text.contains(mark)))?;
-    let header = text.split_inclusive('\n').next()?;
+    let header = &text[..=text.find('\n')?];
     let names = Dialect::of(header.as_bytes()).filter(|dialect| dialect.delimiter == b',')?.names;
     let named = named_indices(&names).ok()?;
     let field = |&index: &usize| Field::new(&names[index], DataType::Null, true);
@@ -111,7 +111,11 @@ mod tests {
     #[test]
     fn it_leaves_all_else_to_that_reader() {
         let rows = ["1", "1,2,3", "1,", "1,two", "\n1,2", "#1,2", "\"1\",2", "1, 2", "18446744073709551615,2"];
-        for text in rows.map(|row| format!("id,x\n{row}\n")).into_iter().chain(["id;x\n1;2,5\n".to_owned()]) {
+        for text in rows
+            .map(|row| format!("id,x\n{row}\n"))
+            .into_iter()
+            .chain(["id;x\n1;2,5\n", "id,x\r1,2\r"].map(str::to_owned))
+        {
             assert_eq!(read_both_ways(&text).0, None, "{text}");
         }
     }
