@@ -20,14 +20,14 @@ pub struct FitConfig {
     pub energy_loss: f64,
     /// The mass assumed, in GeV.
     pub mass: f64,
-    /// A mini-doublet is tried if it is within so many standard deviations of a track's prediction. The square of
+    /// A measurement is tried if it is within so many standard deviations of a track's prediction. The square of
     /// this also bounds the chi-square of a triplet that starts a track.
     pub window_sigmas: f64,
-    /// The chance that a track leaves a mini-doublet in a layer that it crosses.
+    /// The chance that a track leaves a measurement in a layer that it crosses.
     pub layer_efficiency: f64,
     /// A track ends when it has missed more layers than this.
     pub most_holes: u32,
-    /// The least log of the odds that the mini-doublets after a seed are its own, rather than there by chance.
+    /// The least log of the odds that the measurements after a seed are its own, rather than there by chance.
     pub seeded_evidence: f64,
     /// The same for a track without a seed.
     pub seedless_evidence: f64,

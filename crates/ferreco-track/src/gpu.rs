@@ -8,6 +8,7 @@ use ferreco_gpu::{Bisection, Buffer, Result, Stream};
 
 use crate::cuts::Cuts;
 use crate::detector::Detector;
+use crate::fit_model::{FitDetector, Surface};
 use crate::geometry::Module;
 use crate::hits::{SensorHits, SingleBlock};
 use crate::seeds::{Seed, Seeds, Skipped};
@@ -99,6 +100,7 @@ pub struct HostBatch<'a> {
     hit_modules: Vec<HitModule>,
     order: Vec<u32>,
     single_blocks: Vec<SingleBlock>,
+    surfaces: Vec<Surface>,
 }
 
 /// An event, with its share of the arrays of its batch.
@@ -110,10 +112,11 @@ pub struct BatchedEvent<'a> {
     hit_modules: Range<usize>,
     order: Range<usize>,
     single_blocks: Range<usize>,
+    surfaces: Range<usize>,
 }
 
 impl<'a> HostBatch<'a> {
-    pub fn push(&mut self, tracker: &Tracker, event: Event<'a>, hits: &SensorHits, seeds: &Seeds) {
+    pub fn push(&mut self, tracker: &Tracker, fit: &FitDetector, event: Event<'a>, hits: &SensorHits, seeds: &Seeds) {
         fn append<T>(array: &mut Vec<T>, items: impl Iterator<Item = T>) -> Range<usize> {
             let start = array.len();
             array.extend(items);
@@ -125,7 +128,10 @@ impl<'a> HostBatch<'a> {
             let first_partner = partners.start;
             HitModule { module, first_anchor, anchors: anchors.count(), first_partner, partners: partners.count() }
         });
+        let first_surface = self.surfaces.len();
+        fit.add_surfaces(tracker, &event, hits, &mut self.surfaces);
         self.events.push(BatchedEvent {
+            surfaces: first_surface..self.surfaces.len(),
             event,
             seeds: append(&mut self.seeds, seeds.all.iter().copied()),
             skipped_seeds: seeds.skipped,
@@ -192,6 +198,11 @@ impl Context<'_> {
     /// The seeds, numbered as they are on the device.
     pub fn seeds(&self) -> &[Seed] {
         &self.batch.seeds[self.events[0].seeds.start..self.events[self.events.len() - 1].seeds.end]
+    }
+
+    /// The surfaces of each event, one event after another.
+    pub fn surfaces(&self) -> &[Surface] {
+        &self.batch.surfaces[self.events[0].surfaces.start..self.events[self.events.len() - 1].surfaces.end]
     }
 
     /// The number of modules in the tracker.

@@ -184,14 +184,20 @@ impl SensorHits {
         self.spans[module as usize]
     }
 
-    /// The blocks on single sensors, in the order of the input.
+    /// The sensor and the hits of each block, in the order of the input.
+    #[inline(always)]
+    pub fn blocks(&self) -> impl Iterator<Item = (u32, Span)> {
+        let spans = self.starts.windows(2).map(|block| Span { start: block[0], end: block[1] });
+        self.sensors.iter().copied().zip(spans)
+    }
+
+    /// Those of the blocks that are on single sensors.
     #[inline(always)]
     pub fn single_blocks(&self, tracker: &Tracker) -> impl Iterator<Item = SingleBlock> {
         let first_single = 2 * tracker.modules.len() as u32;
-        let blocks = self.sensors.iter().zip(self.starts.windows(2));
-        blocks.filter(move |&(&sensor, _)| sensor >= first_single).map(|(&sensor, block)| SingleBlock {
+        self.blocks().filter(move |&(sensor, _)| sensor >= first_single).map(|(sensor, hits)| SingleBlock {
             sensor,
-            hits: Span { start: block[0], end: block[1] },
+            hits,
             on_sensor: self.spans.as_flattened()[sensor as usize].count(),
         })
     }

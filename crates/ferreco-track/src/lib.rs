@@ -1,12 +1,14 @@
-//! Line Segment Tracking (LST) in a tracker of stacked modules.
+//! Track finding in silicon trackers, of single sensors, stacked modules or both.
 //!
-//! The algorithm and its cuts are those of the CMS LST group. It is published as "Line Segment Tracking in the HL-LHC"
-//! (arXiv:2207.08207) and in arXiv:2407.18231. *Upstream* means its program, SegmentLinking/TrackLooper, at commit
-//! 6105af0. Lengths are in cm, momenta in GeV and angles in radians.
+//! The stages for stacked modules are Line Segment Tracking (LST), whose algorithm and cuts are those of the CMS LST
+//! group. It is published as "Line Segment Tracking in the HL-LHC" (arXiv:2207.08207) and in arXiv:2407.18231.
+//! *Upstream* means its program, SegmentLinking/TrackLooper, at commit 6105af0. Lengths are in cm, momenta in GeV and
+//! angles in radians.
 //!
-//! Hits make mini-doublets (`md`), those make line segments (`ls`), and those make triplets (`t3`). A [`Selection`]
-//! makes tracks of them and of the pixel seeds (`pls`). The `cms` one is upstream's, and goes by quintuplets (`t5`) and
-//! seeded objects (`pt3`, `pt5`). The `fit` one is the default and our own: it follows seeds with a Kalman filter.
+//! In stacks, hits make mini-doublets (`md`), those make line segments (`ls`), and those make triplets (`t3`). A
+//! [`Selection`] makes tracks of them and of the given pixel seeds (`pls`). The `cms` one is upstream's, and goes by
+//! quintuplets (`t5`) and seeded objects (`pt3`, `pt5`). The `fit` one is the default and our own: it follows seeds and
+//! triplets with a Kalman filter, and where there are single sensors it finds its own seeds among the hits.
 //!
 //! Make a [`Tracker`] and from it a [`Finder`]. Then check each event with [`Event::new`], and give it to
 //! [`Workspace::run`]. To read the code, start at `pipeline/mod.rs`, which lists the stages. Each stage has a folder,
@@ -58,6 +60,6 @@ pub use kalman::rules::Fitted;
 #[cfg(feature = "gpu")]
 pub use pipeline::{Batch, OnGpu};
 pub use pipeline::{Finder, Workspace};
-pub use plausible::ENOUGH_SEEDS;
+pub use plausible::{ENOUGH_SEEDS, excess_track_scatter};
 pub use results::{Candidates, Counts, Kind, Objects, Results};
 pub use seeds::Skipped;

@@ -1,4 +1,4 @@
-//! What an event's seeds, taken together, say about the things that a run assumes.
+//! What an event's seeds or tracks, taken together, say about the things that a run assumes.
 
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -6,7 +6,7 @@ use std::ops::Range;
 use ferreco_core::{Argument, GEV_PER_TESLA_CM, Invalid};
 
 use crate::geometry::HIGHLAND_GEV;
-use crate::{Event, SeedColumns};
+use crate::{Event, Fitted, SeedColumns};
 
 /// One particle makes up to four seeds or so, and they may all be wrong together. Fewer than this show nothing.
 pub const ENOUGH_SEEDS: usize = 5;
@@ -22,6 +22,9 @@ const RESIDUALS: Range<usize> = 24..128;
 const LARGEST_MEDIAN_PULL: f64 = 2.0;
 /// A seed's last state lies on the sensor of its last hit, so the two differ by the hit's error: far less than this, in cm.
 const LAST_HIT_DISTANCE: f64 = 1.0;
+/// With the right material, the median of so many tracks' chi-squares for each degree of freedom is 0.95 ± 0.1, or less.
+const ENOUGH_TRACKS: usize = 30;
+const LARGEST_MEDIAN_CHI2: f32 = 1.7;
 
 impl Event<'_> {
     /// Refuses an event that has `least` seeds or more, of which none can be used.
@@ -168,6 +171,16 @@ impl Event<'_> {
         let pulls = [across / sigma(fit.pixel_resolution[0]), along / sigma(fit.pixel_resolution[1])];
         pulls.iter().all(|pull| pull.is_finite()).then_some(pulls)
     }
+}
+
+/// The median chi-square for each degree of freedom of an event's tracks, if they scatter beyond doubt more than the
+/// material and the errors of their hits explain.
+pub fn excess_track_scatter(tracks: &[Fitted]) -> Option<f32> {
+    let fitted = tracks.iter().filter(|track| track.ndof > 0);
+    let mut ratios = Vec::from_iter(fitted.map(|track| track.chi2 / track.ndof as f32));
+    let middle = ratios.len() / 2;
+    let median = (ratios.len() >= ENOUGH_TRACKS).then(|| *ratios.select_nth_unstable_by(middle, f32::total_cmp).1);
+    median.filter(|&median| median > LARGEST_MEDIAN_CHI2)
 }
 
 /// `hypot` is not the same on every machine, and a refusal must be.

@@ -58,6 +58,52 @@ pub fn tracker(config: &Config) -> Tracker {
     tracker
 }
 
+/// The radii of the barrel layers of [`single_sensors`], and the |z| of its disks.
+pub const SINGLE_RADII: [f64; 9] = [3.0, 7.0, 12.0, 18.0, 26.0, 36.0, 50.0, 66.0, 82.0];
+const SINGLE_DISKS: [f64; 5] = [112.0, 130.0, 150.0, 175.0, 205.0];
+
+/// A tracker of single pixel sensors that overlap at their edges, with trapezoids on its disks. Each end is a volume of
+/// its own, and all three volumes number their layers from 0.
+pub fn single_sensors(config: &Config) -> Tracker {
+    let mut sensors = Vec::new();
+    let mut ring = |volume: u32, layer: usize, radius: f64, z: f64, half_u: f64, lift: f64| {
+        let endcap = volume != 0;
+        let widest = if endcap { radius + HALF_SIZE } else { radius };
+        let count = 2.0 * (0.6 * TAU * widest / (2.0 * half_u)).ceil();
+        for index in 0..count as u32 {
+            let (sin, cos) = (TAU * f64::from(index) / count).sin_cos();
+            let (radial, axial) = ([cos, sin, 0.0], [0.0, 0.0, 1.0]);
+            let (v, normal) = if endcap { (radial, axial) } else { (axial, radial) };
+            let lift = lift + f64::from(index % 2) * 0.1;
+            let sensor = Sensor {
+                id: sensors.len() as u32,
+                centre: [0, 1, 2].map(|axis| ([radius * cos, radius * sin, z][axis] + lift * normal[axis]) as f32),
+                u: [-sin as f32, cos as f32, 0.0],
+                v: v.map(|value| value as f32),
+                normal: normal.map(|value| value as f32),
+                half_u: half_u as f32,
+                taper: if endcap { 0.1 } else { 0.0 },
+                half_v: 1.05 * HALF_SIZE as f32,
+                pitch_u: 0.005,
+                pitch_v: 0.02,
+                material: 0.01,
+            };
+            sensors.push(PlacedSensor { sensor, volume, layer: layer as u32, module: None, endcap: None });
+        }
+    };
+    for (layer, radius) in SINGLE_RADII.into_iter().enumerate() {
+        for step in 0..20 {
+            ring(0, layer, radius, 10.0 * f64::from(step) - 95.0, (0.2 * radius).min(5.0), f64::from(step % 2) * 0.2);
+        }
+    }
+    for (layer, z) in SINGLE_DISKS.into_iter().enumerate() {
+        for (step, (volume, z)) in (0..7).flat_map(|step| [(1, -z), (2, z)].map(|end| (step, end))) {
+            ring(volume, layer, 15.0 + 10.0 * f64::from(step), z, 4.0, f64::from(step % 2) * 0.2);
+        }
+    }
+    Tracker::new(sensors, false, config).unwrap()
+}
+
 /// A particle that neither scatters nor slows.
 #[derive(Clone, Copy, Debug)]
 pub struct Particle {

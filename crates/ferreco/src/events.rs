@@ -74,6 +74,11 @@ impl Events {
         Ok(())
     }
 
+    /// The rows that [`Self::for_each`] has not skipped.
+    pub(crate) fn rows_not_skipped(&self) -> impl Iterator<Item = usize> {
+        (0..self.table.rows()).filter(|row| self.skipped.binary_search_by_key(row, |(skipped, _)| *skipped).is_err())
+    }
+
     /// Does some `work` on another form of the events, which has these `rows`: all that were not skipped.
     pub(crate) fn run_part(
         &mut self,

@@ -82,7 +82,7 @@ impl Entries {
 
     /// The one that is so many after the first.
     #[inline(always)]
-    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
+    #[cfg_attr(not(any(test, feature = "gpu")), expect(dead_code))]
     pub fn nth(self, step: u32) -> u32 {
         let unwrapped = self.end - self.start;
         if step < unwrapped { self.start + step } else { self.wrap_start + (step - unwrapped) }

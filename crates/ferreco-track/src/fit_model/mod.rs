@@ -78,4 +78,18 @@ impl FitDetector {
             surfaces,
         }
     }
+
+    /// Appends the surfaces as they are for one event: if its hits have their own errors, the reach follows from those.
+    pub fn add_surfaces(&self, tracker: &Tracker, event: &Event, hits: &SensorHits, surfaces: &mut Vec<Surface>) {
+        let first = surfaces.len();
+        surfaces.extend(&self.surfaces);
+        let Some(errors) = event.hit_errors else { return };
+        let own = &mut surfaces[first..];
+        own.iter_mut().for_each(|surface| surface.phi_reach = 0.0);
+        for (sensor, block) in hits.blocks().filter(|&(sensor, _)| !tracker.is_partner(sensor as usize)) {
+            let largest = errors.map(|errors| errors[block.range()].iter().copied().fold(0.0, f32::max));
+            let reach = &mut own[self.surface_of[sensor as usize] as usize].phi_reach;
+            *reach = reach.max(phi_reach_of(&tracker.sensors[sensor as usize], largest));
+        }
+    }
 }

@@ -75,7 +75,8 @@ fn surface_round(tracker: &Tracker, sensors: &[usize], is_disk: bool) -> Surface
             across = widened(across, if is_disk { point.z } else { point.r });
             along = widened(along, if is_disk { point.r } else { point.z });
         }
-        phi_reach = phi_reach.max(phi_reach_of(sensor));
+        phi_reach =
+            phi_reach.max(phi_reach_of(sensor, [sensor.pitch_u, sensor.pitch_v].map(|pitch| SIGMA_PER_PITCH * pitch)));
         cell_length = cell_length.min(sensor.pitch_u.max(sensor.pitch_v));
         count += 1.0;
     }
@@ -91,13 +92,14 @@ fn surface_round(tracker: &Tracker, sensors: &[usize], is_disk: bool) -> Surface
     }
 }
 
-fn phi_reach_of(sensor: &Sensor) -> f32 {
+/// The [`Surface::phi_reach`] of a hit with these errors.
+pub fn phi_reach_of(sensor: &Sensor, [sigma_u, sigma_v]: [f32; 2]) -> f32 {
     let centre = vector(sensor.centre);
     let radius = sensor.radius();
-    let reach = |axis: [f32; 3], pitch: f32, half_width: f32| {
+    let reach = |axis: [f32; 3], sigma: f32, half_width: f32| {
         // An axis that is radial in the middle of the sensor is not so at its edges.
         let sideways = centre.cross_xy(vector(axis)).abs() + half_width * vector(axis).radius();
-        REACH_SIGMAS * SIGMA_PER_PITCH * pitch * sideways / (radius * radius)
+        REACH_SIGMAS * sigma * sideways / (radius * radius)
     };
-    reach(sensor.u, sensor.pitch_u, sensor.half_v) + reach(sensor.v, sensor.pitch_v, sensor.half_u)
+    reach(sensor.u, sigma_u, sensor.half_v) + reach(sensor.v, sigma_v, sensor.half_u)
 }

@@ -9,12 +9,13 @@
 //! | project on the sensor, with H | r = m − h(x), S = H P Hᵀ + V | `projection.rs` |
 //! | update, with the gain K = P Hᵀ S⁻¹ | x ← x + K r, P ← P − K S Kᵀ, χ² = r²/S | `filter.rs` |
 //! | pass through the sensor | multiple scattering and the mean energy loss | `material.rs` |
+//! | gather the passive material on the way to the next sensor | the sums that Q needs | `scatterers.rs` |
 //!
 //! A sensor's two coordinates have independent errors, so the filter takes one after the other and inverts no matrix.
-//! It also gives each mini-doublet its *evidence*: the natural log of the odds that it belongs to the track, rather
+//! It also gives each measurement its *evidence*: the natural log of the odds that it belongs to the track, rather
 //! than lying there by chance.
 //!
-//! Track following runs the filter outwards. The final fit runs it from the outermost measurement inwards and on to the
+//! Track following runs the filter either way. The final fit runs it from the outermost measurement inwards and on to the
 //! beam (`parameters.rs`), so the state there knows every measurement, and no smoother is needed. Nothing here makes a
 //! choice, so there are no ties.
 //!

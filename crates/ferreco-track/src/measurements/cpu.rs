@@ -8,7 +8,9 @@ use ferreco_core::vector::Vector;
 
 use super::rules::*;
 use super::seed_table::SeedTable;
-use crate::fit_model::{Candidate, CandidateList, FitInput, Measurement, MeasurementTile, SEEDLESS, Source, vector};
+use crate::fit_model::{
+    Candidate, CandidateList, FitInput, Measurement, MeasurementTile, SEEDLESS, Source, Surface, vector,
+};
 use crate::hits::SingleBlock;
 use crate::{Candidates, Event};
 
@@ -19,6 +21,8 @@ pub struct EventMeasurements {
     /// One for each but those of the seeds.
     pub sources: Vec<Source>,
     pub first_md: u32,
+    /// The surfaces that they are on.
+    pub surfaces: Vec<Surface>,
     pub seed_table: SeedTable,
     offsets: SeedOffsets,
     /// The number of keys of the event's hits.
@@ -30,6 +34,8 @@ impl EventMeasurements {
     pub fn measure<S: Simd>(&mut self, simd: S, input: FitInput) {
         self.all.clear();
         self.sources.clear();
+        self.surfaces.clear();
+        input.fit.add_surfaces(&input.detector.tracker, input.event, input.hits, &mut self.surfaces);
         if input.fit.has_single_sensors {
             self.add_single_hits(input);
         }

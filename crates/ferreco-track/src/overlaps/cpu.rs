@@ -70,7 +70,7 @@ impl Overlaps {
         // A given seed's measurements have no source.
         let own_sources: [Option<Source>; LANES] = lanes!(|lane| sources.get(own[lane] as usize).copied());
         let indices = lanes!(|lane| own_sources[lane].map_or(0, |source| source.surface));
-        let surfaces = Tile::gather(simd, &fit.surfaces, &indices);
+        let surfaces = Tile::gather(simd, &measurements.surfaces, &indices);
         let (windows, _) = windows(simd, terrain, filters, &tile!(|lane| thickened(surfaces.at(lane))), &[0.0; LANES]);
         let searching = lanes!(|lane| active[lane] & own_sources[lane].is_some());
         let mut tries = search.find(simd, bins, all, &windows, &indices, &searching);
@@ -112,6 +112,7 @@ impl Overlaps {
             }
             filled[lane] += end - first;
         }
+        search.limited += tries.crowded.count_ones();
     }
 }
 

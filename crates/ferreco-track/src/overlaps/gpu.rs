@@ -6,8 +6,8 @@ use ferreco_gpu::{Grid, Result, launch};
 
 use super::rules::*;
 use crate::fit_model::gpu::{FitContext, FitTables, Slots, SlotsMut, SlotsOnDevice};
-use crate::follow::gpu::{TRIES_CAPACITY, Terrain, TerrainOnDevice, search_window, window_on};
-use crate::follow::rules::{INWARDS, turn_round};
+use crate::follow::gpu::{TRIES_CAPACITY, Terrain, TerrainOnDevice, search_window, surface_in, window_on};
+use crate::follow::rules::{INWARDS, MOST_TRIES, turn_round};
 use crate::kalman::gpu::{filtered_through, index_after, start_filter};
 use crate::kalman::rules::Scatterers;
 
@@ -53,11 +53,13 @@ fn add_overlaps(
         end += 1;
         if terrain.measured.events[own] != NONE {
             let source = sources.get(own);
-            let (window, _) =
-                window_on(tables, filter, thickened(tables.surfaces.get(source.surface as usize)), 0.0f32);
-            let inside = search_window(terrain, event, source.surface, window, tries.as_mut_slice(), limited);
+            let (window, _) = window_on(tables, filter, thickened(surface_in(terrain, event, source.surface)), 0.0f32);
+            let inside = search_window(terrain, event, source.surface, window, tries.as_mut_slice());
+            if inside > MOST_TRIES {
+                limited[event as usize].fetch_add(1u32);
+            }
             let mut count = 0usize;
-            for place in 0..inside {
+            for place in 0..inside.min(MOST_TRIES) {
                 let tried = tries[place];
                 if sources.get(tried as usize).sensor != source.sensor {
                     tries[count] = tried;

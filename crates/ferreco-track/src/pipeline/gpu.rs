@@ -61,7 +61,13 @@ impl<'a> Batch<'a> {
     /// Adds an event, unless it is refused. Panics unless it was made with the configuration of the device's finder.
     pub fn push(&mut self, level: Level, event: Event<'a>, work: &mut Workspace) -> Result<(), Invalid> {
         self.device.finder.admit(level, &event, &mut work.objects)?;
-        self.host.push(self.device.finder.tracker(), event, &work.objects.hits, &work.objects.seeds);
+        self.host.push(
+            self.device.finder.tracker(),
+            &self.device.finder.fit,
+            event,
+            &work.objects.hits,
+            &work.objects.seeds,
+        );
         Ok(())
     }
 

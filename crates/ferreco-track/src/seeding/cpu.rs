@@ -156,7 +156,7 @@ impl Seeder {
         self.middles = lanes!(|lane| middles.at(lane));
         self.ranges.clear();
         for neighbour in &pass.neighbours[index] {
-            let other = fit.surfaces[neighbour.surface as usize];
+            let other = input.terrain.measurements.surfaces[neighbour.surface as usize];
             let ranges: Tile<BinRange, 2> = tile!(|lane| {
                 let range = partner_bins(middles.at(lane), other, neighbour.side, beam, bins.per_surface, fit.model);
                 let serves = neighbour.serves(surface.along(middles.at(lane).radius, middles.at(lane).position.z));

@@ -7,11 +7,11 @@ use ferreco_gpu::{Buffer, Gpu, Grid, Result, launch};
 
 use super::Pass;
 use super::rules::*;
-use crate::bins::gpu::{Bins, EventBins, entries_of};
+use crate::bins::gpu::{EventBins, entries_of};
 use crate::bins::rules::Entries;
 use crate::fit_model::gpu::{FitContext, FitTables, Round, SlotsMut, beam_of};
 use crate::fit_model::{Candidate, Model};
-use crate::follow::gpu::{Terrain, TerrainOnDevice};
+use crate::follow::gpu::{Terrain, TerrainOnDevice, surface_in};
 use crate::follow::rules::TRIPLET;
 use crate::gpu::EventHeader;
 
@@ -97,15 +97,16 @@ fn place_points(
 struct Search {
     middle: Middle,
     along: f32,
+    event: u32,
     beam: Vector,
     bins: EventBins,
 }
 
 #[cube]
-fn partners_on(tables: &FitTables<'_>, bins: &Bins<'_>, search: Search, neighbour: Neighbour) -> Entries {
-    let other = tables.surfaces.get(neighbour.surface as usize);
+fn partners_on(tables: &FitTables<'_>, terrain: &Terrain<'_>, search: Search, neighbour: Neighbour) -> Entries {
+    let other = surface_in(terrain, search.event, neighbour.surface);
     let range = partner_bins(search.middle, other, neighbour.side, search.beam, search.bins.per_surface, tables.model);
-    entries_of(bins, search.bins, neighbour.surface, range.unless(!neighbour.serves(search.along)))
+    entries_of(&terrain.bins, search.bins, neighbour.surface, range.unless(!neighbour.serves(search.along)))
 }
 
 #[cube]
@@ -127,6 +128,7 @@ fn find_triplets(
         let search = Search {
             middle: middle(point, surface, pass.material[index], pass.sought, tables.model),
             along: surface.along(point.radius, point.position.z),
+            event,
             beam: beam_of(headers, event),
             bins: terrain.bins.events.get(event as usize),
         };
@@ -134,14 +136,14 @@ fn find_triplets(
         let end = pass.offsets[index + 1] as usize;
         for one in first..end {
             let outside = pass.neighbours.get(one);
-            let outer = partners_on(tables, &terrain.bins, search, outside);
+            let outer = partners_on(tables, terrain, search, outside);
             if outer.count() > pass.most_neighbours {
                 limited[event as usize].fetch_add(1u32);
             }
             for other in first..end {
                 let inside = pass.neighbours.get(other);
                 if (inside.side < 0.0f32) & (outside.side > 0.0f32) & (outer.count() > 0u32) {
-                    let inner = partners_on(tables, &terrain.bins, search, inside).middle(pass.most_neighbours);
+                    let inner = partners_on(tables, terrain, search, inside).middle(pass.most_neighbours);
                     best =
                         offer_triplets(best, points, search, inner, outer.middle(pass.most_neighbours), tables.model);
                 }

@@ -12,6 +12,7 @@
 //! 3. An inner and an outer doublet of about the same slope make a triplet, which is scored by how well it lies on a
 //!    helix from the beam (`rules/triplets.rs`). The best two are kept. Ties go to the earlier outer measurement in the
 //!    bins, and then to the earlier inner one.
+//! 4. Each of those starts a candidate, unless it only carries on the best triplet of its inner measurement.
 //!
 //! Seeding about a middle hit is common practice, as in X. Ai et al., *A Common Tracking Software Project*, Comput.
 //! Softw. Big Sci. 6 (2022) 8. The cuts and the score are our own. Upstream takes its seeds as input.

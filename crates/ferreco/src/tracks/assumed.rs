@@ -1,6 +1,6 @@
 //! What a run assumes of its tracker, and the checks of events against that.
 
-use ferreco_track::{ENOUGH_SEEDS, Event};
+use ferreco_track::{ENOUGH_SEEDS, Event, Fitted, excess_track_scatter};
 
 use super::Assumption;
 use super::records::{bad_record, record};
@@ -24,6 +24,8 @@ pub struct Assumed {
     pub pixels: Vec<Assumption>,
     /// Whether `seed_algos` has its default.
     pub steps: bool,
+    /// Whether the sensors are taken to be all the material there is.
+    pub no_passive_material: bool,
     /// For the summary of any run.
     pub summary: Vec<String>,
 }
@@ -77,6 +79,23 @@ impl Assumed {
             return Err(self.pixels.iter().fold(Invalid::column("pix_x", problem), advise));
         }
         Ok(())
+    }
+
+    /// Refuses the tracks of an event if they show material that the tracker's description lacks.
+    pub fn check_tracks(&self, tracks: &[Fitted], column: &str) -> Result<(), Invalid> {
+        let Some(median) = self.no_passive_material.then(|| excess_track_scatter(tracks)).flatten() else {
+            return Ok(());
+        };
+        let problem = format_args!(
+            "the tracks have a median chi2/ndof of {median:.1}, so they scatter in more material than the sensors', or the \
+             hits are less precise than stated"
+        );
+        Err(Invalid::column(column, problem)
+            .advise("to give the beam pipe and supports", Argument::key("passive_material", "FILE"))
+            .advise(
+                "to spread material evenly, or to vouch for none",
+                Argument::key(Assumption::MATERIAL[0].key(), "VALUE"),
+            ))
     }
 }
 

@@ -233,6 +233,12 @@ impl Algorithm for Adapter {
             }
             Ok(event)
         })?;
+        // What these show is a fault of the run's configuration, so skipping the event would be no help.
+        for (event, row) in events.rows_not_skipped().enumerate().filter(|_| given.is_none()) {
+            let tracks = &results.candidates.fitted[results.candidates.kinds.range(event)];
+            let column = input.row(row)?.hit_names.position[0];
+            self.assumed.check_tracks(tracks, column).map_err(|fault| events.table.blame_event(row, fault))?;
+        }
         events.seed_tally = tally;
         let mut output = columns::output(&runner.finder, results, unit);
         if has_own_tracks(events) && (given.is_none() || events.earlier.is_some()) {

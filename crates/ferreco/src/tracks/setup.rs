@@ -167,6 +167,7 @@ impl Setup {
             field: (!stated.states(Assumption::Field)).then_some(config.field_tesla),
             pixels: Assumption::PIXELS.into_iter().filter(|&assumption| is_assumed(assumption)).collect(),
             steps: !stated.states(Assumption::SeedAlgos),
+            no_passive_material: lacks_material && !tracker.single_sensors().is_empty(),
             summary: summary.into_iter().flatten().collect(),
         };
         Ok(Self { tracker, config, units, has_field, has_pitches, records, assumed })

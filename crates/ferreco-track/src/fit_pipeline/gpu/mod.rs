@@ -69,7 +69,11 @@ impl FitContext<'_> {
         let statuses = stream.zeros(slots.candidates.count())?;
         let mut buffers = FitBuffers {
             sharing: HitSharing::new(self, &measurements, &measured.sources)?,
-            terrain: TerrainOnDevice { bins: fill_bins(self, &measured, &mds)?, measured },
+            terrain: TerrainOnDevice {
+                bins: fill_bins(self, &measured, &mds)?,
+                measured,
+                surfaces: stream.upload(self.surfaces())?,
+            },
             first_md: measurements.first_md,
             rounds: vec![Round { slots, started: stream.empty(0)?, statuses }],
             round_number: 0,

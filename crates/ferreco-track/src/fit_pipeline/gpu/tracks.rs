@@ -7,7 +7,7 @@ use ferreco_gpu::{Buffer, Downloads, Grid, Result, launch};
 use super::FitBuffers;
 use crate::Candidates;
 use crate::fit_model::Source;
-use crate::fit_model::gpu::{FitContext, Slots, SlotsOnDevice, measurement_of};
+use crate::fit_model::gpu::{FitContext, Slots, measurement_of};
 use crate::follow::rules::kind;
 use crate::join::gpu::{Home, event_offsets};
 use crate::kalman::rules::Fitted;

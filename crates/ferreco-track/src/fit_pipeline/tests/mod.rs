@@ -1,3 +1,4 @@
+mod from_hits;
 mod scene;
 
 use ferreco_core::simd::levels;

@@ -1,7 +1,7 @@
 //! Takes sixteen tracks across one more layer.
 
 use ferreco_core::NONE;
-use ferreco_core::lanes::{Indices, LANES, Tile, gather_field, lanes, tile};
+use ferreco_core::lanes::{Indices, LANES, Tile, gather_field, lanes, set_bits, tile};
 use ferreco_core::simd::{Simd, simd};
 
 use super::search::{Tries, WindowSearch, WindowTile};
@@ -29,12 +29,14 @@ pub fn cross_next_layer<S: Simd>(
     let searched = lanes!(|lane| if lane < count { progress.at(lane).searched } else { UNREACHED });
     let latest = lanes!(|lane| progress.at(lane).latest_surface);
     let (arcs, next) = next_surfaces(&fit.surfaces, filters, &searched, &latest, heading);
-    let surfaces = Tile::gather(simd, &fit.surfaces, &next);
+    let surfaces = Tile::gather(simd, &measurements.surfaces, &next);
     let active = lanes!(|lane| arcs[lane] != UNREACHED);
     let finite_arcs = lanes!(|lane| if active[lane] { arcs[lane] } else { 0.0 });
     let (windows, passive) = windows(simd, terrain, filters, &surfaces, &finite_arcs);
     let tries = search.find(simd, bins, &measurements.all, &windows, &next, &active);
     let (best, evidence) = take_best(simd, &measurements.all, &tries, &passive, heading, model, filters);
+    // If none of the nearest has any evidence, then nothing was lost with those further off.
+    search.limited += set_bits(tries.crowded.into()).filter(|&lane| best[lane] != NONE).count() as u32;
     let too_soft = lanes!(|lane| is_too_soft(filters.at(lane), model));
     for lane in 0..count.min(LANES) {
         let index = progress.at(lane).candidate as usize;

@@ -15,7 +15,7 @@ pub type WindowTile = Tile<Window, { size_of::<Window>() / 4 }>;
 
 #[derive(Clone, Debug, Default)]
 pub struct WindowSearch {
-    /// The number of windows that held more measurements than are tried.
+    /// The number of times that a track had to choose in a window that held more measurements than are tried.
     pub limited: u32,
     /// One for each entry of the bins.
     footprints: RecordColumns<Footprint, 8>,
@@ -36,6 +36,8 @@ pub struct Tries<'a> {
     pub indices: &'a mut [u32],
     pub starts: Indices,
     pub counts: Indices,
+    /// A bit for each track whose window held more.
+    pub crowded: u16,
 }
 
 impl WindowSearch {
@@ -76,6 +78,7 @@ impl WindowSearch {
         inside.distances.clear();
         let mut starts = [0; LANES];
         let mut counts = [0; LANES];
+        let mut crowded = 0;
         for lane in 0..LANES {
             let start = inside.indices.count();
             let window = windows.at(lane);
@@ -85,14 +88,14 @@ impl WindowSearch {
             );
             if inside.indices.count() - start > MOST_TRIES {
                 inside.keep_nearest(start);
-                self.limited += 1;
+                crowded |= 1 << lane;
             }
             starts[lane] = start as u32;
             counts[lane] = (inside.indices.count() - start) as u32;
         }
         let indices = inside.indices.items_mut();
         indices.iter().for_each(|&index| prefetch(all, index as usize));
-        Tries { indices, starts, counts }
+        Tries { indices, starts, counts, crowded }
     }
 }
 

@@ -3,8 +3,8 @@
 use ferreco_core::NONE;
 use ferreco_core::prelude::*;
 
-use super::Terrain;
 use super::search::{TRIES_CAPACITY, search_window};
+use super::{Terrain, surface_in};
 use crate::fit_model::gpu::{FitTables, SlotsMut};
 use crate::fit_model::{Measurement, Model, Surface, TrackState};
 use crate::follow::rules::*;
@@ -50,10 +50,14 @@ pub fn follow(
             if arc == UNREACHED {
                 break;
             }
-            let (window, passive) = window_on(tables, filter, tables.surfaces.get(surface as usize), arc);
-            let count = search_window(terrain, event, surface, window, tries.as_mut_slice(), limited);
+            let (window, passive) = window_on(tables, filter, surface_in(terrain, event, surface), arc);
+            let inside = search_window(terrain, event, surface, window, tries.as_mut_slice());
+            let count = inside.min(MOST_TRIES);
             let (after, best) = take_best(filter, all, tries.as_slice(), count, passive, heading, model);
             filter = after;
+            if (inside > MOST_TRIES) & (best != NONE) {
+                limited[event as usize].fetch_add(1u32);
+            }
             slots.rows[(start + candidate.found_length) as usize] = best;
             let crossing = Crossing {
                 surface,

@@ -9,9 +9,9 @@ pub use layers::window_on;
 pub use search::{TRIES_CAPACITY, search_window};
 
 use super::rules::{OUTWARDS, TRIPLET, UNFIT_TRIPLET, classified, triplet_score};
-use crate::bins::gpu::{Bins, BinsOnDevice};
+use crate::bins::gpu::Bins;
 use crate::fit_model::gpu::{FitContext, FitTables, Round, SlotsMut, SlotsOnDevice};
-use crate::fit_model::{Candidate, Measurement, Model, SEEDLESS};
+use crate::fit_model::{Candidate, Measurement, Model, SEEDLESS, Surface};
 use crate::gpu::{EventHeader, event_of};
 use crate::kalman::gpu::run_filter;
 use crate::measurements::gpu::{BatchMeasurements, Measured, MeasuredOnDevice};
@@ -24,6 +24,15 @@ use crate::triplets::Triplet;
 pub struct Terrain<'a> {
     pub measured: Measured<'a>,
     pub bins: Bins<'a>,
+    /// Those of each event, one event after another.
+    pub surfaces: Records<'a, Surface>,
+}
+
+/// A surface as it is for one event.
+#[cube]
+pub fn surface_in(terrain: &Terrain<'_>, event: u32, index: u32) -> Surface {
+    let count = terrain.surfaces.count() / terrain.bins.events.count();
+    terrain.surfaces.get(event as usize * count + index as usize)
 }
 
 /// A slot for each given seed, with its candidate.

@@ -26,16 +26,9 @@ fn insert(index: u32, distance: f32, count: usize, tries: &mut [u32], distances:
     distances[entry] = distance;
 }
 
-/// Lists in `tries` the nearest measurements inside a window, and returns their number.
+/// Lists in `tries` the nearest measurements inside a window, and returns the number of all that are inside.
 #[cube]
-pub fn search_window(
-    terrain: &Terrain<'_>,
-    event: u32,
-    surface: u32,
-    window: Window,
-    tries: &mut [u32],
-    limited: &mut [Atomic<u32>],
-) -> usize {
+pub fn search_window(terrain: &Terrain<'_>, event: u32, surface: u32, window: Window, tries: &mut [u32]) -> usize {
     let own = terrain.bins.events.get(event as usize);
     let entries = entries_of(&terrain.bins, own, surface, window.bins(own.per_surface));
     let mut distances = Array::<f32>::new(TRIES_CAPACITY);
@@ -48,8 +41,5 @@ pub fn search_window(
             count += 1;
         }
     }
-    if count > MOST_TRIES {
-        limited[event as usize].fetch_add(1u32);
-    }
-    count.min(MOST_TRIES)
+    count
 }
