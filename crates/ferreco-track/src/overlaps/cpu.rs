@@ -70,7 +70,7 @@ impl Overlaps {
         // A given seed's measurements have no source.
         let own_sources: [Option<Source>; LANES] = lanes!(|lane| sources.get(own[lane] as usize).copied());
         let indices = lanes!(|lane| own_sources[lane].map_or(0, |source| source.surface));
-        let surfaces = Tile::gather(simd, &fit.surfaces, &indices);
+        let surfaces = Tile::gather(simd, &measurements.surfaces, &indices);
         let (windows, _) = windows(simd, terrain, filters, &tile!(|lane| thickened(surfaces.at(lane))), &[0.0; LANES]);
         let searching = lanes!(|lane| active[lane] & own_sources[lane].is_some());
         let mut tries = search.find(simd, bins, all, &windows, &indices, &searching);
@@ -101,8 +101,9 @@ impl Overlaps {
             let mut end = first + 1;
             let (start, count) = (tries.starts[lane] as usize, tries.counts[lane]);
             for step in 0..count {
-                let has_space = (candidate.length as usize) < completed.stride;
-                if has_space && is_kept(step, count, &tries.indices[start..], &evidence[start..], Records(sources)) {
+                if has_room(*candidate, fit.most_layers as u32)
+                    && is_kept(step, count, &tries.indices[start..], &evidence[start..], Records(sources))
+                {
                     let index = tries.indices[start + step as usize];
                     insert_along(index, filters.at(lane).state.tangent, Records(all), first, end, &mut completed.rows);
                     candidate.length += 1;
@@ -111,6 +112,7 @@ impl Overlaps {
             }
             filled[lane] += end - first;
         }
+        search.limited += tries.crowded.count_ones();
     }
 }
 
