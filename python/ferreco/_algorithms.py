@@ -1,17 +1,28 @@
 """One class for each algorithm."""
 
 import functools
+import json
 import time
 import tomllib
+import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import awkward as ak
 import numpy as np
 import pyarrow as pa
 
 from ferreco import _native
-from ferreco._inputs import PathName, are_hits_of_one_event, event_table, is_one_event, is_path, spelt_out, toml_text
+from ferreco._inputs import (
+    InMemory,
+    PathName,
+    are_hits_of_one_event,
+    event_table,
+    is_one_event,
+    is_path,
+    spelt_out,
+    toml_text,
+)
 from ferreco._recipe import Recipe, TableCopy, absolute
 from ferreco._results import IN_ATTRS, IN_COLUMN, flags_of, records, result_table, warn_of_flags, warn_of_totals
 from ferreco._signals import tidy_ending
@@ -19,6 +30,10 @@ from ferreco._signals import tidy_ending
 
 def path_list(files: PathName | Iterable[PathName]) -> list[PathName]:
     return [files] if is_path(files) else list(files)  # type: ignore[list-item, arg-type]
+
+
+def are_files(events: Any) -> bool:
+    return is_path(events) or (isinstance(events, list | tuple) and all(map(is_path, events)))
 
 
 class Algorithm:
@@ -174,7 +189,55 @@ class Algorithm:
         return totals
 
 
-class Topo(Algorithm):
+class _Clustering(Algorithm):
+    """What `Topo` and `Pf` share."""
+
+    def with_options(self, **options: Any) -> Self:
+        """The same algorithm with some parameters changed, as for a scan: `topo.with_options(growing={"seed": 5})`.
+
+        The two share their cell table, so it is not read, joined or given its neighbours again, unless `cells` changes.
+        """
+        settings = toml_text(options)
+        stated = tomllib.loads(settings)
+        joined = stated.get("cells", {}).get("join", [])
+        files = [name for name in [stated.get("calibration"), *path_list(joined)] if isinstance(name, str)]
+        varied = object.__new__(type(self))
+        varied._start(*self._recipe.varied(self._native, settings, files))
+        return varied
+
+    def calibrate(
+        self,
+        events: Any,
+        output: PathName,
+        *,
+        columns: Mapping[str, str] | None = None,
+        force: bool = False,
+        **options: Any,
+    ) -> dict[str, Any]:
+        """Derives a calibration of this algorithm's clusters, as `ferreco calibrate` does, and gives its report.
+
+        Args:
+            events: Single particles with their truth, in memory or as the names of one or more files.
+            output: The file to write. To apply it, give its name as the parameter `calibration`.
+            columns: Other names for the columns of the truth, as {ours: theirs}.
+            force: Replace the output if it exists, unless it is an input.
+            **options: `radius_mm`, and EDM4hep's collection of `particles`.
+
+        Raises:
+            ValueError: The events are not valid, or the calibration is worse than none. Nothing is written then.
+        """
+        events = path_list(events) if are_files(events) else InMemory(events)
+        with tidy_ending(), self._recipe.opened() as (geometry, copies):
+            text, unused = _native.calibrate(
+                self._native, events, output, geometry, copies, dict(columns or {}), toml_text(options), force
+            )
+        for what, count in unused:
+            warnings.warn(f"skipped {count} {what}", RuntimeWarning, stacklevel=2)
+        report: dict[str, Any] = json.loads(text)
+        return report
+
+
+class Topo(_Clustering):
     """Topological clustering with moments, after ATLAS: `Topo(cells, preset="atlas-offline", noise="noise_mu60")`.
 
     Clusters are massless four-momenta with `e`, `et` (also `pt`), `eta`, `phi`, `cells`, `weights` and the moments.
@@ -183,7 +246,7 @@ class Topo(Algorithm):
     _kind = "topo"
 
 
-class Pf(Algorithm):
+class Pf(_Clustering):
     """Particle-flow clustering, after CMS: `Pf(cells, preset="hcal-2023")`.
 
     Clusters are massless four-momenta with `energy`, `pt`, `eta`, `phi`, `position`, `cells` and `fractions`.

@@ -159,6 +159,17 @@ def event_table(events: Any, choose: Chooser = list) -> Described:
     return table, _recorded(events)
 
 
+class InMemory:
+    """Events of which the compiled part chooses the columns, once it knows what it reads."""
+
+    def __init__(self, events: Any) -> None:
+        self._events = events
+        self.names = list(events) if isinstance(events, Mapping) else _inner_fields(events)
+
+    def table(self, chosen: list[str]) -> Described:
+        return event_table(self._events, lambda _: chosen)
+
+
 def geometry_table(geometry: Any) -> Described:
     """Cells or sensors as a table with a row for each."""
     if isinstance(geometry, Mapping):

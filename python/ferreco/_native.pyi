@@ -17,12 +17,15 @@ __all__ = [
     "Algorithm",
     "Table",
     "__version__",
+    "are_clusters",
+    "calibrate",
     "main",
     "needs_force",
     "read",
     "read_events",
     "result_columns",
     "score",
+    "score_clusters",
     "score_inputs",
     "split_tree",
     "without_secrets",
@@ -43,7 +46,9 @@ class Table:
 
 @final
 class Algorithm:
-    def __new__(cls, recipe: Recipe, geometry: Any, config: _Path | None, copies: dict[str, str]) -> Self: ...
+    def __new__(
+        cls, recipe: Recipe, geometry: Any, config: _Path | None, copies: dict[str, str], like: Algorithm | None
+    ) -> Self: ...
     def settings(self) -> str: ...
     def files(self) -> list[str]: ...
     def originals(self) -> list[Path]: ...
@@ -66,6 +71,27 @@ class Algorithm:
         force: bool,
     ) -> list[tuple[str, int]]: ...
 
+def are_clusters(result: Any) -> bool: ...
+def calibrate(
+    algorithm: Algorithm,
+    events: Any,
+    output: _Path,
+    geometry: Any,
+    copies: dict[str, str],
+    columns: dict[str, str],
+    options: str,
+    force: bool,
+) -> tuple[str, list[tuple[str, int]]]: ...
+def score_clusters(
+    events: Any,
+    result: Any,
+    geometry: Any,
+    copies: dict[str, str],
+    algorithm: Algorithm | None,
+    columns: dict[str, str],
+    options: str,
+    wants_matches: bool,
+) -> tuple[str, list[Table]]: ...
 def main(arguments: Sequence[str]) -> int: ...
 def needs_force(path: _Path, problem: str, case: str) -> FileExistsError: ...
 def result_columns(kind: str) -> list[tuple[str, str, str]]: ...

@@ -1,9 +1,11 @@
 """All that it takes to build an algorithm again, in another process and whatever has become of its files."""
 
+import contextlib
 import dataclasses
 import hashlib
 import os
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -91,19 +93,31 @@ class Recipe:
     originals: tuple[Path, ...] = ()
     """Where those files, and that of the configuration, were. No run replaces them."""
 
-    def build(self, config: PathName | None = None) -> _native.Algorithm:
-        if isinstance(self.geometry, TableCopy):
-            return self._build_on(self.geometry.table(), config)
-        return self._build_on(self.geometry, config)
-
-    def _build_on(self, geometry: Any, config: PathName | None) -> _native.Algorithm:
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[tuple[Any, dict[str, str]]]:
+        """The geometry as the compiled part takes it, and by the name of each file, where its copy lies meanwhile."""
+        geometry = self.geometry.table() if isinstance(self.geometry, TableCopy) else self.geometry
         if not self.copies:
-            return _native.Algorithm(self, geometry, config, {})
+            yield geometry, {}
+            return
         with tempfile.TemporaryDirectory() as folder:
             copies = {
                 named: copy.unpack(Path(folder, str(index))) for index, (named, copy) in enumerate(self.copies.items())
             }
-            return _native.Algorithm(self, copies[geometry] if isinstance(geometry, str) else geometry, config, copies)
+            yield copies[geometry] if isinstance(geometry, str) else geometry, copies
+
+    def build(self, config: PathName | None = None, like: _native.Algorithm | None = None) -> _native.Algorithm:
+        """The algorithm. Its settings go on top of those of `config`, or of an algorithm `like` it."""
+        with self.opened() as (geometry, copies):
+            return _native.Algorithm(self, geometry, config, copies, like)
+
+    def varied(self, like: _native.Algorithm, settings: str, files: list[str]) -> tuple[Self, _native.Algorithm]:
+        """This frozen recipe and its algorithm, with further `settings`, which name these `files`."""
+        copies = self.copies | {named: FileCopy.of(named) for named in files}
+        originals = self.originals + tuple(Path(_native.split_tree(named)[0]).resolve() for named in files)
+        recipe = dataclasses.replace(self, settings=settings, copies=copies, originals=originals)
+        built = recipe.build(like=like)
+        return dataclasses.replace(recipe, settings=built.settings()), built
 
     def frozen(self, built: _native.Algorithm, started_ns: int) -> tuple[Self, _native.Algorithm]:
         """The recipe that needs no file, and its algorithm: `built`, unless a file has changed since it was started."""

@@ -76,17 +76,19 @@ def _points(
     return ax
 
 
+def wilson_errors(passed: Any, counted: Any) -> Any:
+    """Down and up to Wilson's interval of one standard deviation, which does not vanish at a rate of 0 or 1."""
+    centre = (passed + 0.5) / (counted + 1)
+    half = np.sqrt(passed * (counted - passed) / counted + 0.25) / (counted + 1)
+    rate = passed / counted
+    return np.abs([rate - centre + half, centre + half - rate])
+
+
 def _rate(score: Mapping[str, Any], figure: str, by: str, ax: Axes | None, **style: Any) -> Axes:
     bins = _bins(score, figure, by)
     passed, counted = (np.array([rate[key] for rate in bins.values()], float) for key in ("n", "of"))
     counted[counted == 0] = np.nan
-    # Wilson's interval of one standard deviation, which does not vanish at a rate of 0 or 1.
-    centre = (passed + 0.5) / (counted + 1)
-    half = np.sqrt(passed * (counted - passed) / counted + 0.25) / (counted + 1)
-    rate = passed / counted
-    return _points(
-        bins, rate, np.abs([rate - centre + half, centre + half - rate]), by, figure.replace("_", " "), ax, **style
-    )
+    return _points(bins, passed / counted, wilson_errors(passed, counted), by, figure.replace("_", " "), ax, **style)
 
 
 def efficiency(score: Mapping[str, Any], by: str = "pt", *, ax: Axes | None = None, **style: Any) -> Axes:

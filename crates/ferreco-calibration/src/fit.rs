@@ -41,8 +41,14 @@ enum Correction {
     Overall,
     ByEnergy(ShowerKind, usize),
     BySection(ShowerKind, usize),
-    ByDensity { section: usize, density: usize },
-    Own { section: usize, entry: Entry },
+    ByDensity {
+        section: usize,
+        density: usize,
+    },
+    Own {
+        section: usize,
+        entry: Entry,
+    },
 }
 
 /// The corrections that add up to an entry of a section, each with the size that it is expected to have.

@@ -55,7 +55,11 @@ impl Model {
         let unknown = shower.parts.iter().filter(|(section, _)| self.weights.find(*section).is_none());
         Calibrated {
             em_probability,
-            added_energy: cells.iter().zip(&weights).map(|(cell, weight)| (weight - 1.0) * cell.share * cell.energy).sum(),
+            added_energy: cells
+                .iter()
+                .zip(&weights)
+                .map(|(cell, weight)| (weight - 1.0) * cell.share * cell.energy)
+                .sum(),
             eta_shift: (eta(moved) - eta(shower.centre)) as f32,
             phi_shift: wrap_angle(phi(moved) - phi(shower.centre)),
             is_outside: !self.coverage.includes(&shower)

@@ -64,7 +64,11 @@ pub struct Shower {
 
 impl Cell {
     pub(crate) fn deposit(&self) -> Deposit {
-        Deposit { section: self.section, density: ln_abs(self.energy) - ln(self.volume), energy: self.share * self.energy }
+        Deposit {
+            section: self.section,
+            density: ln_abs(self.energy) - ln(self.volume),
+            energy: self.share * self.energy,
+        }
     }
 
     fn size(&self) -> f64 {
@@ -116,7 +120,11 @@ impl Shower {
         let deposit = |((section, ..), [energy, moment]): ((u16, i32, bool), [f64; 2])| {
             (energy != 0.0).then(|| Deposit { section, density: moment / energy, energy })
         };
-        Self { parts: parts.into_iter().collect(), deposits: merged.into_iter().filter_map(deposit).collect(), ..shower }
+        Self {
+            parts: parts.into_iter().collect(),
+            deposits: merged.into_iter().filter_map(deposit).collect(),
+            ..shower
+        }
     }
 
     pub(crate) fn abs_eta(&self) -> f64 {

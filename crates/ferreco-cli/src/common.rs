@@ -41,12 +41,17 @@ pub struct CalorimeterOptions {
     /// Add the columns of this table, such as a noise map, to the cell table by identifier
     #[arg(long, value_name = "FILE")]
     join: Option<Vec<String>>,
+    /// Add calibrated energies, from a file that `ferreco calibrate` made with the same parameters
+    #[arg(long, value_name = "FILE")]
+    calibration: Option<String>,
 }
 
 impl CalorimeterOptions {
     /// An algorithm's own keys, and these.
     pub fn besides(&self, own: Vec<(&'static str, Option<toml::Value>)>) -> Vec<(&'static str, Option<toml::Value>)> {
-        [own, vec![("hits.collections", given(&self.collections)), ("cells.join", given(&self.join))]].concat()
+        let calibration = vec![("calibration", given(&self.calibration))];
+        [own, calibration, vec![("hits.collections", given(&self.collections)), ("cells.join", given(&self.join))]]
+            .concat()
     }
 }
 
@@ -57,7 +62,7 @@ pub fn joined_files(settings: &Settings) -> Result<Vec<PathBuf>> {
 
 #[derive(Args)]
 pub struct Parameters {
-    /// Parameters from a TOML file, or from a result made earlier
+    /// Parameters from a TOML file, or from a result or a calibration made earlier
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
     /// Set any one parameter, as a line of the TOML file would

@@ -1,6 +1,7 @@
 //! The `ferreco` command.
 
 mod bench;
+mod calibrate;
 mod common;
 mod compare;
 mod demo;
@@ -9,6 +10,7 @@ mod pf;
 mod progress;
 mod run;
 mod score;
+mod score_clusters;
 mod show;
 mod signals;
 mod simulate;
@@ -54,8 +56,11 @@ enum Command {
     Compare(compare::Arguments),
     /// Draw one event and its clusters or tracks as a self-contained web page
     Show(show::Arguments),
-    /// Score tracks against simulated truth: efficiency, fakes, duplicates and resolutions
+    /// Score tracks or clusters against simulated truth: efficiency, fakes, response and resolutions
     Score(score::Arguments),
+    /// Derive a local hadronic calibration of clusters from single particles
+    #[command(subcommand)]
+    Calibrate(calibrate::Command),
 }
 
 impl Command {
@@ -71,6 +76,7 @@ impl Command {
             Self::Compare(arguments) => arguments.run(),
             Self::Show(arguments) => arguments.run(),
             Self::Score(arguments) => arguments.run(),
+            Self::Calibrate(command) => command.run(),
         }
     }
 }
@@ -106,6 +112,6 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>, cluster: Option<Clust
     match error {
         Error::Usage(_) => 2,
         Error::Interrupted => signals::INTERRUPTED,
-        Error::Input { .. } | Error::File { .. } | Error::Device(_) => 1,
+        Error::Input { .. } | Error::File { .. } | Error::Refused(_) | Error::Device(_) => 1,
     }
 }

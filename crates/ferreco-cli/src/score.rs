@@ -2,27 +2,29 @@
 
 use std::path::PathBuf;
 
-use ferreco::{Job, Result};
+use ferreco::{Error, Job, Kind, Result};
 use ferreco_inspect::score::{Axis, Cuts, LengthUnit, score_files};
-use ferreco_io::files::Target;
+use ferreco_io::files::{self, Target};
 
 use crate::common::{one_of, pair, print};
 use crate::progress::with_progress;
+use crate::score_clusters;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The simulated events that the tracks were found in
+    /// The simulated events that the tracks or clusters were found in
     #[arg(required = true)]
     events: Vec<PathBuf>,
-    /// The result of `ferreco tracks`, or another program's in the same layout
-    tracks: PathBuf,
+    /// The result of any of the algorithms, or another program's in the same layout
+    result: PathBuf,
     /// Print every figure as one JSON object
     #[arg(long)]
     json: bool,
-    /// Also print a table for each of these quantities
-    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = one_of(Axis::ALL, Axis::name))]
-    by: Vec<Axis>,
-    /// Write the match of each track and each particle to this .parquet or .arrow file
+    /// Also print a table for each of these: pt, eta, production_radius or particle for tracks; energy, eta or distance
+    /// for clusters
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    by: Vec<String>,
+    /// Write the match of each track or cluster and of each particle to this .parquet or .arrow file
     #[arg(long, value_name = "FILE")]
     matches: Option<PathBuf>,
     /// Replace that file if it exists
@@ -52,6 +54,8 @@ pub struct Arguments {
     /// Read one of our columns from a column with another name [default: as the result records]
     #[arg(long, value_name = "OURS=THEIRS", value_parser = pair)]
     column: Vec<(String, String)>,
+    #[command(flatten)]
+    clusters: score_clusters::Arguments,
 }
 
 impl Arguments {
@@ -59,11 +63,28 @@ impl Arguments {
         let Self { pt_min, eta_max, hits_min, radius_max, z_max, field: field_tesla, length_unit, .. } = self;
         let cuts = Cuts { pt_min, eta_max, hits_min, radius_max, z_max, field_tesla, length_unit };
         let job = Job { renames: self.column.into_iter().collect(), ..Job::new(&self.events) };
-        let score = with_progress(|progress| {
-            let read = self.events.iter().chain([&self.tracks]).map(PathBuf::as_path);
-            let matches = self.matches.map(|path| Target::new(&path, self.force, read)).transpose()?;
-            score_files(&job, &self.tracks, &cuts, matches, progress)
-        })?;
-        print(&if self.json { format!("{:#}\n", score.to_json()) } else { score.to_text(&self.by) })
+        let header = files::header(&self.result)?;
+        let read = self.events.iter().chain([&self.result]).map(PathBuf::as_path);
+        let matches = self.matches.map(|path| Target::new(&path, self.force, read)).transpose()?;
+        if matches!(Kind::of_result(&header), Ok(Kind::Topo | Kind::Pf)) {
+            if cuts != Cuts::default() {
+                return Err(Error::usage("the result holds clusters, to which the cuts on tracks do not apply"));
+            }
+            let axes = score_clusters::axes(&self.by)?;
+            let score = self.clusters.score(&job, (&self.result, &header), matches)?;
+            return print(&if self.json { format!("{:#}\n", score.to_json()) } else { score.to_text(&axes) });
+        }
+        if self.clusters != score_clusters::Arguments::default() {
+            return Err(Error::usage("the result holds no clusters, so the options for clusters do not apply"));
+        }
+        let axes = self.by.iter().map(|name| axis(name)).collect::<Result<Vec<_>>>()?;
+        let score = with_progress(|progress| score_files(&job, &self.result, &cuts, matches, progress))?;
+        print(&if self.json { format!("{:#}\n", score.to_json()) } else { score.to_text(&axes) })
     }
+}
+
+fn axis(name: &str) -> Result<Axis> {
+    let known = Axis::ALL.map(Axis::name).join(", ");
+    let unknown = || Error::usage(format_args!("tracks are scored by {known}, and not by {name}"));
+    Axis::ALL.into_iter().find(|axis| axis.name() == name).ok_or_else(unknown)
 }

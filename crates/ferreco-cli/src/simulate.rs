@@ -32,6 +32,9 @@ pub struct Arguments {
     /// Give the tracker pixel sensors, and write all its hits and no seeds
     #[arg(long)]
     pixels: bool,
+    /// Shoot N photons and pions into the calorimeter in each event, and write their truth in EDM4hep's layout
+    #[arg(long, value_name = "N", conflicts_with = "pileup", value_parser = clap::value_parser!(u8).range(1..))]
+    gun: Option<u8>,
     /// The format of the files
     #[arg(long, default_value = "parquet", value_parser = ["parquet", "arrow"])]
     format: String,
@@ -79,7 +82,17 @@ impl Arguments {
         if kind != Kind::Tracks && pixels {
             return Err(Error::usage("--pixels are the tracker's, so they are only for `simulate tracks`"));
         }
-        let simulation = simulation(kind, pixels, Conditions { pileup, seed, material })?;
+        if kind == Kind::Tracks && self.gun.is_some() {
+            return Err(Error::usage(
+                "--gun shoots into the calorimeter, so it is only for `simulate topo` and `simulate pf`",
+            ));
+        }
+        let pileup = if self.gun.is_some() { 0.0 } else { pileup };
+        let conditions = Conditions { pileup, seed, material };
+        let simulation = match self.gun {
+            Some(particles) => Simulation::new(Sample::Gun(particles.into()), conditions)?,
+            None => simulation(kind, pixels, conditions)?,
+        };
         let path = |name: &str| self.output.join(format!("{name}.{}", self.format));
         let events = path("events");
         let geometry = path(geometry_name(kind));
@@ -90,6 +103,7 @@ impl Arguments {
             geometry.write_table([simulation.geometry()])
         })?;
         report(format_args!("simulated events: {count}, at pile-up {pileup}. To reconstruct them:"));
-        print(&(command(kind, &simulation, [&events, &geometry, &path(kind.name())]) + "\n"))
+        let end = if self.gun.is_some() { " --collections CaloHits\n" } else { "\n" };
+        print(&(command(kind, &simulation, [&events, &geometry, &path(kind.name())]) + end))
     }
 }

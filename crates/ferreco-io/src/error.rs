@@ -31,6 +31,8 @@ pub enum Error {
     },
     /// The options or the configuration are wrong.
     Usage(Problem),
+    /// The events are valid one by one, but together they do not give what was asked for.
+    Refused(String),
     /// A GPU is missing or failed.
     Device(ferreco_gpu::Error),
     /// The caller asked to stop.
@@ -73,7 +75,7 @@ impl Error {
         match &mut self {
             Self::Input { invalid, .. } => invalid.advice.add(case, argument),
             Self::File { problem, .. } | Self::Usage(problem) => problem.advice.add(case, argument),
-            Self::Device(_) | Self::Interrupted => {}
+            Self::Refused(_) | Self::Device(_) | Self::Interrupted => {}
         }
         self
     }
@@ -88,6 +90,7 @@ impl Error {
             }
             Self::File { path, problem, .. } => named(path) + &problem.text + &problem.advice.spelt(spell),
             Self::Usage(problem) => problem.text.clone() + &problem.advice.spelt(spell),
+            Self::Refused(reason) => reason.clone(),
             Self::Device(error) => error.to_string(),
             Self::Interrupted => "interrupted".to_owned(),
         })

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
+use ferreco::cells::KeptCells;
 use ferreco::{Device, Geometry, Job, Kind, Settings};
 use ferreco_io::files::{Target, split_tree};
 use ferreco_io::table::Renames;
@@ -47,29 +48,50 @@ impl Algorithm {
         let collections = collections.iter().map(|name| name.to_lowercase()).collect();
         Ok(Self { algorithm, job, settings, collections, originals })
     }
+
+    pub fn parts(&self) -> (&dyn ferreco::Algorithm, &Job, &Settings) {
+        (&*self.algorithm, &self.job, &self.settings)
+    }
+
+    pub fn kept(&self) -> KeptCells {
+        self.settings.kept().clone()
+    }
+}
+
+/// A file, a table in memory, or None.
+pub fn geometry_of(geometry: &Bound<PyAny>, renames: &Renames) -> PyResult<Geometry> {
+    Ok(match geometry.extract() {
+        Ok(path) => Geometry::Path(path, renames.clone()),
+        _ if geometry.is_none() => Geometry::None,
+        _ => Geometry::Table(ferreco::Table { renames: renames.clone(), ..batch(geometry)?.into() }),
+    })
+}
+
+pub fn with_copies(settings: Settings, copies: HashMap<PathBuf, PathBuf>) -> Settings {
+    copies.into_iter().fold(settings, |settings, (named, copy)| settings.with_copy(named, copy))
 }
 
 #[pymethods]
 impl Algorithm {
+    /// `like` is an algorithm on the same geometry, whose prepared cells are used again if they are what this one needs.
     #[new]
     fn new(
         recipe: Recipe,
         geometry: &Bound<PyAny>,
         config: Option<PathBuf>,
         copies: HashMap<PathBuf, PathBuf>,
+        like: Option<&Self>,
     ) -> PyResult<Self> {
         let Recipe { kind, settings, device, threads, columns, skip_bad_events, originals } = recipe;
         let py = geometry.py();
         let renames = Renames::from_iter(columns);
-        let geometry = match geometry.extract() {
-            Ok(path) => Geometry::Path(path, renames.clone()),
-            _ if geometry.is_none() => Geometry::None,
-            _ => Geometry::Table(ferreco::Table { renames: renames.clone(), ..batch(geometry)?.into() }),
-        };
+        let geometry = geometry_of(geometry, &renames)?;
         let prepare = || {
             let from_file = config.as_deref().map(Settings::read).transpose()?.unwrap_or_default();
-            let settings = from_file.overlaid(Settings::parse(&settings)?);
-            let settings = copies.into_iter().fold(settings, |settings, (named, copy)| settings.with_copy(named, copy));
+            let earlier = like.map_or(Ok(from_file), |like| Settings::parse(&like.settings()))?;
+            let settings = with_copies(earlier.overlaid(Settings::parse(&settings)?), copies);
+            let kept = like.filter(|like| like.settings.has_same_cells(&settings)).map(|like| like.kept().for_reuse());
+            let settings = settings.keeping(kept.unwrap_or_else(KeptCells::new));
             let job = Job { device: Device::open(&device)?, threads, renames, skip_bad_events, ..Job::default() };
             Self::prepare(Kind::named(&kind)?, &geometry, settings, job)
         };
@@ -95,7 +117,7 @@ impl Algorithm {
         files.into_iter().map(PathBuf::into_os_string).collect()
     }
 
-    fn originals(&self) -> Vec<&Path> {
+    pub fn originals(&self) -> Vec<&Path> {
         self.originals.iter().map(PathBuf::as_path).collect()
     }
 

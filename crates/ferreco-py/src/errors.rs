@@ -35,7 +35,9 @@ pub fn raise(error: impl Into<Error>) -> PyErr {
     let message = error.spelt(keyword);
     let exception = match error {
         Error::File { kind, .. } if kind != ErrorKind::InvalidData => std::io::Error::new(kind, message).into(),
-        Error::File { .. } | Error::Input { .. } | Error::Usage(_) => PyValueError::new_err(message),
+        Error::File { .. } | Error::Input { .. } | Error::Usage(_) | Error::Refused(_) => {
+            PyValueError::new_err(message)
+        }
         Error::Device(_) => PyRuntimeError::new_err(message),
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
     };

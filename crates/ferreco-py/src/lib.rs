@@ -1,6 +1,7 @@
 //! The compiled part of ferreco's Python package. `python/ferreco/_native.pyi` describes it.
 
 mod algorithm;
+mod clusters;
 mod columns;
 mod command;
 mod errors;
@@ -19,6 +20,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 mod _native {
     #[pymodule_export]
     use super::algorithm::Algorithm;
+    #[pymodule_export]
+    use super::clusters::{are_clusters, calibrate, score_clusters};
     #[pymodule_export]
     use super::columns::{Table, read, result_columns};
     #[pymodule_export]

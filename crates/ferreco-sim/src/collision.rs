@@ -29,8 +29,8 @@ pub struct Species {
 
 const ELECTRON: Species = Species { code: -11, is_charged: true, mass_gev: 0.0005, shower: Shower::Electromagnetic };
 const MUON: Species = Species { code: -13, is_charged: true, mass_gev: 0.1057, shower: Shower::None };
-const PHOTON: Species = Species { code: 22, is_charged: false, mass_gev: 0.0, shower: Shower::Electromagnetic };
-const PION: Species = Species { code: 211, is_charged: true, mass_gev: 0.1396, shower: Shower::Hadronic };
+pub const PHOTON: Species = Species { code: 22, is_charged: false, mass_gev: 0.0, shower: Shower::Electromagnetic };
+pub const PION: Species = Species { code: 211, is_charged: true, mass_gev: 0.1396, shower: Shower::Hadronic };
 const KAON: Species = Species { code: 321, mass_gev: 0.4937, ..PION };
 const PROTON: Species = Species { code: 2212, mass_gev: 0.9383, ..PION };
 const LONG_KAON: Species = Species { code: 130, is_charged: false, mass_gev: 0.4976, ..PION };
@@ -55,6 +55,10 @@ impl Particle {
         Helix::new(self.vertex, self.pt, self.eta, self.phi, self.charge)
     }
 
+    pub fn pdg(&self) -> i32 {
+        if self.charge < 0 { -self.species.code } else { self.species.code }
+    }
+
     pub fn energy(&self) -> f64 {
         (self.pt * self.eta.cosh()).hypot(self.species.mass_gev)
     }
@@ -67,7 +71,7 @@ pub fn truth_columns(columns: Columns<'_, Particle>) -> Columns<'_, Particle> {
         .real("sim_eta", |particle| particle.eta)
         .real("sim_phi", |particle| particle.phi)
         .whole("sim_q", |particle| particle.charge)
-        .whole("sim_pdgId", |particle| if particle.charge < 0 { -particle.species.code } else { particle.species.code })
+        .whole("sim_pdgId", Particle::pdg)
 }
 
 /// The particles of the signal, and then those of each pile-up collision.

@@ -19,7 +19,7 @@ mod tracker;
 use std::ops::Range;
 
 use arrow_array::RecordBatch;
-use calorimeter::Calorimeter;
+use calorimeter::{Calorimeter, gun_event};
 use ferreco_core::check_range;
 use ferreco_io::files::Target;
 use ferreco_io::{Error, Result};
@@ -52,6 +52,8 @@ impl Default for Conditions {
 enum Detector {
     WholeCalorimeter(Calorimeter),
     SparseCalorimeter(Calorimeter),
+    /// With the number of particles in each event.
+    CalorimeterUnderGun(Calorimeter, usize),
     Tracker(Tracker),
 }
 
@@ -68,6 +70,8 @@ pub enum Sample {
     Topo,
     /// Only its cells above a threshold.
     Pf,
+    /// The cells that so many photons and pions strike, with their truth in EDM4hep's layout. There is no pile-up.
+    Gun(usize),
     /// The outer tracker's hits, and seeds from ideal pixel layers.
     Tracks,
     /// The hits of the whole tracker, whose pixel layers have sensors, and no seeds.
@@ -83,6 +87,7 @@ impl Simulation {
         let detector = match sample {
             Sample::Topo => Detector::WholeCalorimeter(Calorimeter::new(pileup)),
             Sample::Pf => Detector::SparseCalorimeter(Calorimeter::new(pileup)),
+            Sample::Gun(particles) => Detector::CalorimeterUnderGun(Calorimeter::new(0.0), particles),
             Sample::Tracks => Detector::Tracker(Tracker::with_seeds(material)),
             Sample::TracksFromHits => Detector::Tracker(Tracker::with_pixel_sensors(material)),
         };
@@ -92,7 +97,9 @@ impl Simulation {
     /// The table of cells, whose noise includes the pile-up, or of sensors.
     pub fn geometry(&self) -> RecordBatch {
         match &self.detector {
-            Detector::WholeCalorimeter(calorimeter) | Detector::SparseCalorimeter(calorimeter) => calorimeter.table(),
+            Detector::WholeCalorimeter(calorimeter)
+            | Detector::SparseCalorimeter(calorimeter)
+            | Detector::CalorimeterUnderGun(calorimeter, _) => calorimeter.table(),
             Detector::Tracker(tracker) => tracker.table(),
         }
     }
@@ -104,11 +111,16 @@ impl Simulation {
 
     fn event(&self, number: u64) -> RecordBatch {
         let mut random = Random::new(self.conditions.seed, number);
-        let particles = collision::crossing(self.conditions.pileup, &mut random);
+        let crossing = |random: &mut Random| collision::crossing(self.conditions.pileup, random);
         match &self.detector {
-            Detector::WholeCalorimeter(calorimeter) => calorimeter.whole_event(&particles, &mut random).into_batch(),
-            Detector::SparseCalorimeter(calorimeter) => calorimeter.sparse_event(&particles, &mut random).into_batch(),
-            Detector::Tracker(tracker) => tracker.event(&particles, &mut random),
+            &Detector::CalorimeterUnderGun(_, particles) => gun_event(particles, &mut random).into_batch(),
+            Detector::WholeCalorimeter(calorimeter) => {
+                calorimeter.whole_event(&crossing(&mut random), &mut random).into_batch()
+            }
+            Detector::SparseCalorimeter(calorimeter) => {
+                calorimeter.sparse_event(&crossing(&mut random), &mut random).into_batch()
+            }
+            Detector::Tracker(tracker) => tracker.event(&crossing(&mut random), &mut random),
         }
     }
 

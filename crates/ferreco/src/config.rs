@@ -17,6 +17,8 @@ pub struct CalorimeterConfig<P> {
     pub cells: CellOptions,
     /// How to read the hits.
     pub hits: HitOptions,
+    /// The file of a calibration to apply, which `ferreco calibrate` made with the same parameters.
+    pub calibration: Option<PathBuf>,
     /// The columns that have other names than ours.
     pub columns: Renames,
     /// The files that it was read from.
@@ -31,7 +33,7 @@ pub type PfConfig = CalorimeterConfig<pf::Config>;
 impl<P> CalorimeterConfig<P> {
     fn new(parameters: P) -> Self {
         let cells::Config { cells, hits } = cells::Config::default();
-        Self { parameters, cells, hits, columns: Renames::default(), sources: Vec::new() }
+        Self { parameters, cells, hits, calibration: None, columns: Renames::default(), sources: Vec::new() }
     }
 }
 
@@ -92,6 +94,8 @@ fn parse<Preset: Copy + DeserializeOwned, P: Serialize + DeserializeOwned>(
     settings.check_preset(|settings| Ok(parameters_of(settings.get("preset")?.unwrap_or(generic))))?;
     let (columns, others) = settings.split_renames()?;
     let (cells::Config { cells, hits }, own) = cells::Config::split(&others)?;
+    let calibration = own.get("calibration")?;
+    let own = own.split(&["calibration"]).1;
     let preset = match (own.get("preset")?, geometry) {
         (Some(stated), _) => stated,
         (None, Geometry::None) => generic,
@@ -101,6 +105,6 @@ fn parse<Preset: Copy + DeserializeOwned, P: Serialize + DeserializeOwned>(
             if table.has("x") { of_table(&table)? } else { generic }
         }
     };
-    let parameters = own.resolve_beside(&parameters_of(preset), &["cells", "hits"])?;
-    Ok(CalorimeterConfig { parameters, cells, hits, columns, sources: settings.sources().to_vec() })
+    let parameters = own.resolve_beside(&parameters_of(preset), &["cells", "hits", "calibration"])?;
+    Ok(CalorimeterConfig { parameters, cells, hits, calibration, columns, sources: settings.sources().to_vec() })
 }

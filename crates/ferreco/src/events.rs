@@ -79,6 +79,11 @@ impl Events {
         (0..self.table.rows()).filter(|row| self.skipped.binary_search_by_key(row, |(skipped, _)| *skipped).is_err())
     }
 
+    /// The rows that have not been skipped.
+    pub(crate) fn good_rows(&self) -> impl Iterator<Item = usize> {
+        (0..self.table.rows()).filter(|row| self.skipped.binary_search_by_key(row, |(row, _)| *row).is_err())
+    }
+
     /// Does some `work` on another form of the events, which has these `rows`: all that were not skipped.
     pub(crate) fn run_part(
         &mut self,

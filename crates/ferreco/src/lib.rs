@@ -40,8 +40,10 @@
 
 mod algorithm;
 mod bench;
+pub mod calibration;
 mod calorimeter;
 pub mod cells;
+mod clustered;
 mod column;
 mod config;
 mod device;
@@ -58,6 +60,7 @@ mod survey;
 mod surveyor;
 pub mod topo;
 pub mod tracks;
+mod truth;
 
 pub use algorithm::{Algorithm, Description, Kind};
 pub use arrow_array;
@@ -89,10 +92,12 @@ pub mod files {
 #[doc(hidden)]
 pub mod inspection {
     pub use crate::cells::table::sparse;
-    pub use crate::cells::view::View;
+    pub use crate::cells::view::{View, Viewer};
+    pub use crate::clustered::{ClusterColumns, Clustered};
     pub use crate::tracks::assumed::{FIELD, check_field, recorded_field};
     pub use crate::tracks::input::{Input, hit_names, names as track_inputs, one_in_each_row};
     pub use crate::tracks::layouts::{Planes, Truth, read_events};
     pub use crate::tracks::setup::{add_maps, bare_tracker, bare_tracker_in};
     pub use crate::tracks::units::recorded_unit;
+    pub use crate::truth::{ContributionColumns, Contributions, Particle, ParticleColumns, Species, TruthOptions};
 }

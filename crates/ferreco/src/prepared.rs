@@ -1,10 +1,13 @@
 //! The three algorithms as users make them. The command, Python and C all come through these constructors.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use crate::algorithm::renames_as_toml;
+use crate::calibration::Calibrator;
+use crate::cells::view::Viewer;
 use crate::cells::{self, Parameters};
 use crate::reconstruct::check_read_by;
 use crate::{
@@ -60,7 +63,8 @@ impl Kind {
     /// The whole configuration that these settings give, as TOML, before a detector has a say in it.
     pub fn configuration(self, settings: &Settings) -> Result<String> {
         fn text<P: Serialize>(config: CalorimeterConfig<P>) -> Result<String> {
-            as_toml(&config.parameters, &cells::Config { cells: config.cells, hits: config.hits })
+            let reading = cells::Config { cells: config.cells, hits: config.hits };
+            as_toml(config.calibration.as_deref(), &config.parameters, &reading)
         }
         let parameters = match self {
             Self::Topo => text(IntoConfig::<TopoConfig>::into_config(settings, &Geometry::None)?),
@@ -71,20 +75,23 @@ impl Kind {
     }
 }
 
-fn as_toml(parameters: &impl Serialize, reading: &cells::Config) -> Result<String> {
+fn as_toml(calibration: Option<&Path>, parameters: &impl Serialize, reading: &cells::Config) -> Result<String> {
+    let calibration = toml::to_string(&BTreeMap::from_iter(calibration.map(|path| ("calibration", path))));
     let tables = [toml::to_string(parameters), toml::to_string(reading)];
-    Ok(tables.into_iter().collect::<Result<Vec<_>, _>>().map_err(Error::usage)?.join("\n"))
+    let tables = tables.into_iter().collect::<Result<Vec<_>, _>>().map_err(Error::usage)?;
+    Ok(calibration.map_err(Error::usage)? + &tables.join("\n"))
 }
 
 /// An algorithm, and its whole description.
 struct Prepared {
     inner: Box<dyn Algorithm>,
     description: Description,
+    calibrator: Option<Calibrator>,
 }
 
 impl Prepared {
     fn around(inner: Box<dyn Algorithm>) -> Self {
-        Self { description: inner.description().clone(), inner }
+        Self { description: inner.description().clone(), inner, calibrator: None }
     }
 
     fn calorimeter<P>(
@@ -98,8 +105,14 @@ impl Prepared {
         let mut reading = cells::Config { cells: config.cells, hits: config.hits };
         let mut prepared = Self::around(cells::prepare(&geometry, &parameters, &mut reading)?);
         *parameters.energy_unit_mut() = Some(prepared.description.energy_unit);
-        prepared.description.config = as_toml(&parameters, &reading)?;
+        prepared.description.config = as_toml(config.calibration.as_deref(), &parameters, &reading)?;
         prepared.record_inputs(&geometry, &renames, &reading.cells, config.sources)?;
+        if let Some(name) = config.calibration {
+            let copy = reading.cells.location(&name).clone();
+            let viewer = Viewer::new(reading, Some(&geometry))?;
+            prepared.calibrator = Some(Calibrator::new(&name, &copy, &prepared.description, viewer)?);
+            prepared.description.files.push(name);
+        }
         Ok(prepared)
     }
 
@@ -111,7 +124,7 @@ impl Prepared {
         cells: &cells::CellOptions,
         sources: Vec<PathBuf>,
     ) -> Result<()> {
-        let Self { inner, description } = self;
+        let Self { inner, description, .. } = self;
         check_read_by(&**inner, renames)?;
         description.add_renames(renames);
         let is_read = |ours: &str| description.geometry_columns.iter().any(|name| name == ours);
@@ -139,7 +152,9 @@ macro_rules! algorithms {
             }
 
             fn run(&self, events: &mut Events) -> Result<Output> {
-                self.0.inner.run(events)
+                let mut output = self.0.inner.run(events)?;
+                self.0.calibrator.iter().try_for_each(|calibrator| calibrator.apply(events, &mut output))?;
+                Ok(output)
             }
 
             fn use_gpu(&mut self, gpu: &Gpu) -> Result<()> {

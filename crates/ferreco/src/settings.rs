@@ -9,6 +9,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
+use crate::calibration::clustering_in;
+use crate::cells::KeptCells;
 use crate::{Error, Result};
 use ferreco_io::files;
 use ferreco_io::metadata::CONFIG_KEY;
@@ -25,6 +27,7 @@ pub struct Settings {
     sources: Vec<PathBuf>,
     /// By the name that a key gives a file: the copy to read in its place.
     copies: BTreeMap<PathBuf, PathBuf>,
+    kept: KeptCells,
     /// The settings as they stood when a later choice replaced their preset.
     under_earlier_preset: Option<Table>,
 }
@@ -39,7 +42,7 @@ impl Settings {
         text.parse().map(Self::of).map_err(Error::usage)
     }
 
-    /// The settings in a TOML file, or those that a result file was made with.
+    /// The settings in a TOML file, or those that a result or a calibration was made with.
     pub fn read(path: &Path) -> Result<Self> {
         let text = if files::is_table_name(path) {
             let recorded = files::open(path)?.schema().metadata().get(CONFIG_KEY).cloned();
@@ -48,6 +51,7 @@ impl Settings {
             std::fs::read_to_string(path).map_err(|error| Error::io(path, error))?
         };
         let settings = Self::parse(&text).map_err(|error| Error::usage(format_args!("{}: {error}", path.display())))?;
+        let settings = clustering_in(&settings)?.map_or(settings, Self::of);
         Ok(Self { sources: vec![path.to_owned()], ..settings })
     }
 
@@ -66,6 +70,22 @@ impl Settings {
     /// By the name that a key gives a file: the copy to read in its place.
     pub(crate) fn copies(&self) -> &BTreeMap<PathBuf, PathBuf> {
         &self.copies
+    }
+
+    /// The same settings, which take the prepared cell table from `kept` if it is there, and else may leave it there.
+    #[must_use]
+    pub fn keeping(self, kept: KeptCells) -> Self {
+        Self { kept, ..self }
+    }
+
+    /// Where they keep the prepared cell table.
+    pub fn kept(&self) -> &KeptCells {
+        &self.kept
+    }
+
+    /// Whether `other` settings would prepare a cell table in the same way.
+    pub fn has_same_cells(&self, other: &Self) -> bool {
+        ["cells", COLUMNS].into_iter().all(|key| self.table.get(key) == other.table.get(key))
     }
 
     /// The files that the settings were read from.
@@ -188,7 +208,7 @@ fn overlay(base: &mut Table, later: Table) {
 }
 
 /// Every value that is not a table, by its dotted key.
-fn leaves(table: &Table) -> BTreeMap<String, Value> {
+pub(crate) fn leaves(table: &Table) -> BTreeMap<String, Value> {
     let within = |(key, value): (&String, &Value)| match value {
         Value::Table(inner) => leaves(inner).into_iter().map(|(rest, leaf)| (format!("{key}.{rest}"), leaf)).collect(),
         leaf => vec![(key.clone(), leaf.clone())],

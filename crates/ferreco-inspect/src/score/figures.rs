@@ -26,11 +26,11 @@ impl Rate {
         (self.of > 0).then(|| self.n as f64 / self.of as f64)
     }
 
-    fn count(&mut self, passed: bool) {
+    pub(super) fn count(&mut self, passed: bool) {
         self.merge(Self { n: passed.into(), of: 1 });
     }
 
-    fn merge(&mut self, other: Self) {
+    pub(super) fn merge(&mut self, other: Self) {
         (self.n, self.of) = (self.n + other.n, self.of + other.of);
     }
 }

@@ -1,6 +1,8 @@
-//! Tracks against simulated truth: efficiency, fakes, duplicates, resolutions and pulls.
+//! Tracks against simulated truth: efficiency, fakes, duplicates, resolutions and pulls. [`clusters`] does the same
+//! for clusters.
 
 pub(crate) mod candidates;
+pub mod clusters;
 mod figures;
 mod frame;
 mod match_table;

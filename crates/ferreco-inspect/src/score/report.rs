@@ -6,7 +6,7 @@ use super::{Axis, Figures, PARAMETERS, Rate, Score, Selection, Spread, TrackType
 use ferreco_io::text::aligned;
 
 impl Rate {
-    fn to_json(self) -> Value {
+    pub(super) fn to_json(self) -> Value {
         json!({"value": self.rounded(), "n": self.n, "of": self.of})
     }
 

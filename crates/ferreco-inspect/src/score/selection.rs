@@ -34,7 +34,7 @@ impl Definitions {
 }
 
 /// What the user asks to count. A cut that is left out has the default of the events' [`Definitions`].
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Cuts {
     /// Particles and tracks count above this transverse momentum, in GeV.

@@ -178,6 +178,11 @@ pub fn glance_at_names(path: &Path) -> Result<Vec<String>> {
     }
 }
 
+/// The columns and the metadata of a file, without any rows.
+pub fn header(path: &Path) -> Result<Table> {
+    Ok(Table { file: Some(Arc::new(path.to_owned())), ..RecordBatch::new_empty(open(path)?.schema()).into() })
+}
+
 /// Reads all the rows of a file at once.
 pub fn read_table(path: &Path, columns: Columns, renames: &Renames) -> Result<Table> {
     let table = |batch| Table { batch, file: Some(Arc::new(path.to_owned())), first_row: 0, renames: renames.clone() };

@@ -1,6 +1,7 @@
 //! A layered, projective calorimeter. Its tables are in mm, GeV and ns.
 
 mod cells;
+mod gun;
 mod shower;
 
 use arrow_array::RecordBatch;
@@ -8,6 +9,7 @@ use cells::Cell;
 use ferreco_core::EnergyUnit;
 use ferreco_io::Output;
 use ferreco_io::metadata::ENERGY_UNIT_KEY;
+pub use gun::gun_event;
 use shower::shower;
 
 use crate::collision::{self, Particle, truth_columns};

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use ferreco_cells::{Contact, FARTHEST_MM};
 use serde::{Deserialize, Serialize};
 
+use super::KeptCells;
 use crate::calorimeter::refuse_keys;
 use crate::{Error, Kind, Result, Settings, Table};
 use ferreco_core::check_range;
@@ -29,6 +30,9 @@ pub struct CellOptions {
     /// By the name of such a table: the copy to read in its place. See [`Settings::with_copy`].
     #[serde(skip)]
     copies: BTreeMap<PathBuf, PathBuf>,
+    /// Where the prepared table is kept. See [`Settings::keeping`].
+    #[serde(skip)]
+    pub(super) kept: KeptCells,
     /// Where the links come from.
     pub neighbours: Links,
     /// Two cells touch if the gap between them is at most this part of the narrower one's width.
@@ -93,6 +97,7 @@ impl Default for CellOptions {
         Self {
             join: Vec::new(),
             copies: BTreeMap::new(),
+            kept: KeptCells::default(),
             neighbours: Links::Auto,
             gap: 0.4,
             overlap: 0.2,
@@ -137,7 +142,12 @@ impl Detector {
 impl CellOptions {
     /// Where the joined tables are read.
     pub(crate) fn join_locations(&self) -> impl Iterator<Item = &PathBuf> {
-        self.join.iter().map(|named| self.copies.get(named).unwrap_or(named))
+        self.join.iter().map(|named| self.location(named))
+    }
+
+    /// Where the file that a key has `named` is read.
+    pub(crate) fn location<'a>(&'a self, named: &'a PathBuf) -> &'a PathBuf {
+        self.copies.get(named).unwrap_or(named)
     }
 
     pub(super) fn contact(&self, across_samplings: bool) -> Contact {
@@ -220,6 +230,7 @@ impl Config {
         let (ours, others) = settings.split(&["cells", "hits"]);
         let mut config = ours.resolve(&Self::default())?;
         config.cells.copies = settings.copies().clone();
+        config.cells.kept = settings.kept().clone();
         config.check().map(|()| (config, others))
     }
 

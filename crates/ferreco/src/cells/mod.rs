@@ -22,6 +22,7 @@ mod hit_geometry;
 mod hit_names;
 mod hits;
 mod ids;
+mod kept;
 mod link_checks;
 mod link_guard;
 mod links;
@@ -35,6 +36,8 @@ pub(crate) mod view;
 pub use config::{CellOptions, Config, Detector, HitOptions, Links};
 use from_hits::CellsFromHits;
 use from_table::CellsFromTable;
+pub(crate) use ids::lists as id_lists;
+pub use kept::KeptCells;
 use links::Linked;
 pub(crate) use parameters::Parameters;
 pub(crate) use survey::{check_renames, survey};
@@ -54,11 +57,14 @@ pub(crate) fn prepare(geometry: &Geometry, parameters: &Parameters, config: &mut
         config.cells.check_applies(false, parameters.kind())?;
         return Ok(Box::new(CellsFromHits::new(parameters, None, &config.hits)?));
     }
-    if let Some(algorithm) = CellsFromTable::as_it_is(parameters, geometry, config)? {
+    if !config.cells.kept.is_for_reuse()
+        && let Some(algorithm) = CellsFromTable::as_it_is(parameters, geometry, config)?
+    {
         config.cells.neighbours = Links::Rows;
         return Ok(Box::new(algorithm));
     }
-    let linked = Linked::new(table::read(geometry, &config.cells)?, &config.cells, parameters.kind())?;
+    let link = || Linked::new(table::read(geometry, &config.cells)?, &config.cells, parameters.kind());
+    let linked = config.cells.kept.get_or(link)?;
     samplings::check_keys(&linked.renumbered, parameters)?;
     let algorithm: Box<dyn Algorithm> = if linked.table.has("x") {
         Box::new(CellsFromTable::new(parameters, &Geometry::Table(linked.table.clone()), &linked, config)?)

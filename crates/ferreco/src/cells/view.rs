@@ -1,6 +1,10 @@
-//! One event as an algorithm saw it, for drawing.
+//! Events as an algorithm saw them, for drawing, scoring and calibrating its clusters.
 
-use super::hit_geometry::{self, HitGeometry};
+use std::sync::OnceLock;
+
+use ferreco_core::Pool;
+
+use super::hit_geometry::{self, BLOCK, HitGeometry};
 use super::hit_names;
 use super::hits::Hits;
 use super::ids::Index;
@@ -17,11 +21,22 @@ pub struct View {
     pub rows: Vec<u32>,
     /// Each hit's energy, on the scale of the result.
     pub energy: Vec<f32>,
+    /// The factor that brought it to that scale.
+    pub scale: Vec<f32>,
+}
+
+/// Reads any number of events as they were read under one configuration.
+pub struct Viewer {
+    config: Config,
+    /// None if the hits bring their positions.
+    cells: Option<Table>,
+    index: OnceLock<Result<Index>>,
+    scratch: Pool<Vec<u32>>,
 }
 
 /// The geometry, if it or a table that is joined to it has positions.
 fn with_positions<'a>(geometry: Option<&'a Geometry>, config: &Config) -> Result<Option<&'a Geometry>> {
-    let Some(geometry) = geometry else { return Ok(None) };
+    let Some(geometry) = geometry.filter(|geometry| !matches!(geometry, Geometry::None)) else { return Ok(None) };
     let first = geometry.header()?;
     let has_positions = config.cells.join_locations().try_fold(first.has("x"), |found, path| {
         Ok::<_, Error>(found || Geometry::Path(path.clone(), first.renames.clone()).header()?.has("x"))
@@ -29,46 +44,115 @@ fn with_positions<'a>(geometry: Option<&'a Geometry>, config: &Config) -> Result
     Ok(has_positions?.then_some(geometry))
 }
 
+fn wanted(has_table: bool) -> &'static [&'static str] {
+    if has_table { &BY_TABLE } else { &hit_geometry::COLUMNS }
+}
+
 impl View {
     /// The event columns that are read if they are there.
     pub fn inputs(result: &Table, geometry: Option<&Geometry>) -> Result<Vec<String>> {
         let config = Config::of_result(result)?;
-        let wanted = if with_positions(geometry, &config)?.is_some() { &BY_TABLE[..] } else { &hit_geometry::COLUMNS };
-        Ok(hit_names::inputs(wanted, &config.hits.collections))
+        Ok(hit_names::inputs(wanted(with_positions(geometry, &config)?.is_some()), &config.hits.collections))
     }
 
     /// The event in `row`, read as it was for this `result`.
     pub fn new(result: &Table, events: &Table, row: usize, geometry: Option<&Geometry>) -> Result<Self> {
-        let config = Config::of_result(result)?;
-        let view = match with_positions(geometry, &config)? {
-            Some(geometry) => {
-                let cells = table::read(geometry, &config.cells)?.table;
-                Self::in_table(cells, &Hits::new(events, &BY_TABLE, &config.hits.collections)?, row)
-            }
-            None => Self::of_hits(&Hits::new(events, &hit_geometry::COLUMNS, &config.hits.collections)?, row, &config),
-        };
-        let view = view.and_then(|view| Ok(Invalid::check_finite("energy", &view.energy).map(|()| view)?));
-        view.map_err(|error| events.blame_event(row, error))
+        Viewer::new(Config::of_result(result)?, geometry)?.batch(events)?(row)
     }
 
-    fn in_table(cells: Table, hits: &Hits, row: usize) -> Result<Self> {
+    /// Each hit's position.
+    pub fn positions(&self) -> Result<impl Fn(usize) -> [f32; 3]> {
+        let [x, y, z] = table::POSITION.map(|name| self.cells.values::<f32>(name));
+        let position = [x?, y?, z?];
+        Ok(move |hit: usize| position.each_ref().map(|axis| axis[self.rows[hit] as usize]))
+    }
+
+    /// Each hit's sampling.
+    pub fn samplings(&self) -> Result<impl Fn(usize) -> u16> {
+        let samplings = table::samplings(&self.cells)?;
+        Ok(move |hit: usize| samplings[self.rows[hit] as usize])
+    }
+}
+
+impl Viewer {
+    /// Reads the cell table, if there is one.
+    pub fn new(config: Config, geometry: Option<&Geometry>) -> Result<Self> {
+        let read = |geometry| {
+            let mut cells = match config.cells.kept.table() {
+                Some(kept) => kept,
+                None => table::read(geometry, &config.cells)?.table,
+            };
+            // In these types, no event has to convert them.
+            for name in table::POSITION {
+                cells = cells.with(name, numbers(cells.values::<f32>(name)?.to_vec()));
+            }
+            // CMS's tables count their samplings in `depth`.
+            let samplings = if cells.has("depth") && !cells.has("sampling") {
+                cells.values("depth")?
+            } else {
+                table::samplings(&cells)?
+            };
+            Ok::<_, Error>(cells.with("sampling", numbers(samplings.to_vec())))
+        };
+        let cells = with_positions(geometry, &config)?.map(read).transpose()?;
+        Ok(Self { config, cells, index: OnceLock::new(), scratch: Pool::default() })
+    }
+
+    /// The cell table, unless the hits bring their positions.
+    pub fn cells(&self) -> Option<&Table> {
+        self.cells.as_ref()
+    }
+
+    /// The collections of hits, in their order.
+    pub fn collections(&self) -> &[String] {
+        &self.config.hits.collections
+    }
+
+    /// The event columns that are read if they are there.
+    pub fn inputs(&self) -> Vec<String> {
+        hit_names::inputs(wanted(self.cells.is_some()), self.collections())
+    }
+
+    /// For hits that bring their positions: each sampling at which a detector may start.
+    pub(crate) fn first_samplings(&self) -> impl Iterator<Item = u16> {
+        let stated = self.config.hits.detectors.values().filter_map(|detector| detector.first_sampling);
+        (0..super::samplings::MOST_SAMPLINGS).step_by(BLOCK.into()).chain(stated)
+    }
+
+    /// What gives the event in each row of a batch.
+    pub fn batch<'a>(&'a self, events: &Table) -> Result<impl Fn(usize) -> Result<View> + use<'a>> {
+        let hits = Hits::new(events, wanted(self.cells.is_some()), self.collections())?;
+        let events = events.clone();
+        Ok(move |row| {
+            let view = match &self.cells {
+                Some(cells) => self.in_table(cells, &hits, row),
+                None => self.of_hits(&hits, row),
+            };
+            let view = view.and_then(|view| Ok(Invalid::check_finite("energy", &view.energy).map(|()| view)?));
+            view.map_err(|error| events.blame_event(row, error))
+        })
+    }
+
+    fn in_table(&self, cells: &Table, hits: &Hits, row: usize) -> Result<View> {
         let energy = hits.numbers("energy", row, 0.0)?;
         let count = cells.rows() as u32;
-        let index = (hits.key == Some("id")).then(|| Index::of_table(&cells)).transpose()?;
-        let rows = from_table::rows_of(hits, index.as_ref(), row, &mut Vec::new())?;
+        let index = (hits.key == Some("id")).then(|| self.index.get_or_init(|| Index::of_table(cells)).as_ref());
+        let index = index.transpose().map_err(Error::clone)?;
+        let rows = self.scratch.with(|scratch| from_table::rows_of(hits, index, row, scratch))?;
         let rows = rows.unwrap_or_else(|| (0..count).filter(|_| !energy.is_empty()).collect());
         Invalid::check_length("energy", energy.len(), "the geometry", rows.len())?;
         Invalid::check_each("cell", &rows, |row| row < count, "is not in the geometry")?;
-        Ok(Self { cells, rows, energy })
+        Ok(View { cells: cells.clone(), rows, scale: vec![1.0; energy.len()], energy })
     }
 
-    fn of_hits(hits: &Hits, row: usize, config: &Config) -> Result<Self> {
+    fn of_hits(&self, hits: &Hits, row: usize) -> Result<View> {
         hits.check_positions()?;
-        let geometry = HitGeometry::read(hits, row, &config.hits)?;
+        let geometry = HitGeometry::read(hits, row, &self.config.hits)?;
         let mut cells = geometry.columns();
         cells.add("sampling", numbers(geometry.samplings(None)?));
         cells.add("dx", numbers(geometry.widths()));
         let energy = geometry.scaled(hits.numbers("energy", row, 0.0)?);
-        Ok(Self { cells: cells.into_batch().into(), rows: (0..energy.len() as u32).collect(), energy })
+        let scale = geometry.scaled(vec![1.0; energy.len()]);
+        Ok(View { cells: cells.into_batch().into(), rows: (0..energy.len() as u32).collect(), energy, scale })
     }
 }

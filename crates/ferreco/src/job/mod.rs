@@ -163,7 +163,7 @@ impl Job {
         &self,
         columns: &[&str],
         work: impl Fn(&mut Events) -> Result<T> + Sync,
-        mut collect: impl FnMut(T) -> Result<()> + Send,
+        collect: impl FnMut(T) -> Result<()> + Send,
         progress: Progress,
     ) -> Result<()> {
         let read = with_labels(columns);
@@ -173,6 +173,17 @@ impl Job {
             events.table.check_renames(|ours| read.contains(&ours) && !is_for_cells(ours))?;
             work(events)
         };
+        self.for_each_batch_of_any_names(columns, work, collect, progress)
+    }
+
+    /// The same, but it is left to `work` to refuse another name for a column that the events lack.
+    pub(crate) fn for_each_batch_of_any_names<T: Send>(
+        &self,
+        columns: &[&str],
+        work: impl Fn(&mut Events) -> Result<T> + Sync,
+        mut collect: impl FnMut(T) -> Result<()> + Send,
+        progress: Progress,
+    ) -> Result<()> {
         let collect = |result| collect(result).map(|()| None);
         in_order::run(&self.thread_pool()?, Source::new(self, columns)?, work, collect, Ok, progress)
     }

@@ -31,7 +31,7 @@ const COLUMNS: &[Entry<Results>] = columns! {
 
 /// Every column, in the order of a result.
 pub fn all() -> impl Iterator<Item = Column> {
-    COLUMNS.iter().map(|entry| entry.0).chain(crate::topo::columns::measured())
+    COLUMNS.iter().map(|entry| entry.0).chain(crate::topo::columns::measured()).chain(crate::calibration::columns())
 }
 
 /// The clusters of a batch, from which the columns are taken.

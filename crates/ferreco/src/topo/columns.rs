@@ -44,7 +44,7 @@ const AFTER_MOMENTS: &[Entry<Results>] = columns! {
 /// Every column, in the order of a result.
 pub fn all() -> impl Iterator<Item = Column> {
     let [before, after] = [BEFORE_MOMENTS, AFTER_MOMENTS].map(|table| table.iter().map(|entry| entry.0));
-    before.chain(moments()).chain(after)
+    before.chain(moments()).chain(after).chain(crate::calibration::columns())
 }
 
 /// The moments and the values by sampling, which the clusters of any algorithm can have.

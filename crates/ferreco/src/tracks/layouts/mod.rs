@@ -22,6 +22,7 @@ use event_file::EventFile;
 use ferreco_io::files::{self, Columns, TableFile};
 use ferreco_io::labels::with_labels;
 pub use planes::Planes;
+pub(crate) use shards::particles_beside;
 
 use crate::{Error, Renames, Result};
 

@@ -20,7 +20,9 @@ pub const HITS: [&str; 7] = [NUMBER, "x", "y", "z", "volume_id", "layer_id", "su
 const PARTICLES: [&str; 11] =
     [NUMBER, PARTICLE_ID, "pdg_id", "charge", "vx", "vy", "vz", "px", "py", "pz", "vertex_primary"];
 /// What ColliderML's production, its release and ACTS's examples call the hits and the particles in a path.
-const WORDS: [(&str, &str); 6] = [
+const WORDS: [(&str, &str); 8] = [
+    ("reco.calo_hits", "truth.particles"),
+    ("calo_hits", "particles"),
     ("reco.tracker_hits", "truth.particles"),
     ("tracker_hits", "particles"),
     ("sim_hits", "particles"),
@@ -76,14 +78,31 @@ pub(super) fn open(path: &Path, request: Request) -> Result<Box<dyn TableFile>> 
 
 fn particles_of(hits: &Shard) -> Result<(Shard, Vec<u64>)> {
     let particles = Shard { path: particles_path(&hits.path)?, columns: PARTICLES.to_vec() };
+    let rows = rows_in(&particles, &hits.numbers()?)?;
+    Ok((particles, rows))
+}
+
+/// These `columns` of the particles of some `events`, which are from a file of calorimeter hits.
+pub(crate) fn particles_beside(events: &Table, columns: &[String]) -> Result<Table> {
+    let path = particles_path(events.file.as_deref().expect("the events are from a file"))?;
+    let particles = Shard { path, columns: vec![NUMBER] };
+    let rows = rows_in(&particles, events)?;
+    let first = rows.iter().copied().min().unwrap_or(0);
+    let end = rows.iter().max().map_or(0, |last| last + 1);
+    let columns = Vec::from_iter(columns.iter().map(String::as_str));
+    let span = particles.batches(&columns, first..end)?.exactly((end - first) as usize)?.load()?;
+    Ok(span.take(&Vec::from_iter(rows.iter().map(|row| (row - first) as u32))))
+}
+
+/// The row among the `particles` of each of these `events`.
+fn rows_in(particles: &Shard, events: &Table) -> Result<Vec<u64>> {
     let numbers = particles.numbers()?;
     let rows = rows_by_key(&numbers, NUMBER, &numbers.values::<u64>(NUMBER)?)?;
     let row_of = |number: &u64| {
         let lacking = || numbers.blame(Invalid::column(NUMBER, format_args!("lacks event {number}, which has hits")));
         rows.get(number).map(|&row| row as u64).ok_or_else(lacking)
     };
-    let rows = hits.numbers()?.values::<u64>(NUMBER)?.iter().map(row_of).collect::<Result<_>>()?;
-    Ok((particles, rows))
+    events.values::<u64>(NUMBER)?.iter().map(row_of).collect()
 }
 
 /// The file whose path has the word for particles where that of the `hits` has theirs. The nearest one is taken, since
@@ -95,7 +114,7 @@ fn particles_path(hits: &Path) -> Result<PathBuf> {
         folder.join(WORDS.iter().fold(within, |path, (hits, particles)| path.replace(hits, particles)))
     });
     let problem = "has no file of particles, so its truth is not known: that must have the same path, with \
-                   `particles` in place of `tracker_hits`, `simhits` or `hits`";
+                   `particles` in place of `tracker_hits`, `calo_hits`, `simhits` or `hits`";
     candidates.filter(|path| *path != whole).find(|path| path.is_file()).ok_or_else(|| Error::file(hits, problem))
 }
 

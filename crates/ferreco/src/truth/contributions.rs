@@ -1,0 +1,260 @@
+//! Which particles made each hit: one for each, or lists of them with their energies as EDM4hep and ColliderML have.
+
+use ferreco_core::Jagged;
+use ferreco_io::table::{Lists, NestedLists};
+use rustc_hash::FxHashMap;
+
+use super::{Particle, TruthOptions, check_energies, find, name, names};
+use crate::cells::id_lists;
+use crate::{Invalid, Result, Table};
+
+const OWN_COLUMNS: [&str; 4] = ["particle", "contrib_particle_ids", "contrib_energies", "true_energy"];
+const ID: &str = "cellID";
+
+/// A particle's index, unless the event does not list it, and the energy that it left on the scale of the input.
+type Contribution = (Option<u32>, f32);
+type Named<C> = (String, C);
+
+/// The truth of one event's hits.
+pub struct Contributions {
+    /// Those to each hit. A hit of noise has none. Where the events name one particle for a hit, its energy is 1.
+    pub by_hit: Jagged<Contribution>,
+    /// All that was deposited in each hit's cell, in the absorber and unseen too, if the events say.
+    pub true_energy: Option<Vec<f32>>,
+}
+
+/// The truth of one collection of hits.
+enum Source {
+    Owners(Named<Lists<i64>>),
+    Lists { particles: Named<NestedLists<u64>>, energies: Named<NestedLists<f32>> },
+    Edm4hep(Box<Relations>),
+}
+
+/// A hit has a range of `links`, each link names a contribution, and each contribution a particle.
+struct Relations {
+    range: [Named<Lists<u32>>; 2],
+    links: Named<Lists<u32>>,
+    energies: Named<Lists<f32>>,
+    particles: Named<Lists<i64>>,
+}
+
+/// The collection and the member of each column of [`Relations`], in its order. The relations have two names, the
+/// second being that of podio before 0.17.
+fn relation_columns(hits: &str) -> [(Vec<String>, &'static str); 5] {
+    let steps = format!("{hits}Contributions");
+    [
+        (vec![hits.to_owned()], "contributions_begin"),
+        (vec![hits.to_owned()], "contributions_end"),
+        (vec![format!("_{hits}_contributions"), format!("{hits}#0")], "index"),
+        (vec![steps.clone()], "energy"),
+        (vec![format!("_{steps}_particle"), format!("{steps}#0")], "index"),
+    ]
+}
+
+impl Source {
+    /// None if the collection has no truth.
+    fn new(events: &Table, collection: &str) -> Result<Option<Self>> {
+        if let Some(particles) = find(events, collection, "contrib_particle_ids") {
+            let energies = name(events, collection, "contrib_energies");
+            return Ok(Some(Self::Lists {
+                particles: (particles.clone(), events.nested_lists(&particles)?),
+                energies: (energies.clone(), events.nested_lists(&energies)?),
+            }));
+        }
+        if find(events, collection, "contributions_begin").is_some() {
+            return Ok(Some(Self::Edm4hep(Box::new(Relations::new(events, collection)?))));
+        }
+        let owners = find(events, collection, "particle");
+        owners.map(|name| Ok(Self::Owners((name.clone(), events.lists(&name)?)))).transpose()
+    }
+
+    /// Appends a row to `by_hit` for each hit.
+    fn read(&self, row: usize, particles: &Indices, by_hit: &mut Jagged<Contribution>) -> Result<(), Invalid> {
+        match self {
+            Self::Owners((name, owners)) => {
+                for (hit, &owner) in owners.row(row)?.iter().enumerate() {
+                    let index = (owner != -1).then(|| particles.of(name, hit, owner)).transpose()?;
+                    by_hit.push(index.map(|index| (index, 1.0)));
+                }
+            }
+            Self::Lists { particles: (name, ids), energies: (energy_name, energies) } => {
+                let ids = ids.row(row)?;
+                let energies = energies.row(row)?;
+                Invalid::check_length(energy_name, energies.len(), name, ids.len())?;
+                for hit in 0..ids.len() {
+                    Invalid::check_length(energy_name, energies.row(hit).len(), name, ids.row(hit).len())?;
+                    check_energies(energy_name, energies.row(hit))?;
+                    for (&id, &energy) in ids.row(hit).iter().zip(energies.row(hit)) {
+                        by_hit.values.push((particles.of(name, hit, id.cast_signed())?, energy));
+                    }
+                    by_hit.end_row();
+                }
+            }
+            Self::Edm4hep(relations) => relations.read(row, particles, by_hit)?,
+        }
+        Ok(())
+    }
+}
+
+impl Relations {
+    fn new(events: &Table, hits: &str) -> Result<Self> {
+        let [begin, end, links, energies, particles] = relation_columns(hits).map(|(collections, member)| {
+            let found = collections.iter().find_map(|collection| find(events, collection, member));
+            found.unwrap_or_else(|| name(events, &collections[0], member))
+        });
+        let indices = |name: String| events.lists(&name).map(|lists| (name, lists));
+        Ok(Self {
+            range: [indices(begin)?, indices(end)?],
+            links: indices(links)?,
+            energies: (energies.clone(), events.lists(&energies)?),
+            particles: (particles.clone(), events.lists(&particles)?),
+        })
+    }
+
+    fn read(&self, row: usize, particles: &Indices, by_hit: &mut Jagged<Contribution>) -> Result<(), Invalid> {
+        let [(begin_name, begins), (end_name, ends)] = &self.range;
+        let begins = begins.row(row)?;
+        let ends = ends.row(row)?;
+        let links = self.links.1.row(row)?;
+        let energies = self.energies.1.row(row)?;
+        let owners = self.particles.1.row(row)?;
+        Invalid::check_length(end_name, ends.len(), begin_name, begins.len())?;
+        Invalid::check_length(&self.particles.0, owners.len(), &self.energies.0, energies.len())?;
+        check_energies(&self.energies.0, energies)?;
+        let is_contribution = |link: u32| (link as usize) < energies.len();
+        Invalid::check_each(&self.links.0, links, is_contribution, format_args!("is not in `{}`", self.energies.0))?;
+        for (hit, (&begin, &end)) in begins.iter().zip(ends).enumerate() {
+            let outside = || Invalid::entry(end_name, hit, end, format_args!("ends no range of `{}`", self.links.0));
+            for link in links.get(begin as usize..end as usize).ok_or_else(outside)?.iter().map(|&link| link as usize) {
+                // podio gives a relation that was never set a negative index.
+                let index = (owners[link] >= 0).then(|| particles.of(&self.particles.0, link, owners[link]));
+                by_hit.values.push((index.transpose()?.flatten(), energies[link]));
+            }
+            by_hit.end_row();
+        }
+        Ok(())
+    }
+}
+
+/// Finds the particle that a hit names.
+struct Indices {
+    count: usize,
+    by_id: Option<FxHashMap<u64, u32>>,
+}
+
+impl Indices {
+    fn new(particles: &[Particle]) -> Self {
+        let by_id = particles.iter().zip(0..).map(|(particle, index)| Some((particle.id?, index))).collect();
+        Self { count: particles.len(), by_id }
+    }
+
+    /// An identifier may be that of a particle which was not saved, but an index must be in the list.
+    fn of(&self, column: &str, entry: usize, named: i64) -> Result<Option<u32>, Invalid> {
+        match &self.by_id {
+            Some(by_id) => Ok(by_id.get(&named.cast_unsigned()).copied()),
+            None if (0..self.count as i64).contains(&named) => Ok(Some(named as u32)),
+            None => Err(Invalid::entry(column, entry, named, format_args!("is not one of {} particles", self.count))),
+        }
+    }
+}
+
+/// The truth of the hits in a batch of events.
+pub struct ContributionColumns {
+    events: Table,
+    /// The column that stands for them all in errors.
+    name: String,
+    sources: Vec<Source>,
+    /// For digitised hits: the identifiers of each collection of them, and of each of the `sources`.
+    ids: Option<[Vec<Lists<u64>>; 2]>,
+    true_energy: Vec<Lists<f32>>,
+}
+
+/// The collections that were clustered, of which there is one without a name if none was named.
+fn or_unnamed(collections: &[String]) -> Vec<&str> {
+    if collections.is_empty() { vec![""] } else { collections.iter().map(String::as_str).collect() }
+}
+
+impl ContributionColumns {
+    /// The event columns that are read if they are there, for the hits of these `collections`.
+    pub fn inputs(collections: &[String], options: &TruthOptions) -> Vec<String> {
+        let mut inputs = Vec::new();
+        for hits in or_unnamed(collections).into_iter().chain(options.sim_hits.iter().map(String::as_str)) {
+            let own = OWN_COLUMNS.into_iter().chain((!options.sim_hits.is_empty()).then_some(ID));
+            inputs.extend(own.flat_map(|member| names(hits, member)));
+            for (collections, member) in relation_columns(hits).into_iter().filter(|_| !hits.is_empty()) {
+                inputs.extend(collections.iter().flat_map(|collection| names(collection, member)));
+            }
+        }
+        inputs
+    }
+
+    /// The truth of the hits in these `collections`, unless none of them has any.
+    pub fn new(events: &Table, collections: &[String], options: &TruthOptions) -> Result<Option<Self>> {
+        let events = events.unpacked();
+        let clustered = or_unnamed(collections);
+        let is_digitised = !options.sim_hits.is_empty();
+        let simulated = if is_digitised { or_unnamed(&options.sim_hits) } else { clustered.clone() };
+        let sources =
+            simulated.iter().map(|collection| Source::new(&events, collection)).collect::<Result<Vec<_>>>()?;
+        if let Some(lacking) = sources.iter().position(Option::is_none) {
+            if !is_digitised && sources.iter().all(Option::is_none) {
+                return Ok(None);
+            }
+            let column = name(&events, simulated[lacking], "contributions_begin");
+            return Err(
+                events.blame(Invalid::column(&column, "not found, nor is `particle`, so these hits lack truth"))
+            );
+        }
+        let sources = Vec::from_iter(sources.into_iter().flatten());
+        let ids = |collections: &[&str]| -> Result<Vec<_>> {
+            collections.iter().map(|collection| id_lists(&events, &name(&events, collection, ID))).collect()
+        };
+        let has_true_energy = clustered.iter().any(|collection| find(&events, collection, "true_energy").is_some());
+        let true_energy = clustered.iter().filter(|_| has_true_energy);
+        Ok(Some(Self {
+            name: match &sources[0] {
+                Source::Owners((name, _)) | Source::Lists { particles: (name, _), .. } => name.clone(),
+                Source::Edm4hep(relations) => relations.range[0].0.clone(),
+            },
+            ids: if is_digitised { Some([ids(&clustered)?, ids(&simulated)?]) } else { None },
+            true_energy: true_energy
+                .map(|collection| events.lists(&name(&events, collection, "true_energy")))
+                .collect::<Result<_>>()?,
+            sources,
+            events,
+        }))
+    }
+
+    /// Whether they say how much energy each particle left in each cell.
+    pub fn have_true_energies(&self) -> bool {
+        !self.true_energy.is_empty() || self.sources.iter().all(|source| !matches!(source, Source::Owners(_)))
+    }
+
+    /// The truth of the event in `row`, which has these `particles` and so many `hits`.
+    pub fn row(&self, row: usize, particles: &[Particle], hits: usize) -> Result<Contributions> {
+        self.read(row, particles, hits).map_err(|fault| self.events.blame_event(row, fault))
+    }
+
+    fn read(&self, row: usize, particles: &[Particle], hits: usize) -> Result<Contributions, Invalid> {
+        fn joined<T: ferreco_io::table::Number>(columns: &[Lists<T>], row: usize) -> Result<Vec<T>, Invalid> {
+            Ok(columns.iter().map(|lists| lists.row(row)).collect::<Result<Vec<_>, _>>()?.concat())
+        }
+        let indices = Indices::new(particles);
+        let mut by_hit = Jagged::default();
+        self.sources.iter().try_for_each(|source| source.read(row, &indices, &mut by_hit))?;
+        if let Some([digitised, simulated]) = &self.ids {
+            let simulated = joined(simulated, row)?;
+            Invalid::check_length(&self.name, by_hit.len(), ID, simulated.len())?;
+            let mut by_id = FxHashMap::<u64, Vec<Contribution>>::default();
+            simulated.iter().zip(by_hit.rows()).for_each(|(&id, own)| by_id.entry(id).or_default().extend(own));
+            by_hit = joined(digitised, row)?.iter().map(|id| by_id.get(id).into_iter().flatten().copied()).collect();
+        }
+        Invalid::check_length(&self.name, by_hit.len(), "energy", hits)?;
+        let true_energy = (!self.true_energy.is_empty()).then(|| joined(&self.true_energy, row)).transpose()?;
+        if let Some(energies) = &true_energy {
+            Invalid::check_length("true_energy", energies.len(), "energy", hits)?;
+            check_energies("true_energy", energies)?;
+        }
+        Ok(Contributions { by_hit, true_energy })
+    }
+}
