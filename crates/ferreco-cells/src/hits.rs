@@ -1,15 +1,21 @@
 //! The links between hits that are points, with no table of the cells around them.
 
+use fearless_simd::prelude::*;
+use ferreco_core::lanes::{Lanes, set_bits};
+use ferreco_core::simd::{self, dispatch};
 use ferreco_core::{Invalid, Jagged};
 
+use crate::hit_blocks::{self, Block};
 use crate::links::{self, MOST_TOUCHING, Pair};
-use crate::tree::{Extent, Item, Tree};
+use crate::tree::{Extent, Item};
 
 /// The axis of the distance from the origin, after the three of the direction.
 const DEPTH: usize = 3;
 /// In a detector without layer numbers, a hit counts as in front of another only if it is this near that one's line to
 /// the origin, as a fraction of the neighbours' distance. Hits of the same layer are further off the line than that.
 const IN_LINE: f32 = 1.0 / 3.0;
+/// Room is reserved for this many neighbours of each hit. It affects only the speed.
+const USUAL_NEIGHBOURS: usize = 8;
 
 /// A hit. Its numbers are finite.
 #[derive(Clone, Copy, Debug)]
@@ -24,15 +30,23 @@ pub struct Hit {
     pub layer: Option<u16>,
 }
 
+#[inline(always)]
 fn length([x, y, z]: [f32; 3]) -> f32 {
     (x * x + y * y + z * z).sqrt()
 }
 
 impl Hit {
-    fn distance_to(&self, other: &Self) -> f32 {
-        length(std::array::from_fn(|axis| self.position[axis] - other.position[axis]))
+    pub(crate) fn layer_key(&self) -> (u32, Option<u16>) {
+        (self.detector, self.layer)
     }
 
+    #[inline(always)]
+    fn distance_to(&self, other: &Self) -> f32 {
+        let [x, y, z] = self.position;
+        length([x - other.position[0], y - other.position[1], z - other.position[2]])
+    }
+
+    #[inline(always)]
     fn neighbour_distance(&self, other: &Self) -> f32 {
         0.5 * (self.distance + other.distance)
     }
@@ -43,100 +57,174 @@ impl Hit {
     }
 
     /// The distance from the origin, kept above zero so that every hit has a direction.
+    #[inline(always)]
     fn depth(&self) -> f32 {
         length(self.position).max(self.distance)
     }
 
     /// How far the other lies from the line between this hit and the origin, at its own depth.
+    #[inline(always)]
     fn off_line(&self, other: &Self) -> f32 {
         let scale = other.depth() / self.depth();
-        length(std::array::from_fn(|axis| scale * self.position[axis] - other.position[axis]))
+        let [x, y, z] = self.position;
+        length([scale * x - other.position[0], scale * y - other.position[1], scale * z - other.position[2]])
     }
+
+    /// The directions and the depths that the hit covers, as seen from the origin.
+    fn outline(&self) -> Extent {
+        let depth = self.depth();
+        let [x, y, z] = self.position.map(|value| value / depth);
+        let angle = self.distance / depth;
+        Extent::around([x, y, z, depth], [angle, angle, angle, self.distance])
+    }
+}
+
+/// Each hit's neighbours in its own layer of its own detector, as indices in `hits`.
+pub fn neighbours_in_layers(hits: &[Hit]) -> Result<Jagged<u32>, Invalid> {
+    let mut rows = hit_blocks::by_layer(hits);
+    let blocks = hit_blocks::blocks(hits, &mut rows);
+    dispatch!(simd::level(), simd => near(simd, hits, &blocks, false))
 }
 
 /// Each hit's neighbours, as indices in `hits`: those near it, and those up to `reach_mm` in front of it that belong to
 /// the previous layer or to another detector.
 pub fn neighbours_of_hits(hits: &[Hit], reach_mm: f32) -> Result<Jagged<u32>, Invalid> {
-    let mut pairs = near_pairs(hits)?;
-    let near = links::lists(hits.len(), &pairs)?;
-    if reach_mm <= 0.0 || hits.iter().all(|hit| (hit.detector, hit.layer) == (hits[0].detector, hits[0].layer)) {
+    let mut rows = hit_blocks::by_layer(hits);
+    let blocks = hit_blocks::blocks(hits, &mut rows);
+    let near = dispatch!(simd::level(), simd => near(simd, hits, &blocks, true))?;
+    if reach_mm <= 0.0 || blocks.last().is_none_or(|last| last.layer_index == 0) {
         return Ok(near);
     }
-    let tree = tree_of(hits, |hit| {
-        let [x, y, z] = hit.position.map(|value| value / hit.depth());
-        let angle = hit.distance / hit.depth();
-        Extent::around([x, y, z, hit.depth()], [angle, angle, angle, hit.distance])
-    });
-    for item in &tree.items {
-        let Some(row) = in_front(hits, &tree, item, reach_mm) else { continue };
-        let (hit, front) = (&hits[item.row as usize], &hits[row as usize]);
+    let mut pairs = Vec::new();
+    for (row, front_row) in dispatch!(simd::level(), simd => in_front(simd, hits, &blocks, reach_mm)) {
+        let (hit, front) = (&hits[row as usize], &hits[front_row as usize]);
         let is_beside = |other: &Hit| {
-            (other.detector, other.layer) == (front.detector, front.layer)
-                && hit.off_line(other) <= hit.neighbour_distance(other)
+            other.layer_key() == front.layer_key() && hit.off_line(other) <= hit.neighbour_distance(other)
         };
-        let beside = near[row as usize].iter().copied().filter(|&other| is_beside(&hits[other as usize]));
-        pairs.extend(beside.chain([row]).map(|other| (item.row, other)));
-        links::check_total(pairs.len())?;
+        let is_new = |other: &u32| !near[row as usize].contains(other);
+        let beside = near[front_row as usize].iter().copied().filter(|&other| is_beside(&hits[other as usize]));
+        pairs.extend(beside.chain([front_row]).filter(is_new).map(|other| (row, other)));
+        links::check_total(near.values.len() / 2 + pairs.len())?;
     }
-    links::lists(hits.len(), &pairs)
+    let further = links::lists(hits.len(), &pairs)?;
+    let mut all = Jagged::default();
+    for (row, (near, further)) in near.rows().zip(further.rows()).enumerate() {
+        all.push(near.iter().chain(further).copied());
+        let range = all.range(row);
+        all.values[range].sort_unstable();
+    }
+    Ok(all)
 }
 
-fn tree_of(hits: &[Hit], extent: impl Fn(&Hit) -> Extent) -> Tree {
-    Tree::new((0..).zip(hits).map(|(row, hit)| Item { extent: extent(hit), row }).collect())
-}
-
-fn near_pairs(hits: &[Hit]) -> Result<Vec<Pair>, Invalid> {
-    let tree = tree_of(hits, |&Hit { position: [x, y, z], distance, .. }| {
+/// The hits within each one's distance: in its own layer, and if `across` also in the next layers and other detectors.
+#[inline(always)]
+fn near<S: Simd>(simd: S, hits: &[Hit], blocks: &[Block], across: bool) -> Result<Jagged<u32>, Invalid> {
+    let tree = hit_blocks::tree_of(hits, blocks, |&Hit { position: [x, y, z], distance, .. }, block| {
         // A little wider, so that rounding loses no pair.
         let width = 1.01 * distance;
-        Extent::around([x, y, z, 0.0], [width, width, width, 0.0])
+        let layer = if across { 0.0 } else { block.layer_index as f32 };
+        Extent::around([x, y, z, layer], [width, width, width, 0.5])
     });
-    let mut pairs = Vec::new();
-    for &Item { extent, row } in &tree.items {
-        let hit = &hits[row as usize];
-        let mut count = 0;
+    let mut found = Vec::with_capacity(USUAL_NEIGHBOURS * hits.len());
+    let mut ranges = vec![0..0; hits.len()];
+    let mut partners = Vec::new();
+    for &Item { extent, row: index } in &tree.items {
+        let block = &blocks[index as usize];
+        partners.clear();
         tree.search(&extent, &mut { extent }, &mut |other, _| {
-            let there = &hits[other.row as usize];
-            if other.row != row && hit.distance_to(there) <= hit.neighbour_distance(there) {
-                count += 1;
-                let is_adjacent = hit.layers_apart(there).is_none_or(|layers| layers <= 1);
-                pairs.extend((is_adjacent && row < other.row).then_some((row, other.row)));
-            }
+            let other = &blocks[other.row as usize];
+            partners.extend(block.first.layers_apart(other.first).is_none_or(|layers| layers <= 1).then_some(other));
         });
-        if count > MOST_TOUCHING {
-            let problem = format_args!(
-                "hit {row} has {count} others within {} mm, over the limit of {MOST_TOUCHING}; are the positions in mm?",
-                hit.distance
-            );
-            return Err(Invalid::column("x", problem));
+        for &row in block.rows {
+            let hit = &hits[row as usize];
+            let start = found.len();
+            for partner in &partners {
+                let beyond = Lanes::from_fn(|lane| {
+                    let other = partner.hit(lane);
+                    hit.distance_to(&other) - hit.neighbour_distance(&other)
+                });
+                for lane in set_bits(beyond.vector(simd).simd_le(0.0).to_bitmask()) {
+                    found.push(partner.rows[lane]);
+                }
+            }
+            // The hit has found itself too.
+            check_count(row, hit, found.len() - start - 1)?;
+            ranges[row as usize] = start..found.len();
         }
-        links::check_total(pairs.len())?;
+        links::check_total(found.len().saturating_sub(hits.len()) / 2)?;
     }
-    Ok(pairs)
+    let mut lists = Jagged::default();
+    lists.values.reserve(found.len());
+    for (row, range) in (0..).zip(ranges) {
+        let others = &mut found[range];
+        others.sort_unstable();
+        lists.push(others.iter().copied().filter(|&other| other != row));
+    }
+    Ok(lists)
 }
 
-/// The first hit on the way to the origin, if it is in the previous layer or in another detector.
-fn in_front(hits: &[Hit], tree: &Tree, item: &Item, reach_mm: f32) -> Option<u32> {
-    let hit = &hits[item.row as usize];
-    let mut region = item.extent;
-    let mut nearest = None;
-    let depth = hit.depth();
-    (region.low[DEPTH], region.high[DEPTH]) = (depth - reach_mm, depth);
-    tree.search(&item.extent, &mut region, &mut |&Item { row, .. }, region| {
-        let other = &hits[row as usize];
-        let part = match hit.layers_apart(other) {
-            Some(0) => return,
-            None if hit.detector == other.detector => IN_LINE,
-            _ => 1.0,
-        };
-        let apart = hit.distance_to(other);
-        let is_seen =
-            apart <= reach_mm && other.depth() < depth && hit.off_line(other) <= part * hit.neighbour_distance(other);
-        if is_seen && nearest.is_none_or(|nearest| (apart, row) < nearest) {
-            nearest = Some((apart, row));
-            region.low[DEPTH] = depth - apart;
+fn check_count(row: u32, hit: &Hit, count: usize) -> Result<(), Invalid> {
+    if count <= MOST_TOUCHING {
+        return Ok(());
+    }
+    let problem = format_args!(
+        "hit {row} has {count} others within {} mm, over the limit of {MOST_TOUCHING}; are the positions in mm?",
+        hit.distance
+    );
+    Err(Invalid::column("x", problem))
+}
+
+/// Each hit with the first one on its way to the origin, if that is in the previous layer or in another detector.
+#[inline(always)]
+fn in_front<S: Simd>(simd: S, hits: &[Hit], blocks: &[Block], reach_mm: f32) -> Vec<Pair> {
+    let outlines = Vec::from_iter(hits.iter().map(Hit::outline));
+    let tree = hit_blocks::tree_of(hits, blocks, |hit, _| hit.outline());
+    let mut pairs = Vec::with_capacity(hits.len());
+    let mut partners = Vec::new();
+    for &Item { extent, row: index } in &tree.items {
+        let block = &blocks[index as usize];
+        let mut region = extent;
+        region.low[DEPTH] -= reach_mm;
+        partners.clear();
+        tree.search(&extent, &mut region, &mut |&other, _| {
+            let is_own_layer = block.first.layers_apart(blocks[other.row as usize].first) == Some(0);
+            partners.extend((!is_own_layer).then_some(other));
+        });
+        partners.sort_unstable_by(|a, b| b.extent.high[DEPTH].total_cmp(&a.extent.high[DEPTH]));
+        for &row in block.rows {
+            let hit = &hits[row as usize];
+            let depth = hit.depth();
+            let mut region = outlines[row as usize];
+            (region.low[DEPTH], region.high[DEPTH]) = (depth - reach_mm, depth);
+            let mut nearest = None;
+            for item in &partners {
+                if item.extent.high[DEPTH] < region.low[DEPTH] {
+                    break;
+                }
+                if !item.extent.meets(&region) {
+                    continue;
+                }
+                let partner = &blocks[item.row as usize];
+                let lacks_layers = hit.detector == partner.first.detector && hit.layers_apart(partner.first).is_none();
+                let part = if lacks_layers { IN_LINE } else { 1.0 };
+                let beside = Lanes::from_fn(|lane| {
+                    let other = partner.hit(lane);
+                    let beside = hit.off_line(&other) - part * hit.neighbour_distance(&other);
+                    if other.depth() < depth { beside } else { f32::NAN }
+                });
+                for lane in set_bits(beside.vector(simd).simd_le(0.0).to_bitmask()) {
+                    let other = partner.rows[lane];
+                    let apart = hit.distance_to(&hits[other as usize]);
+                    let is_seen = apart <= reach_mm && outlines[other as usize].meets(&region);
+                    if is_seen && nearest.is_none_or(|nearest| (apart, other) < nearest) {
+                        nearest = Some((apart, other));
+                        region.low[DEPTH] = depth - apart;
+                    }
+                }
+            }
+            let is_next = |front: &Hit| front.detector != hit.detector || hit.layers_apart(front) == Some(1);
+            pairs.extend(nearest.map(|(_, front)| (row, front)).filter(|&(_, front)| is_next(&hits[front as usize])));
         }
-    });
-    let is_next = |front: &Hit| front.detector != hit.detector || hit.layers_apart(front) == Some(1);
-    nearest.map(|(_, row)| row).filter(|&row| is_next(&hits[row as usize]))
+    }
+    pairs
 }

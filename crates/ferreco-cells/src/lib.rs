@@ -4,16 +4,19 @@
 
 #![forbid(unsafe_code)]
 
+mod hit_blocks;
 mod hits;
 mod layers;
 mod links;
 mod shape;
+mod spacing;
 mod stacks;
 mod tree;
 
-pub use hits::{Hit, neighbours_of_hits};
+pub use hits::{Hit, neighbours_in_layers, neighbours_of_hits};
 pub use layers::Contact;
 pub use shape::{Cell, Shape, neighbours_of_cells};
+pub use spacing::spacings_of_hits;
 pub use stacks::calorimeters_of_cells;
 
 /// The greatest size of a coordinate or a length: far beyond any detector, but with a finite square.

@@ -1,7 +1,7 @@
 //! A tree of boxes, which finds those that meet a region.
 //!
-//! To build it and search round every item took 105 ms for ATLAS's 187,652 cells, and 0.7 ms for the 2,044 hits of a
-//! jet in a granular calorimeter. The `rstar` crate, 0.12, took 163 ms and 1.1 ms with the best axes that were tried.
+//! To build it and search round every item took 105 ms for ATLAS's 187,652 cells. The `rstar` crate, 0.12, took 163 ms
+//! with the best axes that were tried.
 
 /// Three axes of space, and one for the caller's own use.
 const AXES: usize = 4;
@@ -21,6 +21,12 @@ impl Extent {
     pub fn around(centre: [f32; AXES], width: [f32; AXES]) -> Self {
         let edge = |side: f32| std::array::from_fn(|axis| centre[axis] + side * width[axis]);
         Self { low: edge(-0.5), high: edge(0.5) }
+    }
+
+    /// The least that holds them all.
+    #[inline]
+    pub fn of_all(extents: impl Iterator<Item = Self>) -> Self {
+        extents.fold(Self::EMPTY, |all, extent| all.union(&extent))
     }
 
     #[inline]
@@ -47,7 +53,7 @@ impl Extent {
     }
 
     #[inline]
-    fn meets(&self, other: &Self) -> bool {
+    pub fn meets(&self, other: &Self) -> bool {
         (0..AXES)
             .fold(true, |all, axis| all & (self.low[axis] <= other.high[axis]) & (other.low[axis] <= self.high[axis]))
     }

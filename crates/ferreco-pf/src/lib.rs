@@ -18,6 +18,7 @@ mod config;
 mod detector;
 mod event;
 mod geometry;
+mod link;
 mod measure;
 mod members;
 mod merge;
@@ -32,9 +33,10 @@ mod workspace;
 
 pub use clusters::Clusters;
 pub use config::{
-    Config, DepthCorrection, Keep, Merging, Neighbours, Preset, Region, Samplings, Sharing, Thresholds, TimeResolution,
+    Config, DepthCorrection, Keep, Linking, Merging, Neighbours, Preset, Region, Samplings, Sharing, Thresholds,
+    TimeResolution,
 };
-pub use detector::{Cells, Detector, ThresholdColumns};
+pub use detector::{Cells, Detector, ThresholdColumns, Use};
 pub use event::{Event, Hits, NO_TIME};
 #[cfg(feature = "gpu")]
 pub use on_gpu::OnGpu;

@@ -76,6 +76,11 @@ impl MemberList {
     }
 
     #[inline(always)]
+    pub fn fraction_mut(&mut self, entry: usize) -> &mut f32 {
+        &mut self.fractions[entry]
+    }
+
+    #[inline(always)]
     fn spare(&mut self, count: usize) -> (&mut [u32], &mut [f32]) {
         let start = self.hits.count();
         (self.hits.spare(count), &mut grown_to(&mut self.fractions, start + count)[start..])

@@ -88,7 +88,7 @@ impl Driver for GpuDriver<'_> {
     }
 
     fn merge(&mut self, hits: &Self::Hits, clusters: &mut Self::Clusters) -> Result<()> {
-        *clusters = merge::gpu::run(self.stream, hits, clusters, self.on_gpu.config.merging)?;
+        *clusters = merge::gpu::run(self.stream, hits, clusters, &self.on_gpu.config)?;
         Ok(())
     }
 

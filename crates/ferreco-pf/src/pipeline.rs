@@ -1,6 +1,7 @@
 //! The order of the stages, on every device.
 //!
-//! `position` is not listed, because `share`, `merge` and `measure` each use it.
+//! `position` is not listed, because `share`, `merge` and `measure` each use it. `merge` begins with `link` where
+//! the configuration asks for that.
 
 use crate::config::Config;
 

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use ferreco_core::{SetupError, check_range};
 
-use super::{Config, DepthCorrection, Merging, Region, Sharing, Thresholds, TimeResolution};
+use super::{Config, DepthCorrection, Linking, Merging, Region, Sharing, Thresholds, TimeResolution};
 
 /// The range of thresholds and scales. An infinite threshold masks its cell.
 pub const THRESHOLDS: RangeInclusive<f64> = 1e-9..=f64::INFINITY;
@@ -17,6 +17,7 @@ impl Config {
         check_range("max_passes", self.max_passes, 1..=10_000)?;
         self.shower_width.map_or(Ok(()), |width| check_range("shower_width", width, SHOWER_WIDTHS))?;
         self.sharing.check()?;
+        self.linking.check()?;
         self.merging.check()?;
         self.depth_correction.check()?;
         self.regions().try_for_each(Region::check)?;
@@ -77,9 +78,20 @@ impl Sharing {
     }
 }
 
+impl Linking {
+    fn check(&self) -> Result<(), SetupError> {
+        check_range("linking.distance", self.distance, 0.0..=1e3)?;
+        check_range("linking.elongation", self.elongation, 0.1..=1e3)?;
+        check_range("linking.fragment_distance", self.fragment_distance, 0.0..=1e3)?;
+        check_range("linking.max_fragment_distance", self.max_fragment_distance, 0.0..=1e3)?;
+        check_range("linking.fragment_elongation", self.fragment_elongation, 0.1..=1e3)?;
+        check_range("linking.resolved_clusters", self.resolved_clusters, 1..=10_000)
+    }
+}
+
 impl Merging {
     fn check(&self) -> Result<(), SetupError> {
-        check_range("least_spread", self.least_spread, 1e-6..=10.0)?;
+        self.least_spread.map_or(Ok(()), |spread| check_range("least_spread", spread, 1e-6..=10.0))?;
         check_range("least_depth_gap", self.least_depth_gap, 1e-3..=1e6)?;
         check_range("eta_sigmas", self.eta_sigmas, 0.0..=1e3)?;
         check_range("phi_sigmas", self.phi_sigmas, 0.0..=1e3)

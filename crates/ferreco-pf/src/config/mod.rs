@@ -25,7 +25,7 @@ pub struct Config {
     pub energy_unit: Option<EnergyUnit>,
     /// The most passes of energy sharing.
     pub max_passes: u32,
-    /// Whether to merge clusters that lie behind each other.
+    /// Whether to merge the clusters of one shower: by `merging` if that has a `least_spread`, and else by `linking`.
     pub merge_depths: bool,
     /// Whether to move positions from the cells' front faces to the depth of the shower. It needs the cells' axes.
     pub correct_depth: bool,
@@ -45,7 +45,9 @@ pub struct Config {
     pub shower_width: Option<f32>,
     /// The fit that shares energy.
     pub sharing: Sharing,
-    /// The cuts of `merge_depths`.
+    /// The cuts of `merge_depths` in units of the cells.
+    pub linking: Linking,
+    /// CMS's cuts of `merge_depths`, in η and φ.
     pub merging: Merging,
     /// The constants of `correct_depth`.
     pub depth_correction: DepthCorrection,
@@ -170,13 +172,32 @@ pub struct Sharing {
     pub share_seeds: bool,
 }
 
-/// When two clusters count as one shower.
+/// When clusters count as one shower. Distances are across the line from the origin, in *spacings*: a cell's spacing is
+/// its mean distance from its neighbours, or twice the `shower_width` if that is stated.
 #[rule(device)]
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+pub struct Linking {
+    /// How far a shower's core may move from one layer's cluster to another's.
+    pub distance: f32,
+    /// How many times further such clusters may be apart in depth.
+    pub elongation: f32,
+    /// How far from a shower a fragment of 1 GeV may lie. For other energies it is divided by their root.
+    pub fragment_distance: f32,
+    /// How far any fragment may lie.
+    pub max_fragment_distance: f32,
+    /// How many times further a fragment may lie in depth.
+    pub fragment_elongation: f32,
+    /// A core of fewer clusters than this gathers fragments from a smaller area, in proportion.
+    pub resolved_clusters: u32,
+}
+
+/// When two clusters count as one shower in CMS.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Merging {
-    /// The least spread of a cluster, in η and in φ.
-    pub least_spread: f32,
+    /// The least spread of a cluster, in η and in φ. It depends on the cells, so without it these cuts are not used.
+    pub least_spread: Option<f32>,
     /// The least difference in depth.
     pub least_depth_gap: f32,
     /// The greatest distance in η, in units of the combined spread.
@@ -212,6 +233,11 @@ impl Config {
     /// Whether every hit's time has a known resolution, so that a cluster's time has an error.
     pub fn has_time_error(&self) -> bool {
         self.noise_multiples.is_none() && self.regions().all(|region| region.time_resolution.is_some())
+    }
+
+    /// Whether clusters are merged by `linking`.
+    pub fn links_showers(&self) -> bool {
+        self.merge_depths && self.merging.least_spread.is_none()
     }
 
     /// Whether anything depends on the depths of the cells.

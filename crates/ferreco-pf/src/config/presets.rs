@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Config, DepthCorrection, Merging, Neighbours, Region, Samplings, Sharing, Thresholds, TimeResolution};
+use super::{
+    Config, DepthCorrection, Linking, Merging, Neighbours, Region, Samplings, Sharing, Thresholds, TimeResolution,
+};
 
 /// A set of parameters to start from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,7 +60,17 @@ impl Preset {
             Self::HcalRun3 => self.hcal(thresholds(&[0.1, 0.2, 0.3], &[0.125, 0.25, 0.35]), endcap),
             Self::Hcal2023 => self.hcal(thresholds(&[0.4, 0.3], &[0.6, 0.5]), endcap),
             Self::Ecal => self.ecal(),
-            Self::Generic => Config { noise_multiples: Some(thresholds(&[2.0], &[4.0])), ..self.common() },
+            Self::Generic => self.generic(),
+        }
+    }
+
+    fn generic(self) -> Config {
+        let common = self.common();
+        Config {
+            noise_multiples: Some(thresholds(&[2.0], &[4.0])),
+            merge_depths: true,
+            merging: Merging { least_spread: None, ..common.merging },
+            ..common
         }
     }
 
@@ -110,7 +122,16 @@ impl Preset {
                 sole_fraction: 0.9999,
                 share_seeds: false,
             },
-            merging: Merging { least_spread: 0.1, least_depth_gap: 0.2, eta_sigmas: 2.0, phi_sigmas: 2.0 },
+            // Chosen on Geant4 showers and jets in cells of 10 and 30 mm. The results change slowly with each of them.
+            linking: Linking {
+                distance: 0.75,
+                elongation: 9.0,
+                fragment_distance: 4.0,
+                max_fragment_distance: 12.0,
+                fragment_elongation: 5.5,
+                resolved_clusters: 8,
+            },
+            merging: Merging { least_spread: Some(0.1), least_depth_gap: 0.2, eta_sigmas: 2.0, phi_sigmas: 2.0 },
             depth_correction: DepthCorrection {
                 radiation_length: 8.9,
                 weight_offset: 4.2,

@@ -25,6 +25,7 @@ pub struct Tables<'a> {
     /// Counted in octets of `steps`.
     pub stencil_offsets: &'a [u32],
     pub steps: &'a [i32],
+    pub spacing: &'a [f32],
     pub showers: Records<'a, Shower>,
     pub crystals: Records<'a, Crystal>,
     pub resolutions: Records<'a, TimeResolution>,
@@ -50,6 +51,7 @@ impl<'a> Tables<'a> {
             kinds: Records(&detector.kinds),
             stencil_offsets: &detector.links.stencils.offsets,
             steps: detector.links.stencils.values.as_flattened(),
+            spacing: &detector.spacing,
             showers: Records(&detector.showers),
             crystals: Records(&detector.crystals),
             resolutions: Records(&detector.resolutions),

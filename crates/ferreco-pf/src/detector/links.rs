@@ -1,10 +1,10 @@
 //! The neighbours of each cell.
 
-use std::collections::HashMap;
-
 use ferreco_core::prelude::*;
 use ferreco_core::{Invalid, Jagged};
+use rustc_hash::FxHashMap;
 
+use super::Use;
 use super::table::{Cells, MOST_CELLS};
 use crate::config::{Config, MOST_NEIGHBOURS, Neighbours, SHOWER_WIDTHS};
 use crate::geometry::distance_squared;
@@ -25,19 +25,19 @@ pub struct Links {
     pub stencils: Jagged<[i32; OCTET]>,
     /// One past the last cell. As a cell, it stands for a missing neighbour.
     pub cell_count: u32,
-    /// Whether every link that joins topo-clusters is listed from both of its ends.
+    /// Whether every link that joins topo-clusters is known to be listed from both of its ends.
     pub mutual: bool,
 }
 
 impl Links {
     /// The links, and the stencil of each cell.
-    pub(super) fn new(table: &Cells, config: &Config) -> Result<(Self, Vec<u32>), Invalid> {
+    pub(super) fn new(table: &Cells, config: &Config, usage: Use) -> Result<(Self, Vec<u32>), Invalid> {
         let cells = table.neighbours.len();
         let by_side =
             [config.seed_neighbours, config.topo_neighbours, config.position_neighbours].contains(&Neighbours::Sides);
         let mut links = Self { stencils: Jagged::default(), cell_count: cells as u32, mutual: false };
         let mut stencil_of = Vec::with_capacity(cells);
-        let mut known = HashMap::new();
+        let mut known = FxHashMap::default();
         let mut steps = Vec::new();
         let mut last_listed_by = vec![usize::MAX; cells];
         for row in 0..cells {
@@ -55,14 +55,20 @@ impl Links {
             steps.clear();
             steps.extend(listed.iter().filter_map(|&other| step_to(other).or(by_side.then_some(GAP))));
             steps.resize(steps.len().next_multiple_of(OCTET), GAP);
+            if usage == Use::OneEvent {
+                links.stencils.push(steps.as_chunks().0.iter().copied());
+                stencil_of.push(row as u32);
+                continue;
+            }
             stencil_of.push(known.get(&steps).copied().unwrap_or_else(|| {
                 links.stencils.push(steps.as_chunks().0.iter().copied());
                 *known.entry(steps.clone()).or_insert(links.stencils.len() as u32 - 1)
             }));
         }
         let joining = |row: u32| links.around(row, stencil_of[row as usize], config.topo_neighbours);
-        let mutual = (0..links.cell_count)
-            .all(|a| joining(a).all(|b| b == links.cell_count || joining(b).any(|back| back == a)));
+        let mutual = usage == Use::ManyEvents
+            && (0..links.cell_count)
+                .all(|a| joining(a).all(|b| b == links.cell_count || joining(b).any(|back| back == a)));
         Ok((Self { mutual, ..links }, stencil_of))
     }
 
@@ -95,26 +101,47 @@ fn check(listed: &[i32], row: usize, cells: usize, by_side: bool) -> Result<(), 
     Err(Invalid::column("neighbours", format_args!("row {row} {problem}")))
 }
 
-/// The shower width at each depth: the configured one, or one that suits the median spacing of the cells there.
-pub(super) fn shower_widths(table: &Cells, config: &Config, links: &Links, stencil_of: &[u32]) -> Vec<f32> {
+/// The lengths that follow from the cells, or from the configured shower width if there is one.
+pub(super) struct Lengths {
+    /// By depth: the width that suits the median spacing there.
+    pub shower_widths: Vec<f32>,
+    /// By cell: the mean distance to its neighbours. A cell without any has the median of its depth.
+    pub spacing: Vec<f32>,
+}
+
+pub(super) fn lengths(table: &Cells, config: &Config, links: &Links, stencil_of: &[u32]) -> Lengths {
     let depths = usize::from(table.depth.into_iter().flatten().copied().max().unwrap_or(0)) + 1;
     if let Some(width) = config.shower_width {
-        return vec![width; depths];
+        return Lengths {
+            shower_widths: vec![width; depths],
+            spacing: vec![width / WIDTH_PER_SPACING; stencil_of.len()],
+        };
     }
-    let mut spacings = vec![Vec::new(); depths];
-    for (cell, &stencil) in (0..).zip(stencil_of) {
+    let measured = |cell: u32| {
         let here = table.position_of(cell as usize);
-        let others = links.around(cell, stencil, Neighbours::All).filter(|&other| other < links.cell_count);
+        let others = links.around(cell, stencil_of[cell as usize], Neighbours::All);
+        let others = others.filter(|&other| other < links.cell_count);
         let distances = others.map(|other| distance_squared(table.position_of(other as usize), here).sqrt());
         let (count, sum) = distances.fold((0, 0.0), |(count, sum), distance| (count + 1, sum + distance));
-        let given = table.shower_width.map(|widths| widths[cell as usize] / WIDTH_PER_SPACING);
-        spacings[usize::from(table.depth(cell as usize))].extend(given.or((count > 0).then(|| sum / count as f32)));
-    }
-    let width = |mut spacings: Vec<f32>| {
+        (count > 0).then(|| sum / count as f32)
+    };
+    let given = |cell: u32| table.shower_width.map(|widths| widths[cell as usize] / WIDTH_PER_SPACING);
+    let known = Vec::from_iter((0..links.cell_count).map(|cell| given(cell).or_else(|| measured(cell))));
+    let mut by_depth = Jagged::default();
+    let with_depth = |(cell, spacing): (usize, &Option<f32>)| Some((table.depth(cell).into(), (*spacing)?));
+    by_depth.group(depths, known.iter().enumerate().filter_map(with_depth));
+    let width = |depth: usize| {
+        let range = by_depth.range(depth);
+        let spacings = &mut by_depth.values[range];
         let middle = spacings.len() / 2;
         // Where no cell has a neighbour, the width changes nothing.
         let median = if spacings.is_empty() { 0.0 } else { *spacings.select_nth_unstable_by(middle, f32::total_cmp).1 };
         (WIDTH_PER_SPACING * median).clamp(*SHOWER_WIDTHS.start(), *SHOWER_WIDTHS.end())
     };
-    spacings.into_iter().map(width).collect()
+    let shower_widths = Vec::from_iter((0..depths).map(width));
+    let spacing = |(cell, known): (usize, Option<f32>)| {
+        let spacing = known.unwrap_or_else(|| shower_widths[usize::from(table.depth(cell))] / WIDTH_PER_SPACING);
+        spacing.min(SHOWER_WIDTHS.end() / WIDTH_PER_SPACING)
+    };
+    Lengths { spacing: known.into_iter().enumerate().map(spacing).collect(), shower_widths }
 }

@@ -8,12 +8,11 @@ mod shower;
 mod table;
 mod thresholds;
 
-use std::collections::HashMap;
-
 pub use cell::{CellKind, Crystal, DepthModel, Site};
 use ferreco_core::vector::Vector;
 use ferreco_core::{EnergyUnit, Invalid, SetupError, hilbert};
 pub use links::{Links, OCTET, neighbour_cell};
+use rustc_hash::FxHashMap;
 pub use shower::Shower;
 pub use table::{Cells, ThresholdColumns};
 
@@ -22,6 +21,15 @@ use crate::geometry::{eta, length_squared};
 
 /// A shorter axis counts as zero. Its square is still far above the least `f32`.
 const LEAST_AXIS_LENGTH: f32 = 1e-9;
+
+/// What a detector is prepared for. It changes the speed, and no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Use {
+    /// What cells have in common is found, and stored once.
+    ManyEvents,
+    /// That would take longer than it saves.
+    OneEvent,
+}
 
 /// A calorimeter with its configuration.
 #[derive(Clone, Debug)]
@@ -39,6 +47,8 @@ pub struct Detector {
     pub(crate) links: Links,
     /// Whether every hit reaches its gathering threshold.
     pub(crate) gathers_all: bool,
+    /// By cell: the unit of the distances in `linking`.
+    pub(crate) spacing: Vec<f32>,
     /// By depth.
     pub(crate) showers: Vec<Shower>,
     /// By cell, if positions are corrected for depth.
@@ -53,11 +63,26 @@ pub struct Detector {
 impl Detector {
     /// Checks and prepares the cells and the configuration. If that names no energy unit, it is GeV.
     pub fn new(table: &Cells, config: &Config) -> Result<Self, SetupError> {
+        Self::for_use(table, config, Use::ManyEvents)
+    }
+
+    /// The same, for cells that may serve only one event.
+    pub fn for_use(table: &Cells, config: &Config, usage: Use) -> Result<Self, SetupError> {
         config.check()?;
         table.check()?;
         let unit = config.energy_unit.unwrap_or(EnergyUnit::GeV);
-        let (links, stencil_of) = Links::new(table, config)?;
-        let (kinds, kind_of) = distinct_kinds(table, config, unit, &stencil_of)?;
+        let (links, stencil_of) = Links::new(table, config, usage)?;
+        let (kinds, kind_of) = match usage {
+            Use::ManyEvents => distinct_kinds(table, config, unit, &stencil_of)?,
+            Use::OneEvent => {
+                let mut kinds = Vec::with_capacity(stencil_of.len());
+                for (row, &stencil) in stencil_of.iter().enumerate() {
+                    kinds.push(thresholds::kind_of_cell(table, config, unit, row, stencil)?);
+                }
+                (kinds, Vec::from_iter(0..links.cell_count))
+            }
+        };
+        let lengths = links::lengths(table, config, &links, &stencil_of);
         let mut sites = vec![Site::default(); kind_of.len()];
         for (curve_index, row) in (0..).zip(hilbert::order(table.position)) {
             sites[row as usize] = Site { position: table.position_of(row as usize), curve_index };
@@ -72,7 +97,8 @@ impl Detector {
             },
             threshold: kind_of.iter().map(|&kind| kinds[kind as usize].threshold).collect(),
             gathers_all: kinds.iter().all(|kind| kind.gathering_threshold <= kind.threshold),
-            showers: links::shower_widths(table, config, &links, &stencil_of).into_iter().map(shower).collect(),
+            showers: lengths.shower_widths.into_iter().map(shower).collect(),
+            spacing: lengths.spacing,
             crystals: if config.correct_depth { crystals(table, config)? } else { Vec::new() },
             resolutions: config.regions().filter_map(|region| region.time_resolution).collect(),
             sites,
@@ -110,7 +136,7 @@ fn distinct_kinds(
 ) -> Result<(Vec<CellKind>, Vec<u32>), Invalid> {
     let mut kinds: Vec<CellKind> = Vec::new();
     let mut kind_of: Vec<u32> = Vec::with_capacity(stencil_of.len());
-    let mut known = HashMap::new();
+    let mut known = FxHashMap::default();
     for (row, &stencil) in stencil_of.iter().enumerate() {
         let kind = thresholds::kind_of_cell(table, config, unit, row, stencil)?;
         // Most cells are like the one before, which saves hashing them.

@@ -7,6 +7,7 @@ use super::table::Cells;
 use crate::config::{Config, Region, THRESHOLDS, Thresholds};
 
 /// The cuts on transverse energy are folded into the cell's thresholds, since its direction is fixed.
+#[inline]
 pub fn kind_of_cell(
     table: &Cells,
     config: &Config,
@@ -44,11 +45,14 @@ pub fn kind_of_cell(
     }
     let [threshold, seed_threshold, gathering_threshold, sharing_scale, position_scale] = values;
 
-    let [x, y, z] = table.position.map(|column| f64::from(column[row]));
-    let inverse_sine = ((x * x + y * y + z * z) / (x * x + y * y)).sqrt();
+    let inverse_sine = || {
+        let [x, y, z] = table.position.map(|column| f64::from(column[row]));
+        ((x * x + y * y + z * z) / (x * x + y * y)).sqrt()
+    };
     let (seed_et, gathering_et) = region.map_or((0.0, 0.0), |region| (region.seed_et, region.gathering_et));
-    // Without a cut, a cell on the beam line gives 0 times infinity, a NaN that `max` passes over.
-    let with_et = |threshold: f64, et: f64| least_passing(threshold.max(et * per_gev * inverse_sine));
+    let with_et = |threshold: f64, et: f64| {
+        least_passing(if et > 0.0 { threshold.max(et * per_gev * inverse_sine()) } else { threshold })
+    };
     Ok(CellKind {
         depth: table.depth(row).into(),
         threshold: least_passing(threshold),

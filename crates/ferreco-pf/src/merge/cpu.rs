@@ -8,10 +8,10 @@ use ferreco_core::simd::simd;
 use ferreco_core::vector::Vector;
 use ferreco_core::{Jagged, UnionFind, sort_key};
 
-use super::rules::{self, Link, NO_LINK, Shape, ShapeSums};
-use crate::config::Merging;
+use super::rules::{self, Cuts, Link, NO_LINK, Shape, ShapeSums};
 use crate::detector::Detector;
 use crate::geometry::{eta, phi};
+use crate::link::cpu::Linker;
 use crate::members::{Cluster, Members};
 use crate::position::cpu::Locator;
 use crate::select::cpu::EventHits;
@@ -56,6 +56,7 @@ struct DepthGroup {
 #[derive(Debug, Default)]
 pub struct Merger {
     locator: Locator,
+    linker: Linker,
     /// The η and φ of the hits.
     angles: Vec<[Lanes; 2]>,
     sums: Vec<ShapeSums>,
@@ -70,24 +71,33 @@ pub struct Merger {
     head_of: Vec<u32>,
     by_head: Jagged<u32>,
     merged: Vec<Cluster>,
+    /// By hit: the index of its latest entry among the members of merged clusters.
+    entry_of: Vec<usize>,
 }
 
 #[simd]
 pub fn run<S: Simd>(simd: S, merger: &mut Merger, detector: &Detector, hits: &EventHits, members: &mut Members) {
-    merger.measure_shapes(detector, hits, members);
-    merger.sort_by_depth_and_eta();
+    merger.locator.locate(detector, hits, members);
     merger.sets.reset(members.clusters.len());
-    for back in 0..members.clusters.len() as u32 {
-        let front = merger.best_link(simd, detector.config.merging, back).front;
-        merger.sets.join(front, back);
+    if let Some(cuts) = Cuts::of(detector.config.merging) {
+        merger.measure_shapes(cuts, hits, members);
+        merger.sort_by_depth_and_eta();
+        for back in 0..members.clusters.len() as u32 {
+            let front = merger.best_link(simd, cuts, back).front;
+            merger.sets.join(front, back);
+        }
+    } else {
+        let hosts = merger.linker.hosts(simd, detector, hits, members, &merger.locator.locations);
+        for (cluster, &host) in (0..).zip(hosts) {
+            merger.sets.join(host, cluster);
+        }
     }
-    merger.concatenate(hits, members);
+    merger.concatenate(hits, members, detector.config.links_showers());
 }
 
 impl Merger {
     #[inline(always)]
-    fn measure_shapes(&mut self, detector: &Detector, hits: &EventHits, members: &Members) {
-        self.locator.locate(detector, hits, members);
+    fn measure_shapes(&mut self, cuts: Cuts, hits: &EventHits, members: &Members) {
         // The angles have loops of their own, which vectorise.
         self.sums.resize(members.clusters.len(), ShapeSums::default());
         for (sums, &location) in self.sums.iter_mut().zip(&self.locator.locations) {
@@ -109,7 +119,7 @@ impl Merger {
                 let lane = hit as usize % LANES;
                 sums.add(fraction, hits.energies[hit as usize], eta[lane], phi[lane]);
             }
-            self.shapes.push(sums.shape(detector.config.merging));
+            self.shapes.push(sums.shape(cuts));
         }
     }
 
@@ -144,7 +154,7 @@ impl Merger {
 
     /// A link prefers the deepest cluster, so the search ends with the nearest depth that gives one.
     #[inline(always)]
-    fn best_link<S: Simd>(&self, simd: S, cuts: Merging, index: u32) -> Link {
+    fn best_link<S: Simd>(&self, simd: S, cuts: Cuts, index: u32) -> Link {
         let back = self.shapes[index as usize];
         let mut link = Link::none(index);
         let in_front = self.depths.partition_point(|group| rules::is_behind(cuts, group.depth, back.depth));
@@ -167,7 +177,7 @@ impl Merger {
 
     /// Replaces each set of linked clusters by one, in the order of their heads.
     #[inline(always)]
-    fn concatenate(&mut self, hits: &EventHits, members: &mut Members) {
+    fn concatenate(&mut self, hits: &EventHits, members: &mut Members, lists_hits_once: bool) {
         let count = members.clusters.len() as u32;
         let seed = |cluster: u32| *hits.get(members.clusters[cluster as usize].seed);
         self.heads.clear();
@@ -180,13 +190,29 @@ impl Merger {
         self.head_of.extend((0..count).map(|cluster| self.heads[self.sets.find(cluster) as usize]));
         self.by_head.group(count as usize, self.head_of.iter().copied().zip(0..));
         self.merged.clear();
+        self.entry_of.clear();
+        self.entry_of.resize(hits.count() as usize, usize::MAX);
         for (head, set) in self.by_head.rows().enumerate().filter(|(_, set)| !set.is_empty()) {
             let mut cluster = members.clusters[head].clone();
             if set.len() > 1 {
                 let start = members.start_cluster(cluster.seed);
                 // All members enter the position. They are gathered in that list, and copied back to the other.
                 for &linked in set {
-                    members.in_position.extend(&members.all, &members.clusters[linked as usize].all);
+                    let range = &members.clusters[linked as usize].all;
+                    if !lists_hits_once {
+                        members.in_position.extend(&members.all, range);
+                        continue;
+                    }
+                    for (hit, fraction) in members.all.iter(range) {
+                        let entry = &mut self.entry_of[hit as usize];
+                        if (start.in_position.start..members.in_position.count()).contains(entry) {
+                            let sum = members.in_position.fraction_mut(*entry);
+                            *sum = rules::joined_fraction(*sum, fraction);
+                        } else {
+                            *entry = members.in_position.count();
+                            members.in_position.push(hit, fraction);
+                        }
+                    }
                 }
                 members.all.extend(&members.in_position, &(start.in_position.start..members.in_position.count()));
                 cluster = members.end_cluster(start);

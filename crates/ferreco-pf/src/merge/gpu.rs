@@ -1,40 +1,38 @@
 //! A thread for each cluster tries all the others of its event. The *head* of a set is the cluster whose seed it takes.
 
 use ferreco_core::prelude::*;
-use ferreco_gpu::{Grid, Result, Stream, launch};
+use ferreco_gpu::{Buffer, Grid, Result, Stream, launch};
 
-use super::rules::{self, Link, Shape, ShapeSums};
-use crate::config::Merging;
+use super::rules::{self, Cuts, Link, Shape, ShapeSums};
+use crate::config::Config;
 use crate::geometry::{eta, phi};
+use crate::link;
 use crate::position::gpu::*;
 use crate::position::rules::{Location, PositionSums};
 use crate::select::gpu::{BatchHits, BatchHitsOnDevice, hit_at};
 
 /// The sets of linked clusters.
 #[rule(device)]
-struct Sets<'a> {
-    /// By cluster: the frontmost one of its set, which is also the set's index in `offsets`.
-    roots: &'a [u32],
-    offsets: &'a [u32],
-    clusters: &'a [u32],
+pub struct Sets<'a> {
+    /// By cluster: the one at which its links end, which is also the set's index in `offsets`.
+    pub roots: &'a [u32],
+    pub offsets: &'a [u32],
+    pub clusters: &'a [u32],
 }
 
 pub fn run(
     stream: &Stream,
     hits: &BatchHitsOnDevice,
     old: &BatchClustersOnDevice,
-    cuts: Merging,
+    config: &Config,
 ) -> Result<BatchClustersOnDevice> {
     let count = old.locations.count();
     let each_old = Grid::threads(count);
-    let shapes = stream.empty::<Shape>(count)?;
-    let fronts = stream.empty::<u32>(count)?;
-    let roots = stream.empty(count)?;
-    launch!(stream, each_old, measure_shapes(hits, old, cuts, shapes))?;
-    launch!(stream, each_old, choose_links(hits, old, cuts, shapes, fronts))?;
-    launch!(stream, each_old, follow_links(fronts, roots))?;
-    let groups = stream.group(&roots, count)?;
-    let sets = SetsOnDevice { roots, offsets: groups.offsets, clusters: groups.items };
+    let links = match Cuts::of(config.merging) {
+        Some(cuts) => fronts(stream, hits, old, cuts)?,
+        None => link::gpu::hosts(stream, hits, old, config.linking)?,
+    };
+    let sets = sets_of(stream, &links)?;
     let is_head = stream.zeros::<u32>(count)?;
     launch!(stream, each_old, choose_heads(hits, old, sets, is_head))?;
 
@@ -49,14 +47,89 @@ pub fn run(
     let offsets = stream.scan(&sizes)?;
     let (member_hits, fractions) = (stream.empty(old.members.hits.count())?, stream.empty(old.members.hits.count())?);
     launch!(stream, Grid::threads(merged), concatenate(old, sets, heads, offsets, member_hits, fractions))?;
-    let members = BatchMembersOnDevice { seeds, offsets, hits: member_hits, fractions };
+    let mut members = BatchMembersOnDevice { seeds, offsets, hits: member_hits, fractions };
+    if config.links_showers() {
+        members = list_hits_once(stream, hits, &members)?;
+    }
     let locations = stream.empty(merged)?;
     launch!(stream, Grid::threads(merged), locate_merged(hits, old, sets, heads, members, locations))?;
     Ok(BatchClustersOnDevice { first_cluster, members, locations })
 }
 
+/// The cluster in front that each one links to.
+fn fronts(stream: &Stream, hits: &BatchHitsOnDevice, old: &BatchClustersOnDevice, cuts: Cuts) -> Result<Buffer<u32>> {
+    let count = old.locations.count();
+    let shapes = stream.empty::<Shape>(count)?;
+    let fronts = stream.empty::<u32>(count)?;
+    launch!(stream, Grid::threads(count), measure_shapes(hits, old, cuts, shapes))?;
+    launch!(stream, Grid::threads(count), choose_links(hits, old, cuts, shapes, fronts))?;
+    Ok(fronts)
+}
+
+/// `links` has the cluster that each one links to, or itself.
+pub fn sets_of(stream: &Stream, links: &Buffer<u32>) -> Result<SetsOnDevice> {
+    let roots = stream.empty(links.count())?;
+    launch!(stream, Grid::threads(links.count()), follow_links(*links, roots))?;
+    let groups = stream.group(&roots, links.count())?;
+    Ok(SetsOnDevice { roots, offsets: groups.offsets, clusters: groups.items })
+}
+
+fn list_hits_once(
+    stream: &Stream,
+    hits: &BatchHitsOnDevice,
+    listed: &BatchMembersOnDevice,
+) -> Result<BatchMembersOnDevice> {
+    let each = Grid::threads(listed.seeds.count());
+    let by_hit = stream.group(&listed.hits, hits.events.count())?;
+    let sums = stream.empty::<f32>(listed.hits.count())?;
+    let sizes = stream.empty::<u32>(listed.seeds.count())?;
+    launch!(stream, each, add_fractions(listed, by_hit.offsets, by_hit.items, sums, sizes))?;
+    let (offsets, count) = stream.count("pf merged members", &sizes)?;
+    let (member_hits, fractions) = (stream.empty(count)?, stream.empty(count)?);
+    launch!(stream, each, copy_sums(listed, sums, offsets, member_hits, fractions))?;
+    Ok(BatchMembersOnDevice { seeds: listed.seeds.clone(), offsets, hits: member_hits, fractions })
+}
+
+/// A cluster's first entry for a hit gets the sum of its fractions there, and the later ones a negative number.
 #[cube]
-fn measure_shapes(hits: &BatchHits<'_>, old: &BatchClusters<'_>, cuts: Merging, shapes: &mut RecordsMut<'_, Shape>) {
+fn add_fractions(listed: &BatchMembers<'_>, hit_offsets: &[u32], entries: &[u32], sums: &mut [f32], sizes: &mut [u32]) {
+    let start = listed.offsets[ABSOLUTE_POS];
+    let end = listed.offsets[ABSOLUTE_POS + 1];
+    let mut size = 0u32;
+    for member in start..end {
+        let hit = listed.hits[member as usize] as usize;
+        let mut sum = listed.fractions[member as usize];
+        let mut is_first = true;
+        for index in hit_offsets[hit] as usize..hit_offsets[hit + 1] as usize {
+            let other = entries[index];
+            is_first &= (other < start) | (other >= member);
+            if (other > member) & (other < end) {
+                sum = rules::joined_fraction(sum, listed.fractions[other as usize]);
+            }
+        }
+        sums[member as usize] = -1.0f32;
+        if is_first {
+            sums[member as usize] = sum;
+            size += 1u32;
+        }
+    }
+    sizes[ABSOLUTE_POS] = size;
+}
+
+#[cube]
+fn copy_sums(listed: &BatchMembers<'_>, sums: &[f32], offsets: &[u32], member_hits: &mut [u32], fractions: &mut [f32]) {
+    let mut next = offsets[ABSOLUTE_POS] as usize;
+    for member in listed.offsets[ABSOLUTE_POS] as usize..listed.offsets[ABSOLUTE_POS + 1] as usize {
+        if sums[member] >= 0.0f32 {
+            member_hits[next] = listed.hits[member];
+            fractions[next] = sums[member];
+            next += 1;
+        }
+    }
+}
+
+#[cube]
+fn measure_shapes(hits: &BatchHits<'_>, old: &BatchClusters<'_>, cuts: Cuts, shapes: &mut RecordsMut<'_, Shape>) {
     let mut sums = ShapeSums::new(old.locations.get(ABSOLUTE_POS));
     for member in old.members.offsets[ABSOLUTE_POS] as usize..old.members.offsets[ABSOLUTE_POS + 1] as usize {
         let hit = hit_at(hits, old.members.hits[member]);
@@ -70,7 +143,7 @@ fn measure_shapes(hits: &BatchHits<'_>, old: &BatchClusters<'_>, cuts: Merging, 
 fn choose_links(
     hits: &BatchHits<'_>,
     old: &BatchClusters<'_>,
-    cuts: Merging,
+    cuts: Cuts,
     shapes: &Records<'_, Shape>,
     fronts: &mut [u32],
 ) {

@@ -1,12 +1,14 @@
-//! An optional stage merges clusters that lie behind each other, as CMS does with the depths of its hadron calorimeter.
+//! An optional stage merges the clusters of one shower. Which those are is decided by [`crate::link`], or else as CMS
+//! does with the depths of its hadron calorimeter.
 //!
-//! A cluster's *spread* in η or φ is the mean distance of its energy from its position, but at least `least_spread`. A
+//! In CMS's way, a cluster's *spread* in η or φ is the mean distance of its energy from its position, but at least `least_spread`. A
 //! cluster may link to one in front of it, by their depths rounded to whole numbers, if they are close in both η and φ,
 //! in units of their spreads. Of those it takes the deepest, then the closest, then the one with most energy, and then
 //! the one whose seed is in the lowest cell.
 //!
 //! Each set of linked clusters becomes one, with all their members, and all of these enter its position. Its seed is
-//! the most energetic of theirs, or the lowest cell among equals. The stage follows CMS's `PFMultiDepthClusterizer`.
+//! the most energetic of theirs, or the lowest cell among equals. That follows CMS's `PFMultiDepthClusterizer`, which
+//! lists a hit once for each cluster that has a part of it. After `link` the first such entry has the sum of them all.
 //!
 //! | Ours | CMS's |
 //! |---|---|

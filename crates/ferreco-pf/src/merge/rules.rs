@@ -15,6 +15,22 @@ const BEAM_AXIS_SPREAD: f32 = 1.0;
 /// The χ² of two clusters that may not be linked.
 pub const NO_LINK: f32 = f32::MAX;
 
+/// What [`Merging`] has under the same names.
+#[rule(device)]
+pub struct Cuts {
+    pub least_spread: f32,
+    pub least_depth_gap: f32,
+    pub eta_sigmas: f32,
+    pub phi_sigmas: f32,
+}
+
+impl Cuts {
+    /// None if the clusters are not merged in CMS's way.
+    pub fn of(Merging { least_spread, least_depth_gap, eta_sigmas, phi_sigmas }: Merging) -> Option<Self> {
+        least_spread.map(|least_spread| Self { least_spread, least_depth_gap, eta_sigmas, phi_sigmas })
+    }
+}
+
 /// The shorter way round from one azimuth to another.
 #[rule]
 fn angle_between(a: f32, b: f32) -> f32 {
@@ -66,7 +82,7 @@ impl ShapeSums {
     }
 
     #[inline(always)]
-    pub fn shape(self, cuts: Merging) -> Shape {
+    pub fn shape(self, cuts: Cuts) -> Shape {
         let energy = max(self.energy, f32::MIN_POSITIVE);
         let eta_spread = max(self.in_eta / energy, cuts.least_spread);
         let phi_spread = max(self.in_phi / energy, cuts.least_spread);
@@ -82,14 +98,14 @@ impl ShapeSums {
 }
 
 #[rule]
-pub fn is_behind(cuts: Merging, front_depth: f32, back_depth: f32) -> bool {
+pub fn is_behind(cuts: Cuts, front_depth: f32, back_depth: f32) -> bool {
     back_depth - front_depth >= cuts.least_depth_gap
 }
 
 /// The χ² of a link: the squared distance between two clusters in units of their spreads. It is [`NO_LINK`] if
 /// they fail a cut.
 #[rule]
-pub fn chi2(cuts: Merging, front: Shape, back: Shape) -> f32 {
+pub fn chi2(cuts: Cuts, front: Shape, back: Shape) -> f32 {
     let delta_eta = back.eta - front.eta;
     let delta_phi = angle_between(back.phi, front.phi);
     let in_eta = delta_eta * delta_eta / (front.eta_spread_squared + back.eta_spread_squared);
@@ -100,7 +116,7 @@ pub fn chi2(cuts: Merging, front: Shape, back: Shape) -> f32 {
 
 /// The distance in η beyond which [`chi2`] refuses every cluster of up to this spread, plus 1% for rounding.
 #[inline(always)]
-pub fn eta_window(cuts: Merging, back: Shape, greatest_spread_squared: f32) -> f32 {
+pub fn eta_window(cuts: Cuts, back: Shape, greatest_spread_squared: f32) -> f32 {
     1.01 * cuts.eta_sigmas * (back.eta_spread_squared + greatest_spread_squared).sqrt()
 }
 
@@ -139,4 +155,10 @@ impl Link {
 #[rule]
 pub fn is_better_seed(seed: Hit, other: Hit) -> bool {
     (seed.energy > other.energy) | ((seed.energy == other.energy) & (seed.cell < other.cell))
+}
+
+/// The sum of two parts of one hit, which rounding must not take above the whole.
+#[rule]
+pub fn joined_fraction(one: f32, other: f32) -> f32 {
+    min(one + other, 1.0f32)
 }

@@ -137,7 +137,8 @@ impl<'a> Plain<'a> {
     fn merged(&self, clusters: &[Cluster]) -> (Vec<u32>, Vec<f64>) {
         let spread = |c: &Cluster, i: usize| {
             let moment = |cell: usize| c.fractions[cell] * self.energy[cell] * apart(self.point(cell), c.position)[i];
-            ((0..self.energy.len()).map(moment).sum::<f64>() / c.energy).max(self.config.merging.least_spread.into())
+            ((0..self.energy.len()).map(moment).sum::<f64>() / c.energy)
+                .max(self.config.merging.least_spread.unwrap().into())
         };
         let spreads: Vec<_> = clusters.iter().map(|c| [spread(c, 0), spread(c, 1)]).collect();
         let front_of = |b: usize| {
@@ -197,7 +198,7 @@ pub fn check_sharing(driver: Driver) {
 }
 
 pub fn check_merging(driver: Driver) {
-    let config = changed(hcal(), |c| (c.merge_depths, c.max_passes, c.merging.least_spread) = (true, 3, 0.023));
+    let config = changed(hcal(), |c| (c.merge_depths, c.max_passes, c.merging.least_spread) = (true, 3, Some(0.023)));
     let wall = Wall::new(8, 18, 4, 110.0);
     for seed in 0..5 {
         let energy = random_energies(seed, wall.count());

@@ -28,13 +28,15 @@ impl Config {
             ("crosstalk.em_2d.ratio", crosstalk.em_2d.ratio, 0.0, LARGEST),
             ("crosstalk.em3.ratio", crosstalk.em3.ratio, 0.0, LARGEST),
             ("splitting.min_energy_mev", splitting.min_energy_mev, 0.0, LARGEST),
-            ("splitting.shower_scale_mm", splitting.shower_scale_mm, 1e-6, LARGEST),
+            ("splitting.separation", splitting.separation, 0.0, LARGEST),
             ("shape.max_axis_angle_deg", shape.max_axis_angle_deg, 0.0, 180.0),
             ("shape.min_lateral_mm", shape.min_lateral_mm, 0.0, LARGEST),
             ("shape.min_longitudinal_mm", shape.min_longitudinal_mm, 0.0, LARGEST),
             ("shape.hv_tolerance", shape.hv_tolerance, 0.0, LARGEST),
         ];
         ranges.into_iter().try_for_each(|(key, value, low, high)| check_range(key, value, low..=high))?;
+        let check_scale = |scale| check_range("splitting.shower_scale_mm", scale, 1e-6..=LARGEST);
+        splitting.shower_scale_mm.map_or(Ok(()), check_scale)?;
         let refuse = |problem: &str| Err(SetupError::Config(problem.to_owned()));
         let Surface { radius_mm, staves, phi, z_mm } = shape.face;
         let of_face = [

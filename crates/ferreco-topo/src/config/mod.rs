@@ -184,6 +184,9 @@ pub struct Splitting {
     pub min_energy_mev: f64,
     /// The least number of a maximum's neighbours in its cluster.
     pub min_neighbours: u32,
+    /// Two maxima are one shower if they are less than this apart across the line from the origin, in units of the
+    /// mean spacing of their cells. A cell's spacing is its mean distance from its neighbours in its sampling.
+    pub separation: f64,
     /// The samplings whose maxima always count; all, if absent.
     #[serde(default, deserialize_with = "ferreco_core::one_or_many")]
     pub primary_samplings: Option<Vec<u16>>,
@@ -195,8 +198,9 @@ pub struct Splitting {
     pub restrict_forward: bool,
     /// Whether cells between two clusters are shared.
     pub share: bool,
-    /// The distance over which a cluster's weight in a shared cell falls by a factor of e.
-    pub shower_scale_mm: f64,
+    /// The distance over which a cluster's weight in a shared cell falls by a factor of e. Without it, that is the
+    /// cell's spacing.
+    pub shower_scale_mm: Option<f64>,
 }
 
 /// The constants in the moments.

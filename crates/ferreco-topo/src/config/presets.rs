@@ -30,6 +30,8 @@ impl Preset {
         if self != Self::Generic {
             config.moments = Moment::ALL.to_vec();
             config.samplings = atlas_samplings();
+            config.splitting.separation = 0.0;
+            config.splitting.shower_scale_mm = Some(50.0);
             config.splitting.primary_samplings = Some(vec![EMB2, EMB3, EME2, EME3, FCAL0]);
             config.splitting.secondary_samplings = [EMB1, EME1]
                 .into_iter()
@@ -50,7 +52,8 @@ impl Preset {
     }
 }
 
-/// The thresholds are ATLAS's here too; only what names its samplings is left out.
+/// The thresholds are ATLAS's here too; what names its samplings is left out, and the lengths of
+/// splitting come from the cells.
 fn generic() -> Config {
     use Moment::*;
     let need_sampling_kinds = [BADLARQ_FRAC, AVG_LAR_Q, AVG_TILE_Q, ENG_BAD_HV_CELLS, N_BAD_HV_CELLS];
@@ -94,12 +97,14 @@ fn generic() -> Config {
         splitting: Splitting {
             min_energy_mev: 500.0,
             min_neighbours: 4,
+            // More than the step to a corner, and less than the two cells between the closest maxima of one layer.
+            separation: 1.5,
             primary_samplings: None,
             secondary_samplings: Vec::new(),
             neighbours: Reach::Super3d,
             restrict_forward: false,
             share: true,
-            shower_scale_mm: 50.0,
+            shower_scale_mm: None,
         },
         shape: Shape {
             max_axis_angle_deg: 20.0,

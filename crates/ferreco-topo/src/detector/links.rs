@@ -8,7 +8,7 @@ use ferreco_core::{Invalid, Jagged, JaggedRef, NONE};
 
 use super::site::{self, Site};
 use super::surroundings::Surroundings;
-use super::{Cells, LINK_COLUMNS, Neighbours};
+use super::{Cells, LINK_COLUMNS, Neighbours, spacing};
 use crate::config::{Config, Moment, Pardon, Reach, Region};
 
 // Indices in `LINK_COLUMNS`.
@@ -44,6 +44,8 @@ pub struct Links {
     pub regrowing: Vec<Block>,
     /// Whether regrowing from any one cell of a grown cluster is sure to reach all the others.
     pub regrowing_reaches_all: bool,
+    /// By cell, if splitting takes a length from it: the mean distance to the neighbours in its layer.
+    pub spacing: Vec<f32>,
     /// The two directions in which the veto of secondary maxima looks.
     pub outward: Vec<Block>,
     pub inward: Vec<Block>,
@@ -83,6 +85,9 @@ impl Links {
             links.regrowing_reaches_all = splitting.neighbours >= growing.neighbours
                 && !splitting.restrict_forward
                 && all.are_symmetric(splitting.neighbours);
+        }
+        if config.split && (splitting.separation > 0.0 || splitting.shower_scale_mm.is_none()) {
+            links.spacing = spacing::of_cells(sites, |row| all.up_to(row, Reach::All2d));
         }
         if config.split && !splitting.secondary_samplings.is_empty() {
             let within = |reach, kind, row| if splitting.neighbours >= reach { kinds.get(kind, row) } else { &[] };

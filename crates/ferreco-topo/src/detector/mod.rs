@@ -8,6 +8,7 @@ pub(crate) mod gpu;
 pub(crate) mod links;
 pub(crate) mod noise;
 pub(crate) mod site;
+mod spacing;
 pub(crate) mod surroundings;
 
 #[cfg(feature = "gpu")]

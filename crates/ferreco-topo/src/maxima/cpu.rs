@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::rules;
 use crate::prelude::cpu::*;
+use crate::protoclusters::rules::naming_key;
 
 // The state of a cell during the veto.
 const CANDIDATE: u8 = 1 << 0;
@@ -71,6 +72,25 @@ impl MaximaFinder {
         }
         self.find_candidates(detector, clusters);
         self.veto(detector, stamps);
+        if detector.params.separation > 0.0 {
+            self.drop_those_in_line(detector, clusters);
+        }
+    }
+
+    fn drop_those_in_line(&mut self, detector: &Detector, clusters: &ProtoClusters) {
+        let Self { maxima, candidates, .. } = self;
+        std::mem::swap(maxima, candidates);
+        maxima.clear();
+        let site = |maximum: &Maximum| detector.sites[maximum.cell as usize];
+        for own in candidates.chunk_by(|a, b| a.cluster == b.cluster) {
+            let members = clusters.members_of(own[0].cluster as usize);
+            let key = |maximum: &Maximum| naming_key(members[maximum.member as usize]);
+            let hides = |other: &Maximum, maximum: &Maximum| {
+                key(other) > key(maximum)
+                    && rules::are_in_line(site(other), site(maximum), &detector.links.spacing, detector.params)
+            };
+            maxima.extend(own.iter().filter(|maximum| !own.iter().any(|other| hides(other, maximum))));
+        }
     }
 
     fn find_energetic(&mut self, detector: &Detector, clusters: &ProtoClusters) {

@@ -1,7 +1,8 @@
 //! The local maxima of a run's clusters.
 
-use super::rules::{is_candidate, may_be_maximum, may_be_vetoed, overshadows, veto_key, vetoes};
+use super::rules::{are_in_line, is_candidate, may_be_maximum, may_be_vetoed, overshadows, veto_key, vetoes};
 use crate::prelude::gpu::*;
+use crate::protoclusters::rules::naming_key;
 
 /// The cells in the towers of each event, in a list that starts at the event's first slot.
 #[rule(device)]
@@ -37,7 +38,42 @@ pub fn find(run: &Run, clusters: &RunClustersOnDevice) -> Result<Buffer<u32>> {
         launch!(stream, run.each_event(), search_towers(*steps, queues.cells, queues.lengths, best))?;
         launch!(stream, each_member, veto(*clusters, keys, run.cells(), best, is_maximum))?;
     }
-    stream.scan(&is_maximum)
+    if params.separation == 0.0 {
+        return stream.scan(&is_maximum);
+    }
+    let is_kept = stream.empty(members)?;
+    launch!(
+        stream,
+        each_member,
+        drop_if_in_line(*clusters, is_maximum, tables.sites, tables.spacing, params, is_kept)
+    )?;
+    stream.scan(&is_kept)
+}
+
+#[cube]
+fn drop_if_in_line(
+    clusters: &RunClusters<'_>,
+    is_maximum: &[u32],
+    sites: Records<'_, Site>,
+    spacing: &[f32],
+    params: Parameters,
+    is_kept: &mut [u32],
+) {
+    is_kept[ABSOLUTE_POS] = is_maximum[ABSOLUTE_POS];
+    if is_maximum[ABSOLUTE_POS] == 1u32 {
+        let own = clusters.members.get(ABSOLUTE_POS);
+        let cluster = clusters.cluster_of[ABSOLUTE_POS] as usize;
+        for index in clusters.offsets[cluster] as usize..clusters.offsets[cluster + 1] as usize {
+            if is_maximum[index] == 1u32 {
+                let other = clusters.members.get(index);
+                let in_line =
+                    are_in_line(sites.get(other.cell as usize), sites.get(own.cell as usize), spacing, params);
+                if in_line & (naming_key(other) > naming_key(own)) {
+                    is_kept[ABSOLUTE_POS] = 0u32;
+                }
+            }
+        }
+    }
 }
 
 /// A member that is no candidate gets the key 0.

@@ -10,6 +10,10 @@
 //! not. The CPU searches each tower, and the GPU passes the largest [`rules::veto_key`] back along all towers until
 //! nothing changes. Both then ask [`rules::vetoes`].
 //!
+//! A shower in many thin layers has several maxima along its depth. So with a `separation`, a maximum is dropped at last
+//! if its cluster has one of more energy, or of equal energy in a later row, that is *in line* with it as seen from the
+//! origin. Here too it does not matter whether that one is dropped in turn. ATLAS has no such step.
+//!
 //! | Key in `splitting` | In ATLAS's `CaloTopoClusterSplitter` |
 //! |---|---|
 //! | `min_energy_mev`, `min_neighbours` | `EnergyCut`, `NumberOfCellsCut` |

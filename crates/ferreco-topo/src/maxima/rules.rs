@@ -1,6 +1,8 @@
 //! Candidates for a local maximum, and their veto.
 
-use crate::detector::site::{PRIMARY, SECONDARY};
+use ferreco_core::math::space::{length, minus, scaled};
+
+use crate::detector::site::{PRIMARY, SECONDARY, position};
 use crate::event::readout::is_ignored;
 use crate::prelude::rules::*;
 
@@ -52,4 +54,15 @@ pub fn may_be_vetoed(own_key: u64) -> bool {
 #[rule]
 pub fn vetoes(key_in_tower: u64, own_key: u64) -> bool {
     key_in_tower > own_key
+}
+
+/// Whether two maxima are so close, across the line from the origin, that they are one shower.
+#[rule]
+pub fn are_in_line(a: Site, b: Site, spacing: &[f32], params: Parameters) -> bool {
+    let depth_a = length(position(a));
+    let depth_b = length(position(b));
+    // Both are moved to the mean of their depths. Both sides are multiplied by the depths, of which one may be 0.
+    let apart = length(minus(scaled(position(a), depth_b), scaled(position(b), depth_a))) * (depth_a + depth_b);
+    let spacings = (spacing[a.cell as usize] + spacing[b.cell as usize]) as f64;
+    apart < params.separation * spacings * depth_a * depth_b
 }

@@ -59,12 +59,22 @@ pub fn shower(sums: ChildSums, params: Parameters) -> Shower {
     }
 }
 
+/// The distance over which a child's weight in a cell falls by a factor of e.
+#[rule]
+pub fn shower_scale(cell: u32, spacing: &[f32], params: Parameters) -> f64 {
+    let mut scale = params.shower_scale_mm;
+    if scale == 0.0f64 {
+        scale = spacing[cell as usize] as f64;
+    }
+    scale
+}
+
 /// Divides the `weight` that a cell had in the parent. The first child's share is E1 / (E1 + r E2), where
 /// r = exp((d1 - d2) / scale). The smaller share is the one that is rounded, so that the two add up to 1.
 #[rule]
-pub fn shared_weights(weight: f32, site: Site, first: Shower, second: Shower, params: Parameters) -> (f32, f32) {
+pub fn shared_weights(weight: f32, site: Site, first: Shower, second: Shower, scale: f64) -> (f32, f32) {
     let farther_by = length(minus(position(site), first.centroid)) - length(minus(position(site), second.centroid));
-    let exponent = min(max(farther_by / params.shower_scale_mm, -MAX_EXPONENT), MAX_EXPONENT);
+    let exponent = min(max(farther_by / scale, -MAX_EXPONENT), MAX_EXPONENT);
     let second_scaled = second.energy * exp(exponent);
     let smaller = (min(first.energy, second_scaled) / (first.energy + second_scaled)) as f32;
     let larger = 1.0f32 - smaller;

@@ -47,7 +47,7 @@ fn bad_cells_and_parameters_are_refused() {
         (|toy, _| toy.noise_by_gain = Some(Jagged::from_iter([vec![1.0], vec![]])), "row 1 has noise for 0 gains"),
         (|toy, _| toy.two_gaussian = Some([1.0, -2.0, 1.0, 1.0]), "`two_gaussian_sigma2`: entry 0 is -2"),
         (|_, config| config.growing.seed = f64::NAN, "`growing.seed` is NaN"),
-        (|_, config| config.splitting.shower_scale_mm = 0.0, "`splitting.shower_scale_mm` is 0.0"),
+        (|_, config| config.splitting.shower_scale_mm = Some(0.0), "`splitting.shower_scale_mm` is 0.0"),
         (|_, config| config.crosstalk.em2_second.enabled = true, "needs `crosstalk.em2`"),
         (|_, config| *config = Preset::Generic.config(), "`energy_unit` is not stated"),
     ];

@@ -43,8 +43,14 @@ fn a_cell_between_two_children_is_shared_by_energy_and_distance() {
     let energy = [500.0, 1500.0, 300.0, 500.0];
     let share = |scale: f32| [2000.0 / (2000.0 + 500.0 * (12.5 / scale).exp())];
     assert_close(&on_chain(&energy, |_| ()).weights(0)[2..], &share(50.0));
-    assert_close(&on_chain(&energy, |config| config.splitting.shower_scale_mm = 25.0).weights(0)[2..], &share(25.0));
-    assert_close(&on_chain(&energy, |config| config.splitting.shower_scale_mm = 0.1).weights(0)[2..], &share(1.25));
+    assert_close(
+        &on_chain(&energy, |config| config.splitting.shower_scale_mm = Some(25.0)).weights(0)[2..],
+        &share(25.0),
+    );
+    assert_close(
+        &on_chain(&energy, |config| config.splitting.shower_scale_mm = Some(0.1)).weights(0)[2..],
+        &share(1.25),
+    );
     assert_eq!(on_chain(&energy, |config| config.splitting.share = false).cells(), [&[0, 1, 2][..], &[3]]);
 }
 

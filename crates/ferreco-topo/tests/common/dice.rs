@@ -121,6 +121,8 @@ impl Dice {
                 (self.pick(&[0, 4, 4, 7]), self.pick(&[100.0, 100.0, 500.0]));
             config.samplings.off.extend(self.one_in(6).then_some(3));
             config.two_gaussian = self.pick(&[TwoGaussian::Quadrature, TwoGaussian::Linear]);
+            splitting.separation = self.pick(&[0.0, 0.0, 1.53]);
+            splitting.shower_scale_mm = self.pick(&[Some(50.0), None]);
             config.keep = vec![Keep::Grown, Keep::Leading];
         })
     }

@@ -234,6 +234,19 @@ impl Plain<'_> {
         parent.keys().copied().filter(is_candidate).collect()
     }
 
+    fn spacing(&self, cell: usize) -> f64 {
+        let mut others = self.listed(cell, Reach::All2d, false);
+        others.remove(&cell);
+        let sum: f64 = others.iter().map(|&other| apart(self.position(cell), self.position(other))).sum();
+        sum / others.len() as f64
+    }
+
+    fn are_in_line(&self, a: usize, b: usize) -> bool {
+        let depth = |cell| apart(self.position(cell), [0.0; 3]);
+        let moved = |cell| self.position(cell).map(|value| value * 0.5 * (depth(a) + depth(b)) / depth(cell));
+        apart(moved(a), moved(b)) < self.config.splitting.separation * 0.5 * (self.spacing(a) + self.spacing(b))
+    }
+
     pub fn split(&self, parents: &[Cluster]) -> Vec<Cluster> {
         let all: BTreeSet<_> = parents.iter().flat_map(|parent| self.candidates(parent)).collect();
         let known = Self::kinds(self.config.splitting.neighbours);
@@ -246,8 +259,13 @@ impl Plain<'_> {
                 |other| all.contains(&other) && (self.is_primary(other) || self.height(other) > self.height(cell));
             self.is_primary(cell) || !directions.into_iter().flat_map(walk).any(|(other, _)| vetoes(other))
         };
-        let children =
-            |parent| self.children(parent, &Vec::from_iter(self.candidates(parent).into_iter().filter(is_maximum)));
+        let children = |parent| {
+            let maxima = Vec::from_iter(self.candidates(parent).into_iter().filter(is_maximum));
+            let size = |cell| (self.height(cell).0.abs(), cell);
+            let hides = |other, cell| size(other) > size(cell) && self.are_in_line(other, cell);
+            let stands_out = |&cell: &usize| !maxima.iter().any(|&other| hides(other, cell));
+            self.children(parent, &Vec::from_iter(maxima.iter().copied().filter(stands_out)))
+        };
         parents.iter().flat_map(children).collect()
     }
 
@@ -309,7 +327,8 @@ impl Plain<'_> {
             match owners.get(&cell) {
                 Some(&(first, Some(second))) => {
                     let ((e1, d1), (e2, d2)) = (energy_and_distance(first, cell), energy_and_distance(second, cell));
-                    let share = e1 / (e1 + ((d1 - d2) / 50.0).clamp(-10.0, 10.0).exp() * e2);
+                    let scale = self.config.splitting.shower_scale_mm.unwrap_or_else(|| self.spacing(cell));
+                    let share = e1 / (e1 + ((d1 - d2) / scale).clamp(-10.0, 10.0).exp() * e2);
                     give(Some(first), share).or(give(Some(second), 1.0 - share))
                 }
                 owner => give(owner.map(|owner| owner.0), 1.0),
@@ -347,4 +366,8 @@ impl Plain<'_> {
         };
         clusters.iter().enumerate().map(isolation).collect()
     }
+}
+
+fn apart(a: [f64; 3], b: [f64; 3]) -> f64 {
+    (0..3).map(|axis| (a[axis] - b[axis]).powi(2)).sum::<f64>().sqrt()
 }

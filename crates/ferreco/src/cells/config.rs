@@ -205,8 +205,7 @@ impl HitOptions {
             refuse_keys([distance], "because the map lists the neighbours")?;
         }
         refuse_keys(has_links.then(|| self.reach()), "because the map lists the neighbours")?;
-        let may_share_samplings = self.detectors.values().any(|detector| detector.first_sampling.is_some());
-        refuse_keys((kind == Kind::Pf && !may_share_samplings).then(|| self.reach()), WITHIN_SAMPLINGS)?;
+        refuse_keys((kind == Kind::Pf).then(|| self.reach()), WITHIN_SAMPLINGS)?;
         let is_replaced =
             |key| !self.detectors.is_empty() && self.detectors.values().all(|own| own.keys().contains(&(key, true)));
         let common = self.common().keys().map(|(key, is_set)| (format!("hits.{key}"), is_set && is_replaced(key)));

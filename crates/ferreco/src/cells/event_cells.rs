@@ -1,7 +1,7 @@
 //! Makes the cell table of one event, with a row for each hit, from the hits, a map and the configuration.
 
 use arrow_array::RecordBatch;
-use ferreco_cells::neighbours_of_hits;
+use ferreco_cells::{Hit, neighbours_in_layers, neighbours_of_hits};
 use ferreco_core::{Jagged, Pool};
 
 use super::cell_columns::{CellColumn, IfAbsent};
@@ -122,8 +122,11 @@ impl EventCells {
 
     /// The layout of the event in `row`.
     pub fn layout(&self, hits: &Hits, row: usize) -> Result<Layout> {
-        let geometry = HitGeometry::read(hits, row, &self.options)?;
+        let mut geometry = HitGeometry::read(hits, row, &self.options)?;
         hit_checks::check_placed(&geometry)?;
+        if self.derives_links() {
+            geometry.find_spacing();
+        }
         let mut columns = Vec::new();
         for CellColumn { name, if_absent, .. } in self.given_by(hits) {
             let values = match *if_absent {
@@ -150,8 +153,8 @@ impl EventCells {
             self.scratch.with(|scratch| map.index.locate(ids, scratch, |rows, hit_in| map.about(rows, hit_in)))
         };
         let mapped: MappedHits = self.map.as_ref().map(about).transpose()?.unwrap_or_default();
-        let links = mapped.links.map_or_else(|| self.derive_links(geometry), Ok)?;
         let samplings = geometry.samplings(mapped.layers.as_deref())?;
+        let links = mapped.links.map_or_else(|| self.derive_links(geometry, &samplings), Ok)?;
         hit_checks::check_sampling_keys(geometry, &samplings, &self.sampling_keys)?;
         let mut cells = geometry.columns();
         if self.needs_width {
@@ -173,12 +176,18 @@ impl EventCells {
         Ok((cells.into_batch(), mapped.is_whole))
     }
 
-    fn derive_links(&self, geometry: &HitGeometry) -> Result<Jagged<u32>> {
-        let hits = geometry.hits()?;
-        let links = neighbours_of_hits(&hits, self.options.reach_mm as f32)?;
+    fn derive_links(&self, geometry: &HitGeometry, samplings: &[u16]) -> Result<Jagged<u32>> {
+        let hits = geometry.hits();
+        let links = if self.kind == Kind::Pf {
+            // Particle flow uses no links across samplings, and detectors may share one.
+            let by_sampling = |(&hit, &sampling)| Hit { detector: 0, layer: Some(sampling), ..hit };
+            neighbours_in_layers(&Vec::from_iter(hits.iter().zip(samplings).map(by_sampling)))?
+        } else {
+            neighbours_of_hits(&hits, self.options.reach_mm as f32)?
+        };
         hit_checks::check_sizes(geometry, &hits, &links)?;
         if self.kind == Kind::Pf && geometry.detectors.len() > 1 {
-            hit_checks::check_seams(geometry, &hits, &links)?;
+            hit_checks::check_seams(geometry, &hits)?;
         }
         Ok(links)
     }

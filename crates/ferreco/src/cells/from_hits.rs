@@ -176,6 +176,9 @@ impl CellsFromHits {
             if masked > 0 {
                 output.counts.add("masked hits", masked);
             }
+            if prepared.layout.geometry.lacks_spacing() {
+                output.counts.add("events with too few hits to show their spacing", 1);
+            }
             outputs.push(output);
             Ok(())
         })?;

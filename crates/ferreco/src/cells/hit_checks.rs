@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use ferreco_cells::Hit;
+use ferreco_cells::{Hit, neighbours_in_layers};
 use ferreco_core::Jagged;
 use ferreco_core::vector::Vector;
+use rustc_hash::FxHashMap;
 
 use super::hit_geometry::{BLOCK, HitGeometry, stating_first_sampling};
 use super::link_checks::FEWEST_CELLS_OF_A_LAYER;
@@ -44,8 +45,8 @@ pub fn check_placed(geometry: &HitGeometry) -> Result<(), Invalid> {
 pub fn check_sizes(geometry: &HitGeometry, hits: &[Hit], links: &Jagged<u32>) -> Result<(), Invalid> {
     let layer_of = |hit: &Hit| (hit.detector, hit.layer);
     let mut layers = BTreeMap::<_, (Vec<Vector>, bool)>::new();
-    for ((hit, others), detector) in hits.iter().zip(links.rows()).zip(geometry.detector_of_each()) {
-        if detector.stated.distance_mm.is_none() {
+    for (index, (hit, others)) in hits.iter().zip(links.rows()).enumerate() {
+        if geometry.goes_by_size(index) {
             let (positions, has_links) = layers.entry(layer_of(hit)).or_default();
             *has_links = *has_links || others.iter().any(|&other| layer_of(&hits[other as usize]) == layer_of(hit));
             positions.extend((!*has_links).then(|| position(hit)));
@@ -78,7 +79,7 @@ pub fn check_sizes(geometry: &HitGeometry, hits: &[Hit], links: &Jagged<u32>) ->
 pub fn check_layers(geometry: &HitGeometry, energies: &[f32]) -> Result<()> {
     let layered = (0..energies.len()).filter(|&hit| geometry.layer[hit].is_some());
     let Some(hardest) = layered.max_by(|&a, &b| energies[a].total_cmp(&energies[b])) else { return Ok(()) };
-    let hits = geometry.hits()?;
+    let hits = geometry.hits();
     let hardest = &hits[hardest];
     let axis = position(hardest).times(1.0 / length(position(hardest)));
     let depth = |hit: &Hit| position(hit).dot(axis);
@@ -109,7 +110,12 @@ pub fn check_layers(geometry: &HitGeometry, energies: &[f32]) -> Result<()> {
 }
 
 /// Refuses neighbours that are two halves of one layer but in different samplings, so that `pf` would cut a shower there.
-pub fn check_seams(geometry: &HitGeometry, hits: &[Hit], links: &Jagged<u32>) -> Result<()> {
+pub fn check_seams(geometry: &HitGeometry, hits: &[Hit]) -> Result<()> {
+    let mut owners = FxHashMap::default();
+    if hits.iter().all(|hit| *owners.entry(hit.layer).or_insert(hit.detector) == hit.detector) {
+        return Ok(());
+    }
+    let links = neighbours_in_layers(&Vec::from_iter(hits.iter().map(|&hit| Hit { detector: 0, ..hit })))?;
     let is_unstated = |hit: &Hit| geometry.detectors[hit.detector as usize].stated.first_sampling.is_none();
     for (hit, others) in hits.iter().zip(links.rows()).filter(|(hit, _)| is_unstated(hit)) {
         let is_beside = |other: &&Hit| {

@@ -1,8 +1,10 @@
 //! Where an event's hits lie, if they bring their own positions, and what the configuration says of their detectors.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::f32::consts::{FRAC_1_SQRT_2, SQRT_2};
 
-use ferreco_cells::{FARTHEST_MM, Hit};
+use ferreco_cells::{FARTHEST_MM, Hit, spacings_of_hits};
+use rustc_hash::FxHashMap;
 
 use super::hits::Hits;
 use super::samplings::MOST_SAMPLINGS;
@@ -21,6 +23,8 @@ const DIAGONALS: f32 = 1.2;
 const WIDTH_PER_DISTANCE: f32 = 0.356;
 /// Hits whose sizes differ by less than this factor are of one size, but for rounding.
 const SAME_SIZE: f32 = 1.001;
+/// The distance of neighbours where nothing tells it. It is too short to link any.
+const NO_DISTANCE_MM: f32 = 1e-3;
 /// The samplings that are set aside for a detector that states no `first_sampling`.
 pub const BLOCK: u16 = 100;
 const BLOCKS: u16 = MOST_SAMPLINGS / BLOCK;
@@ -31,6 +35,8 @@ pub struct HitGeometry {
     pub position: [Vec<f32>; 3],
     /// The diagonal of the face, or 0.
     diagonal: Vec<f32>,
+    /// The spacing of the cells as the hits show it, or 0. It is empty unless that was needed.
+    spacing: Vec<f32>,
     pub layer: Vec<Option<u16>>,
     /// An index into `detectors`.
     pub detector: Vec<u32>,
@@ -88,6 +94,7 @@ impl HitGeometry {
         Ok(Self {
             position: [x?, y?, z?],
             diagonal: dx.into_iter().zip(dy).map(diagonal).collect(),
+            spacing: Vec::new(),
             layer: layer.into_iter().map(|layer| u16::try_from(layer).ok()).collect(),
             detectors: names.iter().zip(entries).map(named).collect(),
             detector,
@@ -120,7 +127,9 @@ impl HitGeometry {
         let layer = |hit: usize| mapped.map_or(self.layer[hit].unwrap_or(0), |layers| layers[hit]);
         let mut layers = vec![BTreeSet::new(); self.detectors.len()];
         if self.detectors.len() > 1 {
-            self.detector.iter().enumerate().for_each(|(hit, &index)| _ = layers[index as usize].insert(layer(hit)));
+            let mut met = Vec::from_iter(self.detector.iter().enumerate().map(|(hit, &index)| (index, layer(hit))));
+            met.dedup();
+            met.into_iter().for_each(|(index, layer)| _ = layers[index as usize].insert(layer));
         }
         let mut firsts = Vec::from_iter(self.detectors.iter().map(|detector| detector.first_sampling));
         let mut order = Vec::from_iter(self.detectors.iter().enumerate());
@@ -147,37 +156,65 @@ impl HitGeometry {
             .collect())
     }
 
-    /// How far the neighbours of each hit are at most: as stated, or else by its size.
-    fn distances(&self) -> impl Iterator<Item = Option<f32>> {
+    /// How far the neighbours of each hit are at most, if that is stated or follows from its size.
+    fn given_distances(&self) -> impl Iterator<Item = Option<f32>> {
         self.detector_of_each().zip(&self.diagonal).map(|(named, &diagonal)| {
             let by_size = (diagonal > 0.0).then_some(DIAGONALS * diagonal);
             named.stated.distance_mm.map(|distance| distance as f32).or(by_size)
         })
     }
 
-    /// The hits in the form in which their neighbours are found.
-    pub fn hits(&self) -> Result<Vec<Hit>> {
-        let hit = |(index, (named, distance)): (usize, (&NamedDetector, Option<f32>))| {
-            let what = "how far apart neighbours are at most, such as 1.7 times the width of a cell";
-            Ok(Hit {
-                position: self.position.each_ref().map(|column| column[index]),
-                distance: distance.ok_or_else(|| unset(&named.name, "distance_mm", what))?,
-                detector: self.detector[index],
-                layer: self.layer[index],
-            })
-        };
-        self.detector_of_each().zip(self.distances()).enumerate().map(hit).collect()
+    /// Finds the spacing from the hits, if some have no distance. A detector whose few hits show none takes the finest
+    /// of the others, so that they can join a shower there and are not linked from afar.
+    pub fn find_spacing(&mut self) {
+        if self.given_distances().all(|distance| distance.is_some()) {
+            return;
+        }
+        let spacings = spacings_of_hits(&self.hits());
+        let finest = spacings.iter().flatten().copied().reduce(f32::min).unwrap_or(0.0);
+        self.spacing = spacings.into_iter().map(|spacing| spacing.unwrap_or(finest)).collect();
     }
 
-    /// Particle flow's shower width at each hit, if the hits of each sampling have one known size.
-    pub fn shower_widths(&self, samplings: &[u16]) -> Option<Vec<f32>> {
-        let mut firsts = BTreeMap::new();
-        let width = |(distance, sampling): (Option<f32>, &u16)| {
-            let distance = distance?;
-            let first = *firsts.entry(*sampling).or_insert(distance);
-            (distance.max(first) <= SAME_SIZE * distance.min(first)).then_some(WIDTH_PER_DISTANCE * distance)
+    /// Whether several hits were searched for a spacing in vain, so that none of those without a distance are linked.
+    pub fn lacks_spacing(&self) -> bool {
+        matches!(self.spacing[..], [0.0, _, ..])
+    }
+
+    /// Whether a hit's distance of neighbours comes from its size.
+    pub fn goes_by_size(&self, hit: usize) -> bool {
+        self.diagonal[hit] > 0.0 && self.detectors[self.detector[hit] as usize].stated.distance_mm.is_none()
+    }
+
+    /// The distance of a hit's neighbours by the spacing, which counts as the side of a square.
+    fn distance_by_spacing(&self, hit: usize) -> Option<f32> {
+        self.spacing.get(hit).map(|spacing| (DIAGONALS * SQRT_2 * spacing).max(NO_DISTANCE_MM))
+    }
+
+    /// The hits in the form in which their neighbours are found.
+    pub fn hits(&self) -> Vec<Hit> {
+        let hit = |(index, given): (usize, Option<f32>)| Hit {
+            position: self.position.each_ref().map(|column| column[index]),
+            distance: given.or_else(|| self.distance_by_spacing(index)).unwrap_or(NO_DISTANCE_MM),
+            detector: self.detector[index],
+            layer: self.layer[index],
         };
-        self.distances().zip(samplings).map(width).collect()
+        self.given_distances().enumerate().map(hit).collect()
+    }
+
+    /// Particle flow's shower width at each hit, if each has a distance and those given for a sampling are the same.
+    pub fn shower_widths(&self, samplings: &[u16]) -> Option<Vec<f32>> {
+        let mut firsts = FxHashMap::default();
+        let mut widths = Vec::with_capacity(samplings.len());
+        for (hit, (given, &sampling)) in self.given_distances().zip(samplings).enumerate() {
+            if let Some(distance) = given {
+                let first = *firsts.entry(sampling).or_insert(distance);
+                if distance.max(first) > SAME_SIZE * distance.min(first) {
+                    return None;
+                }
+            }
+            widths.push(WIDTH_PER_DISTANCE * given.or_else(|| self.distance_by_spacing(hit))?);
+        }
+        Some(widths)
     }
 
     /// The positions, as the start of a cell table.
@@ -189,7 +226,7 @@ impl HitGeometry {
 
     /// The side of a square with each hit's diagonal.
     pub fn widths(&self) -> Vec<f32> {
-        self.diagonal.iter().map(|diagonal| diagonal * std::f32::consts::FRAC_1_SQRT_2).collect()
+        self.diagonal.iter().map(|diagonal| diagonal * FRAC_1_SQRT_2).collect()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Reads the cell table.
 
 use arrow_buffer::ScalarBuffer;
-use ferreco_pf::{Cells, Config, Detector, Preset, ThresholdColumns, Thresholds};
+use ferreco_pf::{Cells, Config, Detector, Preset, ThresholdColumns, Thresholds, Use};
 
 use crate::calorimeter::{Rows, check_needs};
 use crate::{Argument, Error, Result, Table};
@@ -9,6 +9,8 @@ use ferreco_io::table::Number;
 
 const POSITION: [&str; 3] = ["x", "y", "z"];
 const AXIS: [&str; 3] = ["axis_x", "axis_y", "axis_z"];
+/// More hits than this are likely to be all the cells of a map, which serve many events. It affects only the speed.
+const MOST_CELLS_OF_AN_EVENT: usize = 1 << 16;
 
 /// The columns that tell which preset a table needs.
 pub const TELLING: [&str; 5] = ["x", "sampling", "noise", "threshold", "layer"];
@@ -35,12 +37,23 @@ pub fn depth_name(config: &Config) -> &'static str {
 pub fn check_keys(table: &Table, rows: Rows, config: &Config, preset: &Config) -> Result<()> {
     let depth_name = depth_name(config);
     let measures = config.measuring().is_some();
-    let has_depths = !config.merge_depths || rows == Rows::Hits || {
+    // CMS's cuts are no change under any preset, since results of version 0.1 record them under `generic` too.
+    let changes_merging = ![preset.merging, Preset::Ecal.config().merging].contains(&config.merging);
+    // Linking also gathers the fragments in one layer.
+    let needs_depths = config.merge_depths && !config.links_showers();
+    let has_depths = !needs_depths || rows == Rows::Hits || {
         let depths = table.values::<u16>(depth_name)?;
         depths.iter().any(|&depth| depth != depths[0])
     };
     check_needs([
-        ("merging", config.merging != preset.merging, config.merge_depths, "`merge_depths`"),
+        ("merging", changes_merging, config.merge_depths, "`merge_depths`"),
+        ("merging", changes_merging, !config.links_showers(), "`merging.least_spread`"),
+        (
+            "linking",
+            config.linking != preset.linking,
+            config.links_showers(),
+            "`merge_depths` without `merging.least_spread`",
+        ),
         ("merge_depths", config.merge_depths, has_depths, "cells at more than one depth"),
         (
             "depth_correction",
@@ -89,7 +102,7 @@ pub fn columns(config: &Config) -> Vec<&'static str> {
         .collect()
 }
 
-pub fn detector(table: &Table, config: &Config) -> Result<Detector> {
+pub fn detector(table: &Table, rows: Rows, config: &Config) -> Result<Detector> {
     let by_noise = config.noise_multiples.is_some();
     let depth_name = depth_name(config);
     let position = triple(table, POSITION)?;
@@ -114,7 +127,9 @@ pub fn detector(table: &Table, config: &Config) -> Result<Detector> {
         axis: axis.as_ref().map(slices),
         shower_width: shower_width.as_deref(),
     };
-    Detector::new(&cells, config).map_err(|error| match error {
+    let usage =
+        if rows == Rows::Hits && table.rows() <= MOST_CELLS_OF_AN_EVENT { Use::OneEvent } else { Use::ManyEvents };
+    Detector::for_use(&cells, config, usage).map_err(|error| match error {
         ferreco_core::SetupError::Geometry(invalid) => table.blame(invalid),
         ferreco_core::SetupError::Config(_) => crate::Error::usage(error),
     })

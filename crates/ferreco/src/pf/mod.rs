@@ -8,8 +8,8 @@ mod unit;
 use ferreco_core::{EnergyUnit, Invalid, simd};
 use ferreco_pf::{Clusters, Detector, Event, Hits, Workspace};
 pub use ferreco_pf::{
-    Config, DepthCorrection, Keep, Merging, NO_TIME, Neighbours, Preset, Region, Samplings, Sharing, Thresholds,
-    TimeResolution,
+    Config, DepthCorrection, Keep, Linking, Merging, NO_TIME, Neighbours, Preset, Region, Samplings, Sharing,
+    Thresholds, TimeResolution,
 };
 
 use crate::calorimeter::{self, Rows};
@@ -36,7 +36,7 @@ impl Adapter {
         let implied = (config.preset != Preset::Generic).then_some(EnergyUnit::GeV);
         let (unit, assumes_unit) = calorimeter::energy_unit(&table, config.energy_unit, implied)?;
         let config = Config { energy_unit: Some(unit), ..config.clone() };
-        let detector = cells::detector(&table, &config)?;
+        let detector = cells::detector(&table, rows, &config)?;
         cells::check_keys(&table, rows, &config, &config.preset.config())?;
 
         let masked = (detector.masked_cells(), if table.has("threshold") { "threshold" } else { "noise" });

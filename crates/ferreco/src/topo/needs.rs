@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ferreco_topo::config::{Form, Pardon, Preset, Region, Surface, TimeCut, TwoGaussian};
+use ferreco_topo::config::{Form, Pardon, Preset, Region, Splitting, Surface, TimeCut, TwoGaussian};
 use ferreco_topo::{Config, Moment, TWO_GAUSSIAN_COLUMNS};
 
 use crate::calorimeter::{Rows, are_in_one_plane, check_needs};
@@ -107,6 +107,11 @@ impl<'a> Contents<'a> {
         let pardons: [Pardon; 5] =
             [crosstalk.em2, crosstalk.em2_second, crosstalk.em_eta, crosstalk.em_2d, crosstalk.em3];
         let cuts_differently = *time_cut != TimeCut { enabled: time_cut.enabled, ..preset.time_cut };
+        // ATLAS's scale is no change under any preset, since results of version 0.1 record it under `generic` too.
+        let usual_scales = [preset, &Preset::AtlasOffline.config()].map(|config| config.splitting.shower_scale_mm);
+        let changes_scale = !usual_scales.contains(&splitting.shower_scale_mm);
+        let splits_differently =
+            *splitting != Splitting { shower_scale_mm: splitting.shower_scale_mm, ..preset.splitting.clone() };
         let has_forward = self.has_region(&samplings.forward);
         let some_cell = "a cell in one of those samplings";
         check_needs([
@@ -149,8 +154,8 @@ impl<'a> Contents<'a> {
             ),
             key!(crosstalk.em_2d.enabled, has_middle, "cells of `samplings.em_middle`"),
             key!(crosstalk.em3.enabled, self.has_region(&samplings.em_back), "cells of `samplings.em_back`"),
-            key!(splitting, config.split, "`split`"),
-            key!(splitting.shower_scale_mm, splitting.share, "`splitting.share`"),
+            ("splitting", changes_scale || splits_differently, config.split, "`split`"),
+            ("splitting.shower_scale_mm", changes_scale, splitting.share, "`splitting.share`"),
             key!(splitting.restrict_forward, has_forward, "cells of `samplings.forward`"),
             key!(splitting.primary_samplings, splitting.primary_samplings.as_deref().is_none_or(is_met), some_cell),
             key!(splitting.secondary_samplings, splitting.primary_samplings.is_some(), "`splitting.primary_samplings`"),

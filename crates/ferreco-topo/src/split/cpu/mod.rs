@@ -78,7 +78,8 @@ impl Splitter {
             let Member { cell, weight, .. } = members[index];
             let first = self.showers[owners[index].child as usize];
             let second = self.showers[owners[index].second_child as usize];
-            self.weights[index] = rules::shared_weights(weight, sites[cell as usize], first, second, params);
+            let scale = rules::shower_scale(cell, &detector.links.spacing, params);
+            self.weights[index] = rules::shared_weights(weight, sites[cell as usize], first, second, scale);
         }
     }
 

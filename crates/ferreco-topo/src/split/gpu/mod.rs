@@ -6,7 +6,7 @@ mod regrow;
 use ferreco_core::math::space::vector;
 use regrow::{RegrowthOnDevice, is_shared, regrow_parent};
 
-use super::rules::{ChildSums, Shower, add_unshared, only_child_takes_all, shared_weights, shower};
+use super::rules::{ChildSums, Shower, add_unshared, only_child_takes_all, shared_weights, shower, shower_scale};
 use crate::prelude::gpu::*;
 
 /// The threads of a block that regrows one parent. The number changes no result.
@@ -44,7 +44,16 @@ pub fn split(run: &Run, parents: &RunClustersOnDevice, maxima_before: &Buffer<u3
     launch!(
         stream,
         Grid::threads(clusters.members.count()),
-        share_cell(entry_of_member, targets, cluster_of_target, showers, tables.sites, params, clusters.members)
+        share_cell(
+            entry_of_member,
+            targets,
+            cluster_of_target,
+            showers,
+            tables.sites,
+            tables.spacing,
+            params,
+            clusters.members
+        )
     )?;
     Ok(clusters)
 }
@@ -102,12 +111,14 @@ fn find_shower(
 }
 
 #[cube]
+#[allow(clippy::too_many_arguments)]
 fn share_cell(
     entry_of_member: &[u32],
     targets: &[u32],
     cluster_of_target: &[u32],
     showers: Records<'_, Shower>,
     sites: Records<'_, Site>,
+    spacing: &[f32],
     params: Parameters,
     members: &mut RecordsMut<'_, Member>,
 ) {
@@ -117,8 +128,9 @@ fn share_cell(
         let mut member = members.get(ABSOLUTE_POS);
         let first = showers.get(cluster_of_target[targets[2 * in_parent] as usize] as usize);
         let second = showers.get(cluster_of_target[targets[2 * in_parent + 1] as usize] as usize);
+        let scale = shower_scale(member.cell, spacing, params);
         let (in_first, in_second) =
-            shared_weights(member.weight, sites.get(member.cell as usize), first, second, params);
+            shared_weights(member.weight, sites.get(member.cell as usize), first, second, scale);
         member.weight = if entry == 2 * in_parent { in_first } else { in_second };
         members.set(ABSOLUTE_POS, member);
     }
