@@ -125,3 +125,12 @@ def test_hits_of_single_sensors_with_passive_material_and_given_tracks(tmp_path)
         expected = ferreco.Tracks(barrel.sensors(), **options).table(events)
         assert expected["n_tc"].to_pylist() == [3, 0, 1]
         assert all(workspace(events, row) == as_c_gives(expected, row) for row in range(len(events)))
+
+
+def test_a_calibration_is_a_setting():
+    stored = ROOT / "python/tests/data/calibration-1.toml"
+    topo = ferreco.Topo(config=stored, calibration=stored)
+    hits = pa.table({"energy": [[3.0, 2.0]], "x": [[1000.0, 1010.0]], "y": [[0.0, 0.0]], "z": [[0.0, 0.0]]})
+    result = Workspace("topo", None, tomli_w.dumps(topo.config))(hits, 0)
+    assert "calibrated_energy" in result
+    assert result == as_c_gives(topo.table(hits), 0)

@@ -41,5 +41,6 @@ def test_the_manual_has_each_column_of_a_result(algorithm):
     page = (ROOT / "docs" / f"{algorithm.__name__.lower()}.md").read_text()
     # The moments of `pf` are described once, with those of `topo`.
     page += (ROOT / "docs/topo.md").read_text() if algorithm is ferreco.Pf else ""
+    page += (ROOT / "docs/calibration.md").read_text()
     rows = [f"| `{name}` | {unit} | {meaning} |" for name, (unit, meaning) in algorithm.result_columns().items()]
     assert [row for row in rows if row not in page] == []

@@ -38,7 +38,7 @@ pub(crate) fn guarded(call: impl FnOnce() -> Result<()>) -> ferreco_status {
     use ferreco_status::*;
     let (status, message) = match catch_unwind(AssertUnwindSafe(call)) {
         Ok(Ok(())) => return FERRECO_OK,
-        Ok(Err(error @ Error::Input { .. })) => (FERRECO_BAD_INPUT, error.to_string()),
+        Ok(Err(error @ (Error::Input { .. } | Error::Refused(_)))) => (FERRECO_BAD_INPUT, error.to_string()),
         Ok(Err(error @ (Error::Usage(_) | Error::Interrupted))) => (FERRECO_BAD_CALL, error.to_string()),
         Ok(Err(error @ Error::File { .. })) => (FERRECO_BAD_FILE, error.to_string()),
         Ok(Err(error @ Error::Device(_))) => (FERRECO_BAD_DEVICE, error.to_string()),

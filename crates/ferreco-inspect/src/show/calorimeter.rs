@@ -1,26 +1,17 @@
 //! What the page shows of a calorimeter event.
 
-use std::collections::HashMap;
-
-use ferreco_core::JaggedRef;
 use ferreco_core::math::wrap_angle;
 use serde::Serialize;
 
 use super::rounded;
-use crate::layout::Layout;
-use ferreco::inspection::{View, sparse};
-use ferreco::{Argument, Geometry, Invalid, Kind, Result, Table};
+use ferreco::inspection::{ClusterColumns, View, sparse};
+use ferreco::{Argument, Geometry, Kind, Result, Table};
 use ferreco_io::belonging::{check_record, fingerprint};
-use ferreco_io::metadata::CONFIG_KEY;
 use ferreco_io::metadata::GEOMETRY_KEY;
 
 const STEPS_PER_RADIAN: f32 = 1e4;
 /// A cell on the beam line is drawn as if it were this many mm from it.
 const LEAST_RADIUS: f32 = 1.0;
-/// How far a cluster's energy may be from the sum over its cells, as a part of the sum of their sizes. Ours differ only by
-/// rounding, but another program may have calibrated its own.
-const ROUNDING: f64 = 1e-3;
-const CALIBRATION: f64 = 1.0;
 
 /// Each list of numbers has an entry for each hit.
 #[derive(Serialize)]
@@ -40,7 +31,7 @@ pub(super) struct Scene {
 
 #[derive(Serialize)]
 struct Cluster {
-    hits: Vec<usize>,
+    hits: Vec<u32>,
     shares: Vec<f32>,
 }
 
@@ -111,17 +102,21 @@ impl Scene {
     pub fn new(
         kind: Kind,
         result: &Table,
-        members: JaggedRef<u32>,
         events: &Table,
         row: usize,
         geometry: Option<&Geometry>,
     ) -> Result<Self> {
-        let View { cells, rows, energy } = View::new(result, events, row, geometry)?;
-        check_record(result, GEOMETRY_KEY, &fingerprint(&cells)?)
+        let view = View::new(result, events, row, geometry)?;
+        check_record(result, GEOMETRY_KEY, &fingerprint(&view.cells)?)
             .map_err(|error| error.advise("for the table that it was made with", Argument::Geometry))?;
+        let clustered = ClusterColumns::new(kind, result)?.row(row, &view)?;
+        let cluster = |members: &[(u32, f32)]| {
+            let (hits, shares) = members.iter().copied().unzip();
+            Cluster { hits, shares }
+        };
+        let clusters = clustered.members.rows().map(cluster).collect();
+        let View { cells, rows, energy, .. } = view;
         let cells = Cells::read(&cells)?;
-        let clusters = clusters(kind, result, members, row, &rows).map_err(|fault| result.blame_event(row, fault))?;
-        check_energies(kind, result, row, &clusters, &energy).map_err(|fault| result.blame_event(row, fault))?;
         let each = |value: &dyn Fn(usize) -> f32| {
             rows.iter().map(|&row| rounded(value(row as usize), STEPS_PER_RADIAN)).collect()
         };
@@ -140,40 +135,4 @@ impl Scene {
             clusters,
         })
     }
-}
-
-fn clusters(kind: Kind, result: &Table, members: JaggedRef<u32>, row: usize, cells: &[u32]) -> Result<Vec<Cluster>> {
-    let name = kind.shares().expect("clusters share cells");
-    let shares = result.has(name).then(|| result.nested_lists::<f32>(name)).transpose()?;
-    let shares = shares.as_ref().map(|shares| shares.row(row)).transpose()?;
-    Invalid::check_length(name, shares.map_or(members.len(), |shares| shares.len()), "cells", members.len())?;
-    let hit_of = HashMap::<_, _>::from_iter(cells.iter().zip(0..));
-    let cluster = |index: usize| {
-        let members = members.row(index);
-        let problem = "is not a cell of this event; was the result made from these events?";
-        Invalid::check_each("cells", members, |cell| hit_of.contains_key(&cell), problem)?;
-        let shares = shares.map_or_else(|| vec![1.0; members.len()], |shares| shares.row(index).to_vec());
-        Invalid::check_length(name, shares.len(), "cells", members.len())?;
-        Ok(Cluster { hits: members.iter().map(|cell| hit_of[cell]).collect(), shares })
-    };
-    (0..members.len()).map(cluster).collect()
-}
-
-/// Refuses clusters whose energies are not those of their cells in this event.
-fn check_energies(kind: Kind, result: &Table, row: usize, clusters: &[Cluster], energy: &[f32]) -> Result<()> {
-    let stated = result.optional_lists::<f32>(kind.size())?;
-    let tolerance = if result.batch.schema_ref().metadata().contains_key(CONFIG_KEY) { ROUNDING } else { CALIBRATION };
-    for (index, (cluster, &stated)) in clusters.iter().zip(stated.row(row)?.unwrap_or_default()).enumerate() {
-        let parts =
-            cluster.hits.iter().zip(&cluster.shares).map(|(&hit, &share)| f64::from(energy[hit]) * f64::from(share));
-        let sum: f64 = parts.clone().sum();
-        if stated.is_finite() && (sum - f64::from(stated)).abs() > tolerance * parts.map(f64::abs).sum::<f64>() {
-            let problem = format_args!(
-                "is not the {} that its cells add up to; was the result made from these events?",
-                sum as f32
-            );
-            return Err(Invalid::entry(kind.size(), index, stated, problem).into());
-        }
-    }
-    Ok(())
 }

@@ -64,7 +64,7 @@ pub fn page(title: &str, result: &Table, events: &Table, row: usize, geometry: O
             (Scene::Tracker(tracker::Scene::new(result, events, row, geometry)?), include_str!("page/tracker.js"))
         }
         _ => {
-            let scene = calorimeter::Scene::new(kind, result, members, events, row, geometry)?;
+            let scene = calorimeter::Scene::new(kind, result, events, row, geometry)?;
             (Scene::Calorimeter(scene), include_str!("page/calorimeter.js"))
         }
     };
