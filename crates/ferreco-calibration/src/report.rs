@@ -13,6 +13,8 @@ const BIN_FACTOR: f64 = 2.5;
 const FEWEST_IN_A_BIN: usize = 25;
 /// One kind of particle may lose this share for the other's gain, since some showers cannot be told apart.
 const TOLERATED_LOSS: f64 = 0.1;
+/// A smaller loss, as a part of the true energy, is nothing beside the resolution of any real calorimeter.
+const NEGLIGIBLE: f64 = 0.002;
 /// A loss must also be this many standard errors to count.
 const SIGNIFICANT: f64 = 2.0;
 
@@ -64,23 +66,29 @@ impl Figures {
 
 /// How far each particle's energy is from where it should be, raw and calibrated.
 #[derive(Default)]
-struct Misses(Vec<[f64; 2]>);
+struct Misses {
+    each: Vec<[f64; 2]>,
+    /// Their sum if every particle were missed by its whole energy.
+    most: f64,
+}
 
 impl Misses {
     /// A miss is counted in expected resolutions, and up to the whole energy, so that no single event decides.
     fn add(&mut self, example: &Example, ratios: [f64; 2]) {
-        self.0.push(ratios.map(|ratio| (ratio - 1.0).abs().min(1.0) * example.energy / example.expected_spread()));
+        let whole = example.energy / example.expected_spread();
+        self.each.push(ratios.map(|ratio| (ratio - 1.0).abs().min(1.0) * whole));
+        self.most += whole;
     }
 
     fn sum(&self, side: usize) -> f64 {
-        self.0.iter().map(|misses| misses[side]).sum()
+        self.each.iter().map(|misses| misses[side]).sum()
     }
 
     fn have_clearly_grown(&self) -> bool {
         let growth = self.sum(1) - self.sum(0);
-        let deviations = self.0.iter().map(|[raw, calibrated]| calibrated - raw - growth / self.0.len() as f64);
+        let deviations = self.each.iter().map(|[raw, calibrated]| calibrated - raw - growth / self.each.len() as f64);
         let error = deviations.map(|deviation| deviation * deviation).sum::<f64>().sqrt();
-        growth > TOLERATED_LOSS * self.sum(0) && growth > SIGNIFICANT * error
+        growth > (TOLERATED_LOSS * self.sum(0)).max(NEGLIGIBLE * self.most).max(SIGNIFICANT * error)
     }
 }
 

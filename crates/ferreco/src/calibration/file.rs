@@ -1,6 +1,6 @@
 //! The stored form of a calibration, which is TOML, and the runs that it holds for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use ferreco_calibration::{Model, Report};
@@ -16,8 +16,8 @@ use crate::{Description, Error, Kind, Result, Settings};
 const FORMAT_VERSION: u32 = 1;
 const VERSION_KEY: &str = "ferreco_calibration";
 /// The keys, and the tables of keys, that change no cluster. They choose outputs, say where an input is found, record
-/// what was derived from it, or draw random numbers.
-const NOT_CLUSTERING: [&str; 13] = [
+/// what was derived from it, or give simulated hits the noise that real ones have.
+const NOT_CLUSTERING: [&str; 12] = [
     "keep",
     "moments",
     "sampling_values",
@@ -29,8 +29,7 @@ const NOT_CLUSTERING: [&str; 13] = [
     "columns",
     "cells.join",
     "cells.neighbours",
-    "hits.noise_seed",
-    "hits.encoding",
+    "hits.added_noise",
 ];
 
 /// A calibration, with the clustering and the detector that it was trained for.
@@ -125,7 +124,7 @@ impl Calibration {
 }
 
 /// The parameters of a configuration that shape its clusters. Keys that are newer than it get their defaults.
-fn clustering(kind: Kind, config: &str) -> Result<std::collections::BTreeMap<String, Value>> {
+fn clustering(kind: Kind, config: &str) -> Result<BTreeMap<String, Value>> {
     let whole: Table = kind.configuration(&Settings::parse(config)?)?.parse().map_err(Error::usage)?;
     let is_within =
         |key: &str, name: &str| key.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
