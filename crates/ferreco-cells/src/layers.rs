@@ -1,26 +1,35 @@
 //! The links between cells of one shape: first within each sampling, and then to other samplings.
 //!
 //! A face of a cell is *closed* if a cell of its own sampling lies against it. From each open face, a beam as wide as
-//! the cell finds the nearest other sampling, and the cell is linked to those of that sampling that it faces.
+//! the cell finds the nearest other sampling, and the cell is linked to those of that sampling that it faces. Of cells
+//! that are equally near, that with the closest number of its sampling counts, and then the lowest row.
+//!
+//! The cells of a group take a lane each, and a set of lanes is a word with a bit for each.
 
-use std::f32::consts::TAU;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ferreco_core::Invalid;
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, mask32x16, u32x16};
+use ferreco_core::lanes::{LANES, set_bits};
+use ferreco_core::{Invalid, NONE, dispatch, simd};
 use rayon::prelude::*;
 
-use crate::links::{MOST_TOUCHING, Pair, check_total};
-use crate::tree::{Extent, Item, Tree};
+use crate::groups::{DEPTH, Group, Groups, SAMPLING, Search, Space};
+use crate::links::{MOST_TOUCHING, check_total};
+use crate::mutual::Findings;
+use crate::spans::Spans;
+use crate::tree::Extent;
 
-const PHI: usize = 1;
-const DEPTH: usize = 2;
-const SAMPLING: usize = 3;
-
-const CELLS_PER_TASK: usize = 4096;
+const GROUPS_PER_TASK: usize = 512;
 /// Keeps rounding from hiding a cell that is exactly as near as another.
 const SLACK_MM: f32 = 0.01;
 /// A cell that covers this fraction of a face covers all of it, but for rounding.
 const WHOLE: f32 = 0.99;
+// A beam is first a little over half as long as a box, or else has a fixed length. It grows by a factor until it has
+// found enough. These numbers affect only the speed.
+const FIRST_BEAM_IN_WIDTHS: f32 = 0.6;
+const FIRST_BEAM_MM: f32 = 64.0;
+const BEAM_GROWTH: f32 = 4.0;
 
 /// When two cells count as neighbours. Fractions are of the narrower one's width.
 #[derive(Clone, Copy, Debug)]
@@ -37,15 +46,6 @@ pub struct Contact {
     pub across_samplings: bool,
 }
 
-/// What the first three axes of an extent are. The fourth is the sampling.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Space {
-    /// x, y and z.
-    Boxes,
-    /// Eta, phi, and the centre's distance from the origin.
-    Directions,
-}
-
 /// One of a cell's six sides.
 #[derive(Clone, Copy, Debug)]
 struct Face {
@@ -53,202 +53,335 @@ struct Face {
     upward: bool,
 }
 
-impl Face {
-    fn all() -> impl Iterator<Item = Self> {
-        (0..3).flat_map(|axis| [false, true].map(|upward| Self { axis, upward }))
-    }
+/// The lanes of a group in which each face is closed: by axis, and then downward and upward.
+type Closed = [[u16; 2]; 3];
 
-    fn bit(self) -> u8 {
-        1 << (2 * self.axis + usize::from(self.upward))
+impl Face {
+    fn is_closed(self, closed: &Closed) -> u64 {
+        closed[self.axis][usize::from(self.upward)].into()
     }
 
     fn opposite(self) -> Self {
         Self { upward: !self.upward, ..self }
     }
+}
 
-    /// Whether `other` lies on this side of `cell`, or level with it.
-    fn looks_at(self, cell: &Extent, other: &Extent) -> bool {
-        let ahead = other.centre(self.axis) - cell.centre(self.axis);
-        if self.upward { ahead >= 0.0 } else { ahead <= 0.0 }
-    }
+/// What one thread needs to link a group.
+#[derive(Default)]
+struct Scratch {
+    search: Search,
+    /// The index among the found cells of each that is in line with a face, and the lanes for which it is.
+    in_line: Vec<(usize, u64)>,
+    /// The rows that each lane has found.
+    links: [Vec<u32>; LANES],
+}
+
+/// The nearest cell that each lane sees through a face.
+struct Nearest<S: Simd> {
+    /// Infinite if it sees none.
+    gap: f32x16<S>,
+    /// The difference of the two samplings' numbers.
+    steps: f32x16<S>,
+    row: u32x16<S>,
+    sampling: f32x16<S>,
+    /// Its own width along the beam.
+    depth: f32x16<S>,
+    /// Whether it covers the whole face.
+    covers: mask32x16<S>,
 }
 
 pub struct Layers {
-    space: Space,
-    tree: Tree,
-    contact: Contact,
+    pub groups: Groups,
+    pub contact: Contact,
 }
 
 impl Layers {
-    pub fn new(space: Space, cells: Vec<Item>, contact: Contact) -> Self {
-        Self { space, tree: Tree::new(cells), contact }
-    }
-
-    /// Every pair of neighbours, at least once. The cells' rows are below `rows`.
-    pub fn pairs(&self, rows: usize) -> Result<Vec<Pair>, Invalid> {
-        let (mut pairs, closed_faces) = self.for_each(|cell, pairs| self.touch(cell, pairs))?;
-        if self.contact.across_samplings {
-            let mut closed = vec![0; rows];
-            self.tree.items.iter().zip(closed_faces).for_each(|(cell, faces)| closed[cell.row as usize] = faces);
-            let is_open = |cell: &Item, face: Face| closed[cell.row as usize] & face.bit() == 0;
-            let look_around = |cell: &Item, pairs: &mut Vec<Pair>| {
-                Face::all().filter(|&face| is_open(cell, face)).for_each(|face| self.look(cell, face, is_open, pairs));
-                Ok(())
-            };
-            pairs.extend(self.for_each(look_around)?.0);
-        }
-        Ok(pairs)
-    }
-
-    /// The pairs that `find` adds, and its result for each cell in the tree's order.
-    fn for_each<T: Send + Clone>(
-        &self,
-        find: impl Fn(&Item, &mut Vec<Pair>) -> Result<T, Invalid> + Sync,
-    ) -> Result<(Vec<Pair>, Vec<T>), Invalid> {
+    /// The neighbours that each cell finds, of those for which the two rows are `wanted`.
+    pub fn findings(&self, wanted: impl Fn(u32, u32) -> bool + Sync) -> Result<Vec<Findings>, Invalid> {
+        // The side of a projective cell sees only open sides, so all of those must be known first.
+        let needs_sides = self.groups.space == Space::Directions && self.contact.across_samplings;
+        let all_closed = if needs_sides { self.closed_faces()? } else { Vec::new() };
         let total = AtomicUsize::new(0);
-        let task = |cells: &[Item]| {
-            let mut pairs = Vec::new();
-            let mut results = Vec::with_capacity(cells.len());
-            for cell in cells {
-                results.push(find(cell, &mut pairs)?);
-                check_total(total.load(Ordering::Relaxed) + pairs.len())?;
-            }
-            total.fetch_add(pairs.len(), Ordering::Relaxed);
-            Ok((pairs, results))
-        };
-        // Collecting all the results before the first fault gives the same one on any number of threads.
-        let done: Vec<Result<_, Invalid>> = self.tree.items.par_chunks(CELLS_PER_TASK).map(task).collect();
-        let (pairs, results): (Vec<_>, Vec<_>) = done.into_iter().collect::<Result<_, _>>()?;
-        Ok((pairs.concat(), results.concat()))
-    }
-
-    /// The axes along which cells have a width.
-    fn sized_axes(&self) -> std::ops::Range<usize> {
-        if self.space == Space::Boxes { 0..3 } else { 0..DEPTH }
-    }
-
-    fn touches(&self, a: &Extent, b: &Extent, axis: usize) -> bool {
-        a.gap(b, axis) <= self.contact.gap * a.width(axis).min(b.width(axis))
-    }
-
-    fn overlaps(&self, a: &Extent, b: &Extent, axis: usize) -> bool {
-        -a.gap(b, axis) > self.contact.overlap * a.width(axis).min(b.width(axis))
-    }
-
-    /// Visits the other cells in `region`, which may reach across phi = pi. Their phi is shifted to the side of `cell`.
-    #[inline]
-    fn search(&self, cell: &Item, mut region: Extent, mut visit: impl FnMut(&Item, &mut Extent)) {
-        let turns: &[f32] = if self.space == Space::Boxes { &[0.0] } else { &[0.0, TAU, -TAU] };
-        let (low, high) = (region.low[PHI], region.high[PHI]);
-        for &turn in turns {
-            (region.low[PHI], region.high[PHI]) = (low + turn, high + turn);
-            self.tree.search(&cell.extent, &mut region, &mut |other, region| {
-                let mut other = *other;
-                other.extent.low[PHI] -= turn;
-                other.extent.high[PHI] -= turn;
-                if other.row != cell.row {
-                    visit(&other, region);
+        self.in_tasks(|groups, scratch| {
+            let mut findings = Findings::default();
+            for group in groups.iter().map(|&index| &self.groups.list[index]) {
+                dispatch!(simd::level(), simd => self.link(simd, group, &all_closed, scratch))?;
+                for (&row, others) in group.rows[..group.count].iter().zip(&mut scratch.links) {
+                    others.sort_unstable();
+                    others.dedup();
+                    findings.rows.push(row);
+                    findings.others.push(others.iter().copied().filter(|&other| wanted(row, other)));
                 }
-            });
+                check_total((total.load(Ordering::Relaxed) + findings.others.values.len()) / 2)?;
+            }
+            total.fetch_add(findings.others.values.len(), Ordering::Relaxed);
+            findings.others.values.shrink_to_fit();
+            Ok(findings)
+        })
+    }
+
+    fn closed_faces(&self) -> Result<Vec<Closed>, Invalid> {
+        let tasks = self.in_tasks(|groups, scratch| {
+            let closed = |&index: &usize| {
+                Ok((index, dispatch!(simd::level(), simd => self.touch(simd, &self.groups.list[index], scratch))?))
+            };
+            groups.iter().map(closed).collect::<Result<Vec<_>, _>>()
+        });
+        let mut all = vec![Closed::default(); self.groups.list.len()];
+        tasks?.into_iter().flatten().for_each(|(index, closed)| all[index] = closed);
+        Ok(all)
+    }
+
+    /// Does a task for the indices of some groups, until all have had their turn.
+    fn in_tasks<T: Send>(
+        &self,
+        task: impl Fn(&[usize], &mut Scratch) -> Result<T, Invalid> + Sync,
+    ) -> Result<Vec<T>, Invalid> {
+        let order = self.groups.order();
+        let tasks = order.par_chunks(GROUPS_PER_TASK);
+        // Collecting all the results before the first fault gives the same one on any number of threads.
+        let done: Vec<_> = tasks.map(|groups| task(groups, &mut Scratch::default())).collect();
+        done.into_iter().collect()
+    }
+
+    /// The axis along which the beam of a face goes. That of a projective cell's side goes both in and out.
+    fn along(&self, face: Face) -> usize {
+        if self.groups.space == Space::Boxes { face.axis } else { DEPTH }
+    }
+
+    /// The axes across a face. The side of a projective cell has only one, which is given twice.
+    fn across(&self, face: Face) -> [usize; 2] {
+        let axes = self.groups.space.sized_axes();
+        if face.axis == DEPTH { [0, 1] } else { [(face.axis + 1) % axes, (face.axis + axes - 1) % axes] }
+    }
+
+    #[inline(always)]
+    fn link<S: Simd>(
+        &self,
+        simd: S,
+        group: &Group,
+        all_closed: &[Closed],
+        scratch: &mut Scratch,
+    ) -> Result<(), Invalid> {
+        let closed = self.touch(simd, group, scratch)?;
+        if self.contact.across_samplings {
+            for side in 0..6 {
+                let face = Face { axis: side / 2, upward: side % 2 == 1 };
+                self.look(simd, group, face, group.lanes() & !face.is_closed(&closed), all_closed, scratch);
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts the links of a group's cells with those of its sampling that they touch. Gives the faces that these close.
+    #[inline(always)]
+    fn touch<S: Simd>(&self, simd: S, group: &Group, scratch: &mut Scratch) -> Result<Closed, Invalid> {
+        let Scratch { search, links, .. } = scratch;
+        let Contact { gap, overlap, .. } = self.contact;
+        let here = [group.spans(simd, 0), group.spans(simd, 1), group.spans(simd, 2)];
+        let present = mask32x16::from_bitmask(simd, group.lanes());
+        let is_sized_in_depth = self.groups.space == Space::Boxes;
+        let mut region = Extent::around([0.0, 0.0, 0.0, group.sampling], [0.0, 0.0, f32::INFINITY, 0.0]);
+        let mut widest = 0.0f32;
+        for axis in 0..self.groups.space.sized_axes() {
+            here[axis].widened(here[axis].width() * gap).enclose(simd, present, &mut region, axis);
+            widest = widest.max(here[axis].width().reduce_max());
+        }
+        self.groups.approach(group, FIRST_BEAM_IN_WIDTHS * widest + 2.0 * SLACK_MM, search);
+        self.groups.find(simd, group, &region, search);
+
+        links.iter_mut().for_each(Vec::clear);
+        let rows = u32x16::load_array_ref(simd, &group.rows);
+        let mut closed = Closed::default();
+        for other in &search.found {
+            let mut touches = present & rows.simd_ne(other.row);
+            let mut apart = [0; 3];
+            let mut above = [0; 3];
+            for axis in 0..3 {
+                if axis < DEPTH || is_sized_in_depth {
+                    let there = Spans::of(simd, &other.extent, axis);
+                    touches &= here[axis].touches(there, gap);
+                    apart[axis] = !here[axis].overlaps(there, overlap).to_bitmask();
+                    above[axis] = there.centre().simd_gt(here[axis].centre()).to_bitmask();
+                }
+            }
+            let touches = touches.to_bitmask();
+            set_bits(touches).for_each(|lane| links[lane].push(other.row));
+            for axis in 0..3 {
+                let against = touches & apart[axis] & !apart[(axis + 1) % 3] & !apart[(axis + 2) % 3];
+                closed[axis][0] |= (against & !above[axis]) as u16;
+                closed[axis][1] |= (against & above[axis]) as u16;
+            }
+        }
+        match links.iter().zip(group.rows).find(|(others, _)| others.len() > MOST_TOUCHING) {
+            Some((others, row)) => Err(self.too_many(row, others.len())),
+            None => Ok(closed),
         }
     }
 
-    /// The region of one sampling in which a cell may touch others.
-    fn surroundings(&self, cell: &Extent, sampling: f32) -> Extent {
-        let mut region = *cell;
-        self.sized_axes().for_each(|axis| region.widen(axis, self.contact.gap * cell.width(axis)));
-        if self.space == Space::Directions {
-            region.widen(DEPTH, f32::INFINITY);
+    #[cold]
+    fn too_many(&self, row: u32, count: usize) -> Invalid {
+        let column = if self.groups.space == Space::Boxes { "dx" } else { "deta" };
+        let problem = format_args!(
+            "row {row} touches {count} cells of its sampling, over the limit of {MOST_TOUCHING}; \
+             are the sizes and the positions in the same unit?"
+        );
+        Invalid::column(column, problem)
+    }
+
+    /// Links the cells in some `lanes` to those that they see through an open face, in the nearest sampling there.
+    #[inline(always)]
+    fn look<S: Simd>(
+        &self,
+        simd: S,
+        group: &Group,
+        face: Face,
+        mut lanes: u64,
+        all_closed: &[Closed],
+        scratch: &mut Scratch,
+    ) {
+        let reach = f32x16::splat(simd, self.contact.reach_mm);
+        let none = f32x16::splat(simd, 0.0);
+        let along = self.along(face);
+        let here = group.spans(simd, along);
+        let is_box = self.groups.space == Space::Boxes;
+        let mut length = if is_box { FIRST_BEAM_IN_WIDTHS * here.width().reduce_max() } else { FIRST_BEAM_MM };
+        while lanes != 0 {
+            let beams = self.beams(simd, group, face, lanes, length + SLACK_MM);
+            self.groups.find(simd, group, &beams, &mut scratch.search);
+            let nearest = self.nearest(simd, group, face, lanes, all_closed, scratch);
+            let sees_any = nearest.gap.simd_lt(f32::INFINITY);
+            let is_linked = sees_any & nearest.steps.simd_gt(none);
+            let is_alone = nearest.covers & mask32x16::splat(simd, !self.contact.diagonal);
+            // How far the linked cells may be, and how long a beam must be to settle that.
+            let farthest = if is_box { nearest.gap + nearest.depth * 0.5 } else { reach };
+            let needed = (is_linked & !is_alone).select(farthest, nearest.gap.min(reach));
+            let settled = lanes & needed.simd_le(length).to_bitmask();
+
+            let within = here.widened(farthest);
+            for &(index, in_line) in &scratch.in_line {
+                let other = &scratch.search.found[index];
+                let is_beside = nearest.sampling.simd_eq(other.extent.low[SAMPLING])
+                    & within.meets(Spans::of(simd, &other.extent, along));
+                let links = is_linked & (nearest.row.simd_eq(other.row) | (is_beside & !is_alone));
+                set_bits(links.to_bitmask() & in_line & settled).for_each(|lane| scratch.links[lane].push(other.row));
+            }
+            lanes &= !settled;
+            let longer = f32x16::splat(simd, BEAM_GROWTH * (length + SLACK_MM)).min(reach);
+            length = mask32x16::from_bitmask(simd, lanes).select(sees_any.select(needed, longer), none).reduce_max();
         }
-        (region.low[SAMPLING], region.high[SAMPLING]) = (sampling, sampling);
+    }
+
+    /// The region that holds the beams of this `length` from some `lanes`.
+    #[inline(always)]
+    fn beams<S: Simd>(&self, simd: S, group: &Group, face: Face, lanes: u64, length: f32) -> Extent {
+        let along = self.along(face);
+        let Contact { gap, overlap, diagonal, .. } = self.contact;
+        // A cell that overlaps the face reaches at least this far into it. That leaves out the many that border on it.
+        let inset = f32x16::splat(simd, WHOLE * overlap * self.groups.narrowest);
+        let mut region = Extent::default();
+        for axis in 0..SAMPLING {
+            let here = group.spans(simd, axis);
+            let mut beam = if axis == along {
+                here.widened(f32x16::splat(simd, length))
+            } else if diagonal || axis == face.axis {
+                here.widened(here.width() * gap)
+            } else {
+                here.widened(-inset)
+            };
+            if axis == face.axis {
+                *(if face.upward { &mut beam.low } else { &mut beam.high }) = here.centre();
+            }
+            beam.enclose(simd, mask32x16::from_bitmask(simd, lanes), &mut region, axis);
+        }
+        region.high[SAMPLING] = u16::MAX.into();
         region
     }
 
-    /// Links a cell to those of its sampling that it touches, and gives the faces that they close.
-    fn touch(&self, cell: &Item, pairs: &mut Vec<Pair>) -> Result<u8, Invalid> {
-        let here = &cell.extent;
-        let mut closed = 0;
-        let mut count = 0;
-        self.search(cell, self.surroundings(here, here.centre(SAMPLING)), |Item { extent: there, row }, _| {
-            if !self.sized_axes().all(|axis| self.touches(here, there, axis)) {
-                return;
-            }
-            count += 1;
-            pairs.extend((cell.row < *row).then_some((cell.row, *row)));
-            let mut apart = self.sized_axes().filter(|&axis| !self.overlaps(here, there, axis));
-            if let (Some(axis), None) = (apart.next(), apart.next()) {
-                closed |= Face { axis, upward: there.centre(axis) > here.centre(axis) }.bit();
-            }
-        });
-        if count > MOST_TOUCHING {
-            let column = if self.space == Space::Boxes { "dx" } else { "deta" };
-            let row = cell.row;
-            let problem = format_args!(
-                "row {row} touches {count} cells of its sampling, over the limit of {MOST_TOUCHING}; \
-                 are the sizes and the positions in the same unit?"
-            );
-            return Err(Invalid::column(column, problem));
-        }
-        Ok(closed)
-    }
-
-    /// Links a cell to those that it sees through an open face, in the nearest sampling there.
+    /// Goes through the cells that were found in the beams of some `lanes`, and notes those that are in line.
     ///
     /// The side of a projective cell sees only the open sides that continue it, as where a barrel meets an endcap.
-    fn look(&self, cell: &Item, face: Face, is_open: impl Fn(&Item, Face) -> bool, pairs: &mut Vec<Pair>) {
-        let here = &cell.extent;
-        let along = if self.space == Space::Boxes { face.axis } else { DEPTH };
-        let across = || self.sized_axes().filter(|&axis| axis != face.axis);
-        let is_seen = |other: &Item, diagonal: bool| {
-            let there = &other.extent;
-            let is_in_line =
-                |axis| if diagonal { self.touches(here, there, axis) } else { self.overlaps(here, there, axis) };
-            let continues = || {
-                self.touches(here, there, face.axis)
-                    && !self.overlaps(here, there, face.axis)
-                    && is_open(other, face.opposite())
-            };
-            face.looks_at(here, there) && across().all(is_in_line) && (face.axis == along || continues())
+    #[inline(always)]
+    fn nearest<S: Simd>(
+        &self,
+        simd: S,
+        group: &Group,
+        face: Face,
+        lanes: u64,
+        all_closed: &[Closed],
+        scratch: &mut Scratch,
+    ) -> Nearest<S> {
+        let Contact { gap, overlap, reach_mm, diagonal, .. } = self.contact;
+        let along = self.along(face);
+        let [first, second] = self.across(face);
+        let facing = group.spans(simd, face.axis);
+        let lengthwise = group.spans(simd, along);
+        let outline = [group.spans(simd, first), group.spans(simd, second)];
+        // Cells that only graze the rim of a beam do not end it.
+        let rim = if face.axis == along { WHOLE - 1.0 } else { gap };
+        let core = [outline[0].widened(outline[0].width() * rim), outline[1].widened(outline[1].width() * rim)];
+        let within_reach = lengthwise.widened(f32x16::splat(simd, reach_mm));
+        let rows = u32x16::load_array_ref(simd, &group.rows);
+        let none = f32x16::splat(simd, 0.0);
+        let mut nearest = Nearest {
+            gap: f32x16::splat(simd, f32::INFINITY),
+            steps: none,
+            row: u32x16::splat(simd, NONE),
+            sampling: none,
+            depth: none,
+            covers: mask32x16::splat(simd, false),
         };
-        let mut beam = if face.axis == along { *here } else { self.surroundings(here, 0.0) };
-        if face.axis == along {
-            // A slightly narrower beam skips the many cells that only border on it, none of which could be linked.
-            across().for_each(|axis| beam.widen(axis, (WHOLE - 1.0) * here.width(axis)));
-        }
-        (beam.low[SAMPLING], beam.high[SAMPLING]) = (f32::NEG_INFINITY, f32::INFINITY);
-        let within = |mut region: Extent, distance: f32| {
-            (region.low[along], region.high[along]) = (here.low[along] - distance, here.high[along] + distance);
-            let behind = if face.upward { &mut region.low } else { &mut region.high };
-            behind[face.axis] = here.centre(face.axis);
-            region
-        };
-
-        let rank = |other: &Item| {
-            let steps = (other.extent.centre(SAMPLING) - here.centre(SAMPLING)).abs();
-            (here.gap(&other.extent, along).max(0.0), steps, other.row)
-        };
-        let mut nearest = None::<Item>;
-        self.search(cell, within(beam, self.contact.reach_mm), |other, region| {
-            let (distance, steps, _) = rank(other);
-            // A cell of the same sampling ends the beam only if it is a box beyond a hole in that sampling.
-            let hides = steps > 0.0 || (self.space == Space::Boxes && !self.touches(here, &other.extent, along));
-            if hides && is_seen(other, false) && nearest.is_none_or(|nearest| rank(other) < rank(&nearest)) {
-                nearest = Some(*other);
-                *region = within(*region, distance + SLACK_MM);
+        scratch.in_line.clear();
+        for (index, other) in scratch.search.found.iter().enumerate() {
+            let sampling = other.extent.low[SAMPLING];
+            let steps = (sampling - group.sampling).abs();
+            if steps == 0.0 && self.groups.space == Space::Directions {
+                continue;
             }
-        });
-        let Some(nearest) = nearest.filter(|nearest| rank(nearest).1 > 0.0) else { return };
+            let there = Spans::of(simd, &other.extent, face.axis);
+            let ahead = there.centre() - facing.centre();
+            let mut is_faced =
+                rows.simd_ne(other.row) & if face.upward { ahead.simd_ge(none) } else { ahead.simd_le(none) };
+            if face.axis != along {
+                let is_open = face.opposite().is_closed(&all_closed[other.group as usize]) >> other.lane & 1 == 0;
+                is_faced &=
+                    facing.touches(there, gap) & !facing.overlaps(there, overlap) & mask32x16::splat(simd, is_open);
+            }
+            let behind = Spans::of(simd, &other.extent, along);
+            if steps == 0.0 {
+                // A box of the same sampling ends the beam only if it lies beyond a hole in that sampling.
+                is_faced &= !lengthwise.touches(behind, gap);
+            }
+            let shadow = [Spans::of(simd, &other.extent, first), Spans::of(simd, &other.extent, second)];
+            let is_seen = is_faced & outline[0].overlaps(shadow[0], overlap) & outline[1].overlaps(shadow[1], overlap);
+            let in_line = if diagonal {
+                is_faced & outline[0].touches(shadow[0], gap) & outline[1].touches(shadow[1], gap)
+            } else {
+                is_seen
+            };
+            let in_line = in_line.to_bitmask() & lanes;
+            if in_line == 0 {
+                continue;
+            }
+            scratch.in_line.push((index, in_line));
 
-        let covers = across().all(|axis| -here.gap(&nearest.extent, axis) >= WHOLE * here.width(axis));
-        if covers && !self.contact.diagonal {
-            return pairs.push((cell.row, nearest.row));
+            let distance = lengthwise.gap(behind).max(none);
+            let is_earlier =
+                nearest.steps.simd_gt(steps) | (nearest.steps.simd_eq(steps) & nearest.row.simd_gt(other.row));
+            let is_nearer = distance.simd_lt(nearest.gap) | (distance.simd_eq(nearest.gap) & is_earlier);
+            let wins =
+                is_seen & is_nearer & within_reach.meets(behind) & core[0].meets(shadow[0]) & core[1].meets(shadow[1]);
+            let covers = (-outline[0].gap(shadow[0])).simd_ge(outline[0].width() * WHOLE)
+                & (-outline[1].gap(shadow[1])).simd_ge(outline[1].width() * WHOLE);
+            nearest = Nearest {
+                gap: wins.select(distance, nearest.gap),
+                steps: wins.select(f32x16::splat(simd, steps), nearest.steps),
+                row: wins.select(u32x16::splat(simd, other.row), nearest.row),
+                sampling: wins.select(f32x16::splat(simd, sampling), nearest.sampling),
+                depth: wins.select(behind.width(), nearest.depth),
+                covers: (wins & covers) | (!wins & nearest.covers),
+            };
         }
-        let distance = match self.space {
-            Space::Boxes => rank(&nearest).0 + 0.5 * nearest.extent.width(along),
-            Space::Directions => self.contact.reach_mm,
-        };
-        self.search(cell, within(self.surroundings(here, nearest.extent.centre(SAMPLING)), distance), |other, _| {
-            pairs.extend(is_seen(other, self.contact.diagonal).then_some((cell.row, other.row)));
-        });
+        nearest
     }
 }

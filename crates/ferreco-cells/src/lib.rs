@@ -4,10 +4,14 @@
 
 #![forbid(unsafe_code)]
 
+mod frame;
+mod groups;
 mod hits;
 mod layers;
 mod links;
+mod mutual;
 mod shape;
+mod spans;
 mod stacks;
 mod tree;
 

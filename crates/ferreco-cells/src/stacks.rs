@@ -1,11 +1,13 @@
 //! Tells calorimeters apart that lie behind one another and use the same numbers for their samplings.
 
 use std::collections::BTreeMap;
+use std::f64::consts::GOLDEN_RATIO;
 
 use ferreco_core::Invalid;
+use rayon::prelude::*;
 
 use crate::links::MOST_TOUCHING;
-use crate::shape::{Cell, Shape};
+use crate::shape::Cell;
 use crate::tree::{Extent, Item, Tree};
 
 const DEPTH: usize = 2;
@@ -17,6 +19,10 @@ const BEHIND: f32 = 1.02;
 const IN_LINE_ONE_IN: usize = 3;
 /// A calorimeter starts at this part of the radius or |z| of its first cells, with a margin for rounding.
 const FACE: f32 = 0.995;
+/// So many cells of a sampling are tried first. If one in [`IN_LINE_ONE_IN`] of all lies in line with another, then
+/// fewer than one in [`SUSPECT_ONE_IN`] of these do by a chance of under one in a million.
+const SAMPLE: usize = 64;
+const SUSPECT_ONE_IN: usize = 16;
 
 /// A cell and one behind it.
 type Stack = (u32, u32);
@@ -57,38 +63,75 @@ pub fn calorimeters_of_cells(cells: &[Cell], gap: f32) -> Result<Vec<u32>, Inval
 
 /// Pairs each cell with the nearest of its sampling in the same direction, in the samplings that two calorimeters use.
 fn stacks(cells: &[Cell], gap: f32) -> Vec<Stack> {
-    let tree = Tree::new((0..).zip(cells).map(|(row, cell)| Item { extent: cell.in_directions(), row }).collect());
-    let mut by_sampling = BTreeMap::<u16, (usize, Vec<Stack>)>::new();
-    for &Item { extent, row } in &tree.items {
-        let mut line = Extent::around(std::array::from_fn(|axis| extent.centre(axis)), [0.0; 4]);
-        line.widen(DEPTH, f32::INFINITY);
-        let depth = extent.centre(DEPTH);
-        let mut in_line = Vec::new();
-        tree.search(&extent, &mut line, &mut |other, _| {
-            in_line.extend((other.row != row).then_some((other.extent.centre(DEPTH), other.row)));
+    let mut by_sampling = BTreeMap::<u16, Vec<u32>>::new();
+    (0..).zip(cells).for_each(|(row, cell)| by_sampling.entry(cell.sampling).or_default().push(row));
+    let of_sampling = |(_, rows): (&u16, &Vec<u32>)| {
+        let items = Vec::from_iter(rows.iter().map(|&row| Item { extent: cells[row as usize].in_directions(), row }));
+        if items.len() > SAMPLE && !is_suspect(cells, &items, gap) {
+            return Some(Vec::new());
+        }
+        let tree = Tree::new(items);
+        let mut stacks = Vec::new();
+        for item in &tree.items {
+            let mut in_line = Vec::new();
+            tree.search(&item.extent, &mut line_through(item), &mut |other, _| in_line.push(*other));
+            if in_line.len() > MOST_TOUCHING + 1 {
+                // The sizes are wrong, which the search for neighbours will say.
+                return None;
+            }
+            let nearest = in_line.iter().fold(None, |nearest, other| nearer(item, nearest, other));
+            stacks.extend(nearest.and_then(|nearest| stack(cells, item, nearest, gap)));
+        }
+        Some(if IN_LINE_ONE_IN * stacks.len() > rows.len() { stacks } else { Vec::new() })
+    };
+    by_sampling.par_iter().map(of_sampling).collect::<Option<Vec<_>>>().unwrap_or_default().concat()
+}
+
+/// Whether a sample of a sampling's cells leaves room for it to lie behind itself.
+fn is_suspect(cells: &[Cell], items: &[Item], gap: f32) -> bool {
+    // Steps of the golden ratio fall in with no pattern of the rows.
+    let pick = |step: usize| &items[((step as f64 * GOLDEN_RATIO).fract() * items.len() as f64) as usize];
+    let sample = Tree::new((0..SAMPLE).map(|step| Item { row: step as u32, ..*pick(step) }).collect());
+    let mut nearest = [None; SAMPLE];
+    for other in items {
+        let mut region = other.extent;
+        region.widen(DEPTH, f32::INFINITY);
+        sample.search(&other.extent, &mut region, &mut |picked, _| {
+            let step = picked.row as usize;
+            if other.extent.meets(&line_through(pick(step))) {
+                nearest[step] = nearer(pick(step), nearest[step], other);
+            }
         });
-        if in_line.len() > MOST_TOUCHING {
-            // The sizes are wrong, which the search for neighbours will say.
-            return Vec::new();
-        }
-        let cell = &cells[row as usize];
-        let (count, stacks) = by_sampling.entry(cell.sampling).or_default();
-        *count += 1;
-        let nearest = in_line.into_iter().min_by(|a, b| (a.0 - depth).abs().total_cmp(&(b.0 - depth).abs()));
-        match nearest {
-            Some((_, other)) if are_touching_boxes(cell, &cells[other as usize], gap) => {}
-            Some((there, other)) if there > BEHIND * depth => stacks.push((row, other)),
-            Some((there, other)) if depth > BEHIND * there => stacks.push((other, row)),
-            _ => {}
-        }
     }
-    let used_twice = by_sampling.into_values().filter(|(count, stacks)| IN_LINE_ONE_IN * stacks.len() > *count);
-    used_twice.flat_map(|(_, stacks)| stacks).collect()
+    let stacks = (0..SAMPLE).filter_map(|step| stack(cells, pick(step), nearest[step]?, gap));
+    SUSPECT_ONE_IN * stacks.count() >= SAMPLE
+}
+
+/// The line from the origin through the middle of a cell.
+fn line_through(item: &Item) -> Extent {
+    let mut line = Extent::around(std::array::from_fn(|axis| item.extent.centre(axis)), [0.0; 4]);
+    line.widen(DEPTH, f32::INFINITY);
+    line
+}
+
+/// Of the `nearest` so far and an `other`, the one whose depth is closer to that of an `item`, which is never itself.
+fn nearer<'a>(item: &Item, nearest: Option<&'a Item>, other: &'a Item) -> Option<&'a Item> {
+    let apart = |other: &Item| (other.extent.centre(DEPTH) - item.extent.centre(DEPTH)).abs();
+    let is_nearer = other.row != item.row && nearest.is_none_or(|nearest| apart(other) < apart(nearest));
+    if is_nearer { Some(other) } else { nearest }
+}
+
+/// The two cells from front to back, if one lies behind the other.
+fn stack(cells: &[Cell], a: &Item, b: &Item, gap: f32) -> Option<Stack> {
+    let (front, back) = if a.extent.centre(DEPTH) < b.extent.centre(DEPTH) { (a, b) } else { (b, a) };
+    let is_behind = back.extent.centre(DEPTH) > BEHIND * front.extent.centre(DEPTH);
+    (is_behind && !are_touching_boxes(&cells[a.row as usize], &cells[b.row as usize], gap))
+        .then_some((front.row, back.row))
 }
 
 /// A sampling of boxes may be a block that is many cells deep.
 fn are_touching_boxes(a: &Cell, b: &Cell, gap: f32) -> bool {
-    let (Shape::Box(here), Shape::Box(there)) = (a.shape, b.shape) else { return false };
+    let (Some(here), Some(there)) = (a.shape.global_widths(), b.shape.global_widths()) else { return false };
     (0..3).all(|axis| {
         let between = (a.centre[axis] - b.centre[axis]).abs() - 0.5 * (here[axis] + there[axis]);
         between <= gap * here[axis].min(there[axis])

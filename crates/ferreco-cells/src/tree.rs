@@ -47,13 +47,13 @@ impl Extent {
     }
 
     #[inline]
-    fn meets(&self, other: &Self) -> bool {
+    pub fn meets(&self, other: &Self) -> bool {
         (0..AXES)
             .fold(true, |all, axis| all & (self.low[axis] <= other.high[axis]) & (other.low[axis] <= self.high[axis]))
     }
 
     #[inline]
-    fn union(self, other: &Self) -> Self {
+    pub fn union(self, other: &Self) -> Self {
         Self {
             low: std::array::from_fn(|axis| self.low[axis].min(other.low[axis])),
             high: std::array::from_fn(|axis| self.high[axis].max(other.high[axis])),

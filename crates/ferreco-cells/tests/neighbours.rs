@@ -24,7 +24,7 @@ fn ring(sampling: u16, eta: f32, deta: f32, distance: f32) -> impl Iterator<Item
 }
 
 fn neighbours(cells: impl Iterator<Item = Cell>, contact: Contact) -> Jagged<u32> {
-    neighbours_of_cells(&Vec::from_iter(cells), contact).unwrap()
+    neighbours_of_cells(cells.collect(), contact).unwrap()
 }
 
 #[test]
@@ -69,9 +69,9 @@ fn a_box_is_linked_to_the_projective_cell_behind_it() {
 #[test]
 fn sizes_in_the_wrong_unit_are_refused() {
     let cells = wall(0, 40, 0.02, 3.0).map(|cell| Cell { shape: Shape::Box([20.0; 3]), ..cell });
-    let fault = neighbours_of_cells(&Vec::from_iter(cells), CONTACT).unwrap_err();
+    let fault = neighbours_of_cells(cells.collect(), CONTACT).unwrap_err();
     assert!(fault.problem.contains("touches 1599 cells"), "{fault}");
-    assert!(neighbours_of_cells(&[], CONTACT).unwrap().is_empty());
+    assert!(neighbours_of_cells(Vec::new(), CONTACT).unwrap().is_empty());
 }
 
 #[test]

@@ -55,7 +55,7 @@ impl Linked {
         let linked = |table, dropped| Ok(Self { table, source, dropped, renumbered, knows_gaps });
         if source == Links::Derive && table.has("x") {
             // Particle flow clusters each sampling by itself.
-            let links = neighbours_of_cells(&table::cells(&table)?, options.contact(kind == Kind::Topo));
+            let links = neighbours_of_cells(table::cells(&table)?, options.contact(kind == Kind::Topo));
             let links = table::column_of(links.map_err(|fault| table.blame(fault))?);
             return linked(table.with("neighbours", links), 0);
         }
