@@ -47,6 +47,23 @@ def _metadata(file: Any, table: str) -> dict[str, str]:
     return {key: value for key, value in shared if all(record.get(key) == value for record in records)}
 
 
+def _encodings(file: Any) -> dict[str, str]:
+    """The fields of each collection's `cellID`, from the parameters of podio's frame `metadata`.
+
+    Before podio 1.0 these were C++ maps, which uproot cannot read in general.
+    """
+    if file.classnames(cycle=False, recursive=False).get("metadata") not in _TABLE_CLASSES:
+        return {}
+    frames = file["metadata"]
+    if not {"GPStringKeys", "GPStringValues"} <= set(frames.keys()) or not frames.num_entries:
+        return {}
+    keys, values = (frames[name].array().to_list() for name in ("GPStringKeys", "GPStringValues"))
+    # `hadd` keeps a frame of each file that it merges.
+    stored = [dict(zip(*frame, strict=True)) for frame in zip(keys, values, strict=True)]
+    agreed = {key: value for key, value in stored[0].items() if all(frame.get(key) == value for frame in stored)}
+    return {key: value[0] for key, value in agreed.items() if key.endswith("__CellIDEncoding") and value}
+
+
 @contextlib.contextmanager
 def _keeping_secrets(path: str) -> Iterator[None]:
     """Libraries quote a URL in their errors, with the query or the password that grants access to it."""
@@ -90,7 +107,7 @@ class Reader:
             helpers = {_LENGTHS.format(name) for name in names} | {_counter(name) for name in names}
             names = [name for name in names if name not in helpers]
         self.rows = int(table.num_entries)
-        self.schema = pa.schema([(name, pa.null()) for name in names], metadata)
+        self.schema = pa.schema([(name, pa.null()) for name in names], metadata | _encodings(file))
 
     def _array(self, name: str, start: int, stop: int) -> Any:
         array = self._columns[name].array(entry_start=start, entry_stop=stop)

@@ -97,6 +97,22 @@ def test_edm4hep_hits_with_fccs_maps(tmp_path):
     assert pq.read_table(tmp_path / "out.parquet")["cells"].to_pylist() == [[[0, 1]]]
 
 
+def test_layers_come_from_the_encoding_that_podio_stores(tmp_path):
+    hits = {"cellID": np.array([3 << 4 | 1, 4 << 4 | 1], "u8"), "energy": [5.0, 1.0], "position.z": [2000.0, 2005.0]}
+    hits |= {"position.x": [0.0, 0.0], "position.y": [0.0, 0.0]}
+    events = ak.Array({f"Ecal.{name}": ak.unflatten(np.array(values), [2]) for name, values in hits.items()})
+    write(tmp_path / "reco.root", {"events": events}, ttree=True)
+    with uproot.update(tmp_path / "reco.root") as file:
+        frame = {"GPStringKeys": [["other", "Ecal__CellIDEncoding"]], "GPStringValues": [[[], ["system:4,layer:4"]]]}
+        file.mkrntuple("metadata", ak.Array(frame))
+    settings = {"energy_unit": "GeV", "hits": {"collections": ["Ecal"], "noise": 0.1, "distance_mm": 15}}
+    ferreco.Topo(None, **settings).run(tmp_path / "reco.root", tmp_path / "stored.parquet")
+    assert pq.read_table(tmp_path / "stored.parquet")["samplings"].to_pylist() == [[[3, 4]]]
+    settings["hits"]["encodings"] = {"Ecal": "layer:4"}
+    ferreco.Topo(None, **settings).run(tmp_path / "reco.root", tmp_path / "stated.parquet")
+    assert pq.read_table(tmp_path / "stated.parquet")["samplings"].to_pylist() == [[[1]]]
+
+
 def test_podios_events_are_read_by_default(pf, tmp_path):
     file = write(tmp_path / "reco.root", {"podio_metadata": pf.arrays()[:1], "events": pf.arrays()}, ttree=True)
     assert pf.algorithm().run(file, tmp_path / "out.parquet")["events"] == 6

@@ -20,6 +20,7 @@ impl Frame {
 
     /// The third axis is the `normal`. Before the `turn` about it, the first is at right angles to the beam, and is x
     /// if the normal is along the beam.
+    #[inline(always)]
     pub fn new([x, y, z]: [f32; 3], turn: f32) -> Self {
         let unit = |vector: Vector| vector.times(1.0 / vector.dot(vector).sqrt());
         let normal = unit(Vector::new(x, y, z));
@@ -45,7 +46,7 @@ impl Frame {
     }
 
     /// The global box round one that lies along these axes. The fourth axis stays as it is.
-    #[inline]
+    #[inline(always)]
     pub fn bounds(&self, extent: &Extent) -> Extent {
         let mut centre = [0.0, 0.0, 0.0, extent.centre(3)];
         let mut width = [SLACK_MM, SLACK_MM, SLACK_MM, extent.width(3)];

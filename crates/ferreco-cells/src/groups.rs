@@ -8,7 +8,7 @@ use std::f32::consts::TAU;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16};
-use ferreco_core::lanes::{LANES, set_bits};
+use ferreco_core::lanes::LANES;
 use rayon::prelude::*;
 
 use crate::frame::Frame;
@@ -67,6 +67,18 @@ impl Group {
         }
     }
 
+    /// Those of the cell in one lane, in every lane.
+    #[inline(always)]
+    pub fn spans_of<S: Simd>(&self, simd: S, lane: usize, axis: usize) -> Spans<S> {
+        let [low, high] = self.ends(lane, axis);
+        Spans::between(simd, low, high)
+    }
+
+    #[inline(always)]
+    pub fn ends(&self, lane: usize, axis: usize) -> [f32; 2] {
+        [self.low[axis][lane], self.high[axis][lane]]
+    }
+
     #[inline(always)]
     fn cell(&self, lane: usize) -> Extent {
         let ends = |ends: &[[f32; LANES]; 3]| [ends[0][lane], ends[1][lane], ends[2][lane], self.sampling];
@@ -86,20 +98,21 @@ impl Group {
     }
 }
 
-/// A cell that a search has found, as it looks from the group that searched.
-#[derive(Clone, Copy)]
-pub struct Found {
-    pub extent: Extent,
-    pub row: u32,
-    /// Its group's index, and its lane there.
-    pub group: u32,
-    pub lane: u32,
+/// The cells of one group that a search has found.
+pub struct Found<'a> {
+    pub index: usize,
+    /// As it looks from the group that searched.
+    pub group: &'a Group,
+    pub lanes: u64,
 }
 
 /// What one thread needs for its searches.
 #[derive(Default)]
 pub struct Search {
-    pub found: Vec<Found>,
+    /// For each group with cells in the region: its index, that of its copy if it has one, and the lanes of those cells.
+    found: Vec<(u32, Option<u32>, u16)>,
+    /// The groups that had to be turned or shifted.
+    copies: Vec<Group>,
     /// A global region round the group at hand, in which most of its searches stay, and the groups that meet it.
     vicinity: Extent,
     nearby: Vec<Item>,
@@ -193,27 +206,37 @@ impl Groups {
     #[inline(always)]
     pub fn find<S: Simd>(&self, simd: S, own: &Group, region: &Extent, search: &mut Search) {
         search.found.clear();
+        search.copies.clear();
         let turns: &[f32] = if self.space == Space::Boxes { &[0.0] } else { &[0.0, TAU, -TAU] };
         for &turn in turns {
-            let region = shifted(*region, turn);
-            self.meet(&globally(&self.frames, own, region), search);
-            for &index in &search.met {
+            self.meet(&globally(&self.frames, own, shifted(*region, turn)), search);
+            let Search { found, copies, met, .. } = search;
+            for &index in &*met {
                 let mut other = &self.list[index as usize];
-                let turned;
-                if other.frame != own.frame {
-                    turned = self.along_axes_of(own, other);
-                    other = &turned;
+                let copy = (other.frame != own.frame || turn != 0.0).then_some(copies.len() as u32);
+                if copy.is_some() {
+                    copies.push(self.seen_from(own, other, turn));
+                    other = &copies[copies.len() - 1];
                 }
                 let mut inside = mask32x16::from_bitmask(simd, other.lanes());
                 for axis in 0..SAMPLING {
-                    inside &= other.spans(simd, axis).meets(Spans::of(simd, &region, axis));
+                    inside &= other.spans(simd, axis).meets(Spans::between(simd, region.low[axis], region.high[axis]));
                 }
-                for lane in set_bits(inside.to_bitmask()) {
-                    let extent = shifted(other.cell(lane), -turn);
-                    search.found.push(Found { extent, row: other.rows[lane], group: index, lane: lane as u32 });
-                }
+                // Without a branch here, the groups are fetched from memory side by side.
+                let lanes = inside.to_bitmask() as u16;
+                found.push((index, copy, lanes));
+                found.truncate(found.len() - usize::from(lanes == 0));
             }
         }
+    }
+
+    /// What the last search has found.
+    #[inline(always)]
+    pub fn found<'a>(&'a self, search: &'a Search) -> impl Iterator<Item = Found<'a>> {
+        search.found.iter().map(|&(index, copy, lanes)| {
+            let group = copy.map_or(&self.list[index as usize], |copy| &search.copies[copy as usize]);
+            Found { index: index as usize, group, lanes: lanes.into() }
+        })
     }
 
     /// Lists the groups that meet a global region.
@@ -228,15 +251,17 @@ impl Groups {
         }
     }
 
-    /// The boxes round the cells of an `other` group, along the axes of our `own`.
+    /// The boxes round the cells of an `other` group along the axes of our `own`, or its patches less a `turn` in phi.
     #[inline(always)]
-    fn along_axes_of(&self, own: &Group, other: &Group) -> Group {
+    fn seen_from(&self, own: &Group, other: &Group, turn: f32) -> Group {
         let frame = self.frames[other.frame as usize].seen_from(&self.frames[own.frame as usize]);
-        let mut turned = other.clone();
-        for lane in 0..LANES {
-            turned.set(lane, &frame.bounds(&other.cell(lane)));
+        let mut seen = other.clone();
+        if other.frame == own.frame {
+            (0..LANES).for_each(|lane| seen.set(lane, &shifted(other.cell(lane), -turn)));
+        } else {
+            (0..LANES).for_each(|lane| seen.set(lane, &frame.bounds(&other.cell(lane))));
         }
-        turned
+        seen
     }
 }
 

@@ -14,7 +14,7 @@ use ferreco_core::lanes::{LANES, set_bits};
 use ferreco_core::{Invalid, NONE, dispatch, simd};
 use rayon::prelude::*;
 
-use crate::groups::{DEPTH, Group, Groups, SAMPLING, Search, Space};
+use crate::groups::{DEPTH, Found, Group, Groups, SAMPLING, Search, Space};
 use crate::links::{MOST_TOUCHING, check_total};
 use crate::mutual::Findings;
 use crate::spans::Spans;
@@ -66,12 +66,21 @@ impl Face {
     }
 }
 
+/// A cell that is in line with a face.
+struct InLine {
+    row: u32,
+    sampling: f32,
+    /// Its ends along the beam.
+    ends: [f32; 2],
+    /// The lanes whose face it is in line with.
+    lanes: u64,
+}
+
 /// What one thread needs to link a group.
 #[derive(Default)]
 struct Scratch {
     search: Search,
-    /// The index among the found cells of each that is in line with a face, and the lanes for which it is.
-    in_line: Vec<(usize, u64)>,
+    in_line: Vec<InLine>,
     /// The rows that each lane has found.
     links: [Vec<u32>; LANES],
 }
@@ -86,8 +95,8 @@ struct Nearest<S: Simd> {
     sampling: f32x16<S>,
     /// Its own width along the beam.
     depth: f32x16<S>,
-    /// Whether it covers the whole face.
-    covers: mask32x16<S>,
+    /// How far it falls short of covering the face, which is not positive if it does.
+    shortfall: f32x16<S>,
 }
 
 pub struct Layers {
@@ -193,24 +202,26 @@ impl Layers {
         links.iter_mut().for_each(Vec::clear);
         let rows = u32x16::load_array_ref(simd, &group.rows);
         let mut closed = Closed::default();
-        for other in &search.found {
-            let mut touches = present & rows.simd_ne(other.row);
-            let mut apart = [0; 3];
-            let mut above = [0; 3];
-            for axis in 0..3 {
-                if axis < DEPTH || is_sized_in_depth {
-                    let there = Spans::of(simd, &other.extent, axis);
-                    touches &= here[axis].touches(there, gap);
-                    apart[axis] = !here[axis].overlaps(there, overlap).to_bitmask();
-                    above[axis] = there.centre().simd_gt(here[axis].centre()).to_bitmask();
+        for Found { group: others, lanes, .. } in self.groups.found(search) {
+            for other in set_bits(lanes) {
+                let mut touches = present & rows.simd_ne(others.rows[other]);
+                let mut apart = [0; 3];
+                let mut above = [0; 3];
+                for axis in 0..3 {
+                    if axis < DEPTH || is_sized_in_depth {
+                        let there = others.spans_of(simd, other, axis);
+                        touches &= here[axis].touches(there, gap);
+                        apart[axis] = !here[axis].overlaps(there, overlap).to_bitmask();
+                        above[axis] = there.centre().simd_gt(here[axis].centre()).to_bitmask();
+                    }
                 }
-            }
-            let touches = touches.to_bitmask();
-            set_bits(touches).for_each(|lane| links[lane].push(other.row));
-            for axis in 0..3 {
-                let against = touches & apart[axis] & !apart[(axis + 1) % 3] & !apart[(axis + 2) % 3];
-                closed[axis][0] |= (against & !above[axis]) as u16;
-                closed[axis][1] |= (against & above[axis]) as u16;
+                let touches = touches.to_bitmask();
+                set_bits(touches).for_each(|lane| links[lane].push(others.rows[other]));
+                for axis in 0..3 {
+                    let against = touches & apart[axis] & !apart[(axis + 1) % 3] & !apart[(axis + 2) % 3];
+                    closed[axis][0] |= (against & !above[axis]) as u16;
+                    closed[axis][1] |= (against & above[axis]) as u16;
+                }
             }
         }
         match links.iter().zip(group.rows).find(|(others, _)| others.len() > MOST_TOUCHING) {
@@ -252,19 +263,18 @@ impl Layers {
             let nearest = self.nearest(simd, group, face, lanes, all_closed, scratch);
             let sees_any = nearest.gap.simd_lt(f32::INFINITY);
             let is_linked = sees_any & nearest.steps.simd_gt(none);
-            let is_alone = nearest.covers & mask32x16::splat(simd, !self.contact.diagonal);
+            let is_alone = nearest.shortfall.simd_le(none) & mask32x16::splat(simd, !self.contact.diagonal);
             // How far the linked cells may be, and how long a beam must be to settle that.
             let farthest = if is_box { nearest.gap + nearest.depth * 0.5 } else { reach };
             let needed = (is_linked & !is_alone).select(farthest, nearest.gap.min(reach));
             let settled = lanes & needed.simd_le(length).to_bitmask();
 
             let within = here.widened(farthest);
-            for &(index, in_line) in &scratch.in_line {
-                let other = &scratch.search.found[index];
-                let is_beside = nearest.sampling.simd_eq(other.extent.low[SAMPLING])
-                    & within.meets(Spans::of(simd, &other.extent, along));
-                let links = is_linked & (nearest.row.simd_eq(other.row) | (is_beside & !is_alone));
-                set_bits(links.to_bitmask() & in_line & settled).for_each(|lane| scratch.links[lane].push(other.row));
+            let is_settled = is_linked & mask32x16::from_bitmask(simd, settled);
+            for &InLine { row, sampling, ends: [low, high], lanes } in &scratch.in_line {
+                let is_beside = nearest.sampling.simd_eq(sampling) & within.meets(Spans::between(simd, low, high));
+                let links = is_settled & (nearest.row.simd_eq(row) | (is_beside & !is_alone));
+                set_bits(links.to_bitmask() & lanes).for_each(|lane| scratch.links[lane].push(row));
             }
             lanes &= !settled;
             let longer = f32x16::splat(simd, BEAM_GROWTH * (length + SLACK_MM)).min(reach);
@@ -321,7 +331,7 @@ impl Layers {
         let rim = if face.axis == along { WHOLE - 1.0 } else { gap };
         let core = [outline[0].widened(outline[0].width() * rim), outline[1].widened(outline[1].width() * rim)];
         let within_reach = lengthwise.widened(f32x16::splat(simd, reach_mm));
-        let rows = u32x16::load_array_ref(simd, &group.rows);
+        let whole = [outline[0].width() * WHOLE, outline[1].width() * WHOLE];
         let none = f32x16::splat(simd, 0.0);
         let mut nearest = Nearest {
             gap: f32x16::splat(simd, f32::INFINITY),
@@ -329,58 +339,60 @@ impl Layers {
             row: u32x16::splat(simd, NONE),
             sampling: none,
             depth: none,
-            covers: mask32x16::splat(simd, false),
+            shortfall: none,
         };
-        scratch.in_line.clear();
-        for (index, other) in scratch.search.found.iter().enumerate() {
-            let sampling = other.extent.low[SAMPLING];
-            let steps = (sampling - group.sampling).abs();
+        let is_side = face.axis != along;
+        let Scratch { search, in_line, .. } = scratch;
+        in_line.clear();
+        for Found { index, group: others, lanes: mut found } in self.groups.found(search) {
+            let steps = (others.sampling - group.sampling).abs();
             if steps == 0.0 && self.groups.space == Space::Directions {
                 continue;
             }
-            let there = Spans::of(simd, &other.extent, face.axis);
-            let ahead = there.centre() - facing.centre();
-            let mut is_faced =
-                rows.simd_ne(other.row) & if face.upward { ahead.simd_ge(none) } else { ahead.simd_le(none) };
-            if face.axis != along {
-                let is_open = face.opposite().is_closed(&all_closed[other.group as usize]) >> other.lane & 1 == 0;
-                is_faced &=
-                    facing.touches(there, gap) & !facing.overlaps(there, overlap) & mask32x16::splat(simd, is_open);
+            if is_side {
+                found &= !face.opposite().is_closed(&all_closed[index]);
             }
-            let behind = Spans::of(simd, &other.extent, along);
-            if steps == 0.0 {
-                // A box of the same sampling ends the beam only if it lies beyond a hole in that sampling.
-                is_faced &= !lengthwise.touches(behind, gap);
-            }
-            let shadow = [Spans::of(simd, &other.extent, first), Spans::of(simd, &other.extent, second)];
-            let is_seen = is_faced & outline[0].overlaps(shadow[0], overlap) & outline[1].overlaps(shadow[1], overlap);
-            let in_line = if diagonal {
-                is_faced & outline[0].touches(shadow[0], gap) & outline[1].touches(shadow[1], gap)
-            } else {
-                is_seen
-            };
-            let in_line = in_line.to_bitmask() & lanes;
-            if in_line == 0 {
-                continue;
-            }
-            scratch.in_line.push((index, in_line));
+            for other in set_bits(found) {
+                let there = others.spans_of(simd, other, face.axis);
+                let behind = others.spans_of(simd, other, along);
+                let ahead = there.centre() - facing.centre();
+                let mut is_faced = if face.upward { ahead.simd_ge(none) } else { ahead.simd_le(none) };
+                if is_side {
+                    is_faced &= facing.touches(there, gap) & !facing.overlaps(there, overlap);
+                }
+                if steps == 0.0 {
+                    // A box of the same sampling ends the beam only if it lies beyond a hole in that sampling.
+                    is_faced &= !lengthwise.touches(behind, gap);
+                }
+                let shadow = [others.spans_of(simd, other, first), others.spans_of(simd, other, second)];
+                let is_seen = is_faced & outline[0].overlaps(shadow[0], overlap) & outline[1].overlaps(shadow[1], overlap);
+                let is_in_line = if diagonal {
+                    is_faced & outline[0].touches(shadow[0], gap) & outline[1].touches(shadow[1], gap)
+                } else {
+                    is_seen
+                };
+                let lanes = is_in_line.to_bitmask() & lanes;
+                if lanes == 0 {
+                    continue;
+                }
+                let row = others.rows[other];
+                in_line.push(InLine { row, sampling: others.sampling, ends: others.ends(other, along), lanes });
 
-            let distance = lengthwise.gap(behind).max(none);
-            let is_earlier =
-                nearest.steps.simd_gt(steps) | (nearest.steps.simd_eq(steps) & nearest.row.simd_gt(other.row));
-            let is_nearer = distance.simd_lt(nearest.gap) | (distance.simd_eq(nearest.gap) & is_earlier);
-            let wins =
-                is_seen & is_nearer & within_reach.meets(behind) & core[0].meets(shadow[0]) & core[1].meets(shadow[1]);
-            let covers = (-outline[0].gap(shadow[0])).simd_ge(outline[0].width() * WHOLE)
-                & (-outline[1].gap(shadow[1])).simd_ge(outline[1].width() * WHOLE);
-            nearest = Nearest {
-                gap: wins.select(distance, nearest.gap),
-                steps: wins.select(f32x16::splat(simd, steps), nearest.steps),
-                row: wins.select(u32x16::splat(simd, other.row), nearest.row),
-                sampling: wins.select(f32x16::splat(simd, sampling), nearest.sampling),
-                depth: wins.select(behind.width(), nearest.depth),
-                covers: (wins & covers) | (!wins & nearest.covers),
-            };
+                let distance = lengthwise.gap(behind).max(none);
+                let is_earlier = nearest.steps.simd_gt(steps) | (nearest.steps.simd_eq(steps) & nearest.row.simd_gt(row));
+                let is_nearer = distance.simd_lt(nearest.gap) | (distance.simd_eq(nearest.gap) & is_earlier);
+                let is_in_beam = within_reach.meets(behind) & core[0].meets(shadow[0]) & core[1].meets(shadow[1]);
+                let wins = is_seen & is_in_beam & is_nearer;
+                let shortfall = (whole[0] + outline[0].gap(shadow[0])).max(whole[1] + outline[1].gap(shadow[1]));
+                nearest = Nearest {
+                    gap: wins.select(distance, nearest.gap),
+                    steps: wins.select(f32x16::splat(simd, steps), nearest.steps),
+                    row: wins.select(u32x16::splat(simd, row), nearest.row),
+                    sampling: wins.select(f32x16::splat(simd, others.sampling), nearest.sampling),
+                    depth: wins.select(behind.width(), nearest.depth),
+                    shortfall: wins.select(shortfall, nearest.shortfall),
+                };
+            }
         }
         nearest
     }

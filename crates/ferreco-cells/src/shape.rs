@@ -62,6 +62,7 @@ impl Shape {
     }
 
     /// The widths along x, y and z, unless it is projective.
+    #[inline(always)]
     pub(crate) fn global_widths(&self) -> Option<[f32; 3]> {
         match *self {
             Self::Box(widths) => Some(widths),
@@ -87,6 +88,7 @@ impl Cell {
 
     /// The extent in η and φ. That of a box is estimated from the face that it turns to the origin: the one across
     /// the beam if it lies within 45° of the beam, and else the one along it.
+    #[inline(always)]
     pub(crate) fn in_directions(&self) -> Extent {
         let [x, y, z] = self.centre;
         let radius = (x * x + y * y).sqrt().max(LEAST_RADIUS_MM);

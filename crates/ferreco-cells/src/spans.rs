@@ -15,8 +15,8 @@ pub struct Spans<S: Simd> {
 impl<S: Simd> Spans<S> {
     /// The same in every lane.
     #[inline(always)]
-    pub fn of(simd: S, extent: &Extent, axis: usize) -> Self {
-        Self { low: f32x16::splat(simd, extent.low[axis]), high: f32x16::splat(simd, extent.high[axis]) }
+    pub fn between(simd: S, low: f32, high: f32) -> Self {
+        Self { low: f32x16::splat(simd, low), high: f32x16::splat(simd, high) }
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::f64::consts::GOLDEN_RATIO;
 
-use ferreco_core::Invalid;
+use ferreco_core::{Invalid, dispatch, simd};
 use rayon::prelude::*;
 
 use crate::links::MOST_TOUCHING;
@@ -66,7 +66,11 @@ fn stacks(cells: &[Cell], gap: f32) -> Vec<Stack> {
     let mut by_sampling = BTreeMap::<u16, Vec<u32>>::new();
     (0..).zip(cells).for_each(|(row, cell)| by_sampling.entry(cell.sampling).or_default().push(row));
     let of_sampling = |(_, rows): (&u16, &Vec<u32>)| {
-        let items = Vec::from_iter(rows.iter().map(|&row| Item { extent: cells[row as usize].in_directions(), row }));
+        let mut items = Vec::with_capacity(rows.len());
+        // With vector instructions come those for `fmadd`, which else is a call.
+        dispatch!(simd::level(), _ => for &row in rows {
+            items.push(Item { extent: cells[row as usize].in_directions(), row });
+        });
         if items.len() > SAMPLE && !is_suspect(cells, &items, gap) {
             return Some(Vec::new());
         }

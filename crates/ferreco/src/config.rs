@@ -62,13 +62,16 @@ impl<C> IntoConfig<C> for C {
 impl IntoConfig<TopoConfig> for &Settings {
     fn into_config(self, geometry: &Geometry) -> Result<TopoConfig> {
         use topo::config::Preset;
-        parse(self, geometry, Preset::Generic, (&topo::preset::columns(), topo::preset::of_table), Preset::config)
+        let rule: PresetRule<_> = (&topo::preset::columns(), topo::preset::of_table);
+        parse(self, geometry, Preset::Generic, rule, Preset::config, |preset| preset != Preset::Generic)
     }
 }
 
 impl IntoConfig<PfConfig> for &Settings {
     fn into_config(self, geometry: &Geometry) -> Result<PfConfig> {
-        parse(self, geometry, pf::Preset::Generic, (&pf::cells::TELLING, pf::cells::preset), pf::Preset::config)
+        parse(self, geometry, pf::Preset::Generic, (&pf::cells::TELLING, pf::cells::preset), pf::Preset::config, |_| {
+            false
+        })
     }
 }
 
@@ -88,6 +91,7 @@ fn parse<Preset: Copy + DeserializeOwned, P: Serialize + DeserializeOwned>(
     generic: Preset,
     (telling, of_table): PresetRule<Preset>,
     parameters_of: fn(Preset) -> P,
+    is_atlas: fn(Preset) -> bool,
 ) -> Result<CalorimeterConfig<P>> {
     settings.check_preset(|settings| Ok(parameters_of(settings.get("preset")?.unwrap_or(generic))))?;
     let (columns, others) = settings.split_renames()?;
@@ -101,6 +105,8 @@ fn parse<Preset: Copy + DeserializeOwned, P: Serialize + DeserializeOwned>(
             if table.has("x") { of_table(&table)? } else { generic }
         }
     };
+    let reading = cells::Config { cells: cells.clone(), hits: hits.clone() };
+    let own = cells::sampling_names::resolve(own, &geometry.under_renames(&columns), &reading, is_atlas(preset))?;
     let parameters = own.resolve_beside(&parameters_of(preset), &["cells", "hits"])?;
     Ok(CalorimeterConfig { parameters, cells, hits, columns, sources: settings.sources().to_vec() })
 }

@@ -4,6 +4,8 @@ mod checks;
 #[path = "../common/mod.rs"]
 mod common;
 mod forms;
+mod moments;
+mod real_geometry;
 
 use std::f32::consts::{PI, TAU};
 use std::sync::Arc;

@@ -9,6 +9,7 @@ use ferreco_core::EnergyUnit;
 use serde::{Deserialize, Serialize};
 
 pub use moments::Moment;
+pub use presets::ATLAS_SAMPLINGS;
 
 /// The whole configuration. Start from [`Preset::config`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,6 +4,14 @@ use std::ops::RangeInclusive;
 
 use super::*;
 
+/// The names of ATLAS's samplings, by their numbers.
+#[rustfmt::skip]
+pub const ATLAS_SAMPLINGS: [&str; 24] = [
+    "PreSamplerB", "EMB1", "EMB2", "EMB3", "PreSamplerE", "EME1", "EME2", "EME3", "HEC0", "HEC1", "HEC2", "HEC3",
+    "TileBar0", "TileBar1", "TileBar2", "TileGap1", "TileGap2", "TileGap3", "TileExt0", "TileExt1", "TileExt2",
+    "FCAL0", "FCAL1", "FCAL2",
+];
+
 // ATLAS's `CaloSampling` numbers.
 const PRESAMPLER_B: u16 = 0;
 const EMB1: u16 = 1;

@@ -6,6 +6,9 @@ use std::path::PathBuf;
 use ferreco_cells::{Contact, FARTHEST_MM};
 use serde::{Deserialize, Serialize};
 
+use super::added_noise::{AddedNoise, HIGHEST_THRESHOLD};
+use super::encoding::Field;
+use super::scales::SCALES;
 use crate::calorimeter::refuse_keys;
 use crate::{Error, Kind, Result, Settings, Table};
 use ferreco_core::check_range;
@@ -39,6 +42,8 @@ pub struct CellOptions {
     pub reach_mm: f64,
     /// Whether a cell is also linked to those of the next sampling that only touch its outline.
     pub diagonal: bool,
+    /// The fields of the identifiers, for a table without `sampling`. `layer` gives that, and `system` the `detector`.
+    pub encoding: Option<String>,
 }
 
 /// Where a cell table's links come from.
@@ -55,7 +60,7 @@ pub enum Links {
     Derive,
 }
 
-/// How to read the hits. All but `collections` is for hits that bring their own positions.
+/// How to read the hits. All but `collections`, `scale` and `added_noise` is for hits that bring their own positions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -72,6 +77,13 @@ pub struct HitOptions {
     pub reach_mm: f64,
     /// By a hit's `detector`, or else by its collection. If there are any, every hit must have one.
     pub detectors: BTreeMap<String, Detector>,
+    /// The fields of the hits' identifiers, of which `layer` is read. It goes before a column and a stored encoding.
+    pub encoding: Option<String>,
+    /// The same by collection, for those that differ.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub encodings: BTreeMap<String, String>,
+    /// Noise for simulated hits that have none.
+    pub added_noise: Option<AddedNoise>,
 }
 
 /// One of the calorimeters that hits come from.
@@ -98,6 +110,7 @@ impl Default for CellOptions {
             overlap: 0.2,
             reach_mm: 1500.0,
             diagonal: false,
+            encoding: None,
         }
     }
 }
@@ -111,6 +124,9 @@ impl Default for HitOptions {
             distance_mm: None,
             reach_mm: 500.0,
             detectors: BTreeMap::new(),
+            encoding: None,
+            encodings: BTreeMap::new(),
+            added_noise: None,
         }
     }
 }
@@ -168,7 +184,7 @@ impl HitOptions {
     }
 
     /// What is said of each detector and of all, with the name of its table in the configuration.
-    fn tables(&self) -> impl Iterator<Item = (String, Detector)> {
+    pub(super) fn tables(&self) -> impl Iterator<Item = (String, Detector)> {
         let named = self.detectors.iter().map(|(name, detector)| (format!("hits.detectors.{name}"), *detector));
         named.chain([("hits".to_owned(), self.common())])
     }
@@ -190,8 +206,22 @@ impl HitOptions {
     /// Refuses what is set to no effect, beside a cell table with positions.
     pub(super) fn check_applies_to_table(&self) -> Result<()> {
         let reason = "because it is for hits that bring their own positions, but the cell table has positions";
-        refuse_keys(self.common().keys().map(|(key, is_set)| (format!("hits.{key}"), is_set)), reason)?;
-        refuse_keys([("hits.detectors", !self.detectors.is_empty()), self.reach()], reason)
+        let common = Detector { scale: None, ..self.common() };
+        refuse_keys(common.keys().map(|(key, is_set)| (format!("hits.{key}"), is_set)), reason)?;
+        refuse_keys([("hits.detectors", !self.detectors.is_empty()), self.reach()], reason)?;
+        refuse_keys(self.encoding_keys(), reason)
+    }
+
+    /// The keys of encodings, and whether each is set.
+    pub(super) fn encoding_keys(&self) -> [(&'static str, bool); 2] {
+        [("hits.encoding", self.encoding.is_some()), ("hits.encodings", !self.encodings.is_empty())]
+    }
+
+    /// The bits of the layer in the identifiers of a collection, if they are stated.
+    pub(super) fn stated_layer(&self, collection: &str) -> Result<Option<Field>> {
+        let own =
+            self.encodings.get(collection).map(|own| Field::stated_layer(&format!("hits.encodings.{collection}"), own));
+        own.or_else(|| self.encoding.as_ref().map(|common| Field::stated_layer("hits.encoding", common))).transpose()
     }
 
     /// Refuses what is set to no effect for hits that bring their own positions, whose noise and links may come from a map.
@@ -238,13 +268,19 @@ impl Config {
         for (table, Detector { noise, scale, distance_mm, .. }) in hits.tables() {
             let ranges = [
                 ("noise", noise, 1e-20..=1e20),
-                ("scale", scale, 1e-9..=1e9),
+                ("scale", scale, SCALES),
                 ("distance_mm", distance_mm, 1e-3..=farthest),
             ];
             for (key, value, range) in ranges {
                 value.map_or(Ok(()), |value| check_range(&format!("{table}.{key}"), value, range))?;
             }
         }
+        let threshold = hits.added_noise.as_ref().and_then(|added| added.threshold);
+        check_range("hits.added_noise.threshold", threshold.unwrap_or(0.0), 0.0..=HIGHEST_THRESHOLD)?;
+        let unknown =
+            hits.encodings.keys().map(|name| (format!("hits.encodings.{name}"), !hits.collections.contains(name)));
+        refuse_keys(unknown, "because `hits.collections` has no such name")?;
+        hits.encodings.keys().map(String::as_str).chain([""]).try_for_each(|name| hits.stated_layer(name).map(drop))?;
         match hits.collections.iter().enumerate().find(|&(index, name)| hits.collections[..index].contains(name)) {
             Some((_, name)) => Err(Error::usage(format_args!("configuration: `hits.collections` has `{name}` twice"))),
             None => Ok(()),

@@ -6,10 +6,10 @@ use ferreco_core::{Jagged, Pool};
 
 use super::cell_columns::{CellColumn, IfAbsent};
 use super::hit_geometry::{self, HitGeometry};
-use super::hits::Hits;
+use super::hits::{Hits, SIDES};
 use super::map::{Map, MappedHits};
-use super::{HitOptions, Parameters, hit_checks, table};
-use crate::{Argument, Error, Invalid, Kind, Result, Table, numbers};
+use super::{HitOptions, Parameters, hit_checks, response, table};
+use crate::{Argument, Error, Kind, Result, Table, numbers};
 
 /// All that an event's cell table takes from its hits. Events with equal layouts have equal tables.
 #[derive(Default, PartialEq)]
@@ -53,15 +53,20 @@ impl EventCells {
         readout: &[&str],
     ) -> Result<Self> {
         let names = Vec::from_iter(columns.iter().map(|column| column.name.as_str()));
-        let indexed = map.map(|table| Map::new(table, &names)).transpose()?;
+        let indexed = map.map(|table| Map::new(table, &names, options)).transpose()?;
         let energies = columns.iter().filter(|column| column.is_energy).map(|column| column.name.clone()).collect();
         columns.retain(|column| map.is_none_or(|map| !map.has(&column.name)));
         let is_read = |column: &&CellColumn| column.if_absent != IfAbsent::Noise || !options.describes_all_noise();
         let own = columns.iter().filter(is_read).map(|column| column.name.as_str());
         let keys = ["id", "cell"].into_iter().filter(|_| map.is_some());
         let wanted = hit_geometry::COLUMNS.into_iter().chain(readout.iter().copied()).chain(keys).chain(own);
+        let depth = columns.iter().any(|column| column.name == "volume").then_some(SIDES[2]);
+        let mut wanted =
+            Vec::from_iter(wanted.chain(depth).chain(response::columns_of_hits(options)).map(str::to_owned));
+        wanted.sort();
+        wanted.dedup();
         Ok(Self {
-            wanted: wanted.map(str::to_owned).collect(),
+            wanted,
             options: options.clone(),
             map: indexed,
             energies,
@@ -87,6 +92,7 @@ impl EventCells {
         self.left_to_hits.iter().filter(|CellColumn { name, if_absent, .. }| match if_absent {
             IfAbsent::Noise => true,
             IfAbsent::Neutral(_) => hits.any_has(name),
+            _ if name == "volume" => hits.have_volumes(),
             _ => hits.all_have(name),
         })
     }
@@ -122,26 +128,27 @@ impl EventCells {
 
     /// The layout of the event in `row`.
     pub fn layout(&self, hits: &Hits, row: usize) -> Result<Layout> {
-        let geometry = HitGeometry::read(hits, row, &self.options)?;
+        let mut geometry = HitGeometry::read(hits, row, &self.options)?;
         hit_checks::check_placed(&geometry)?;
         let mut columns = Vec::new();
         for CellColumn { name, if_absent, .. } in self.given_by(hits) {
             let values = match *if_absent {
                 IfAbsent::Noise => geometry.noise(&hits.numbers(name, row, f32::NAN)?)?,
                 IfAbsent::Neutral(value) => hits.numbers(name, row, value)?,
+                _ if name == "volume" => hits.volumes(row)?,
                 _ => hits.numbers(name, row, f32::NAN)?,
             };
             columns.push((name.clone(), values));
         }
         let Some(map) = &self.map else { return Ok(Layout { ids: Vec::new(), geometry, columns }) };
-        hits.check_keys(row, &map.ids)?;
-        let mut ids = hits.keys(row)?;
-        if hits.key == Some("cell") {
-            let is_row = |row: u64| row < map.ids.len() as u64;
-            Invalid::check_each("cell", &ids, is_row, "is not a row of the cell table")?;
-            ids.iter_mut().for_each(|key| *key = map.ids[*key as usize]);
-        }
+        let ids = map.ids_of(hits, row)?;
+        map.give_scales(&ids, &mut geometry);
         Ok(Layout { ids, geometry, columns })
+    }
+
+    /// The energies to cluster in the `event` that is in `row`.
+    pub fn energies(&self, hits: &Hits, row: usize, event: u64, geometry: &HitGeometry) -> Result<Vec<f32>> {
+        response::of_hits(hits, row, event, geometry, &self.options)
     }
 
     /// The table, and whether the event has a hit in every cell of the map.

@@ -79,6 +79,7 @@ impl CellsFromHits {
         description.geometry_columns.clear();
         if let Some(linked) = linked {
             description.geometry_columns.extend(["id", "x", "neighbours", "sampling", "detector"].map(str::to_owned));
+            description.geometry_columns.extend(super::scales::COLUMNS.map(str::to_owned));
             description.geometry_columns.extend(columns.iter().map(|column| column.name.clone()));
             linked.report(&mut description);
         }
@@ -120,10 +121,10 @@ impl CellsFromHits {
     }
 
     /// Checks the event in `row` and prepares for it. Also gives its energies, and the number of its masked hits.
-    fn prepare_event(&self, hits: &Hits, row: usize) -> Result<(Arc<Prepared>, Vec<f32>, u64)> {
+    fn prepare_event(&self, hits: &Hits, row: usize, event: u64) -> Result<(Arc<Prepared>, Vec<f32>, u64)> {
         let layout = self.cells.layout(hits, row)?;
         let masked = layout.column(&self.noise).map_or(Ok(0), |noises| count_masked(&self.noise, noises))?;
-        let energies = layout.geometry.scaled(hits.numbers("energy", row, 0.0)?);
+        let energies = self.cells.energies(hits, row, event, &layout.geometry)?;
         if self.cells.derives_links() {
             hit_checks::check_layers(&layout.geometry, &energies)?;
         }
@@ -159,9 +160,11 @@ impl CellsFromHits {
         let hits = self.cells.hits(&events.table)?;
         let earlier = events.earlier.clone().map(|earlier| self.as_rows(earlier)).transpose()?;
         let source = events.table.clone();
+        let first_event = events.first_event;
         let mut outputs = Vec::new();
         events.for_each(|row, clock| {
-            let (prepared, energies, masked) = self.prepare_event(&hits, row).map_err(|error| hits.blame(error))?;
+            let (prepared, energies, masked) =
+                self.prepare_event(&hits, row, first_event + row as u64).map_err(|error| hits.blame(error))?;
             let unknown = self.unknown_moments(&prepared.layout).map_err(|fault| hits.blame(fault.into()))?;
             clock.lap("neighbours");
             let mut gathered = Gathered::new(&hits);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use arrow_array::RecordBatch;
+use arrow_array::{ArrayRef, RecordBatch};
 use ferreco_core::Jagged;
 
 use super::gathered::Gathered;
@@ -12,12 +12,16 @@ use super::hits::Hits;
 use super::ids::{self, Index};
 use super::link_guard::LinkGuard;
 use super::links::{self, Linked};
-use super::table::{self, Joined, POSITION, SIZES};
-use super::{Config, Links, Parameters};
+use super::response::Response;
+use super::table::{self, Joined, POSITION};
+use super::{Config, Links, Parameters, sampling_names, scales, shapes};
 use crate::calorimeter::Rows;
-use crate::{Algorithm, Argument, Description, Error, Events, Geometry, Gpu, Invalid, Kind, Output, Result, Table};
+use crate::{
+    Algorithm, Argument, Description, Error, Events, Geometry, Gpu, Invalid, Kind, Nesting, Output, Result, Table,
+};
 use ferreco_core::Pool;
 use ferreco_io::files::{self, Columns};
+use ferreco_io::table::Lists;
 
 /// The rows at the start of a table that are looked at first.
 const FIRST_ROWS: u64 = 64;
@@ -31,6 +35,7 @@ pub struct CellsFromTable {
     collections: Vec<String>,
     inputs: Vec<String>,
     link_guard: LinkGuard,
+    response: Option<Response>,
     /// The cells' identifiers. A fault in them counts only once some event names its cells by identifier.
     ids: Result<Vec<u64>>,
     /// The names and the file of the cell table, for errors.
@@ -49,6 +54,11 @@ impl CellsFromTable {
         if !may_list_rows || !header.has("x") || header.has("detector") || !options.join.is_empty() {
             return Ok(None);
         }
+        let gains_columns = options.encoding.is_some() || (shapes::has_solids(&header) && !header.has("volume"));
+        let is_scaled = config.hits.scale.is_some() || scales::COLUMNS.iter().any(|name| header.has(name));
+        if gains_columns || is_scaled || config.hits.added_noise.is_some() || header.has(sampling_names::NAME) {
+            return Ok(None);
+        }
         let geometry = geometry.clone().with_renames(header.renames.clone());
         let checked = [&["id", "sampling"][..], &POSITION, &links::columns()].concat();
         if !header.has("neighbours") && starts_well(&geometry, &checked)? {
@@ -59,12 +69,24 @@ impl CellsFromTable {
             return Self::around(parameters, &geometry, &linked, config).map(Some);
         }
         let table = geometry.columns(Columns::Named(&checked))?;
+        if sampling_names::are_in_place_of_numbers(&table) {
+            return Ok(None);
+        }
         let linked = Linked::new(Joined { table, listing_ids: None, renumbered: Vec::new() }, options, kind)?;
         (linked.source == Links::Rows).then(|| Self::new(parameters, &geometry, &linked, config)).transpose()
     }
 
+    /// The algorithm for a table that was read whole.
+    pub fn whole(parameters: &Parameters, linked: &Linked, config: &Config) -> Result<Self> {
+        let response = Response::new(&linked.table, &config.hits)?;
+        let scales = response.as_ref().and_then(|response| response.scales.as_ref());
+        let cells = linked.table.clone();
+        let cells = scales.map_or(Ok(cells.clone()), |scales| scales::applied(cells, scales, parameters))?;
+        Ok(Self { response, ..Self::new(parameters, &Geometry::Table(cells), linked, config)? })
+    }
+
     /// The algorithm for a `geometry`, whose identifiers, positions, samplings and links are those in `linked`.
-    pub fn new(parameters: &Parameters, geometry: &Geometry, linked: &Linked, config: &Config) -> Result<Self> {
+    fn new(parameters: &Parameters, geometry: &Geometry, linked: &Linked, config: &Config) -> Result<Self> {
         if let Some(fault) = table::unplaced(&linked.table)? {
             return Err(linked.table.blame(fault));
         }
@@ -81,8 +103,10 @@ impl CellsFromTable {
         config.hits.check_applies_to_table()?;
         let mut description = inner.description().clone();
         linked.report(&mut description);
-        let sizes = SIZES.into_iter().filter(|_| linked.source == Links::Derive);
-        let read = ["id", "sampling", "detector"].into_iter().chain(links::columns()).chain(sizes);
+        let gives_volumes = shapes::has_solids(&linked.table);
+        let sizes = shapes::SIZES.into_iter().filter(|_| linked.source == Links::Derive || gives_volumes);
+        let read = ["id", "sampling", sampling_names::NAME, "detector"].into_iter().chain(scales::COLUMNS);
+        let read = read.chain(links::columns()).chain(sizes);
         let added = Vec::from_iter(read.filter(|name| description.geometry_columns.iter().all(|old| old != name)));
         description.geometry_columns.extend(added.into_iter().map(str::to_owned));
         let cells = &linked.table;
@@ -90,6 +114,7 @@ impl CellsFromTable {
         Ok(Self {
             description,
             link_guard,
+            response: None,
             inputs: hit_names::inputs(&[inner.inputs(), vec!["id"]].concat(), &collections),
             ids: ids::of_rows(cells).map(|ids| ids.to_vec()),
             source: Table { batch: RecordBatch::new_empty(cells.batch.schema()), ..cells.clone() },
@@ -110,6 +135,7 @@ impl CellsFromTable {
         let is_found = |ours| events.has(ours) || !has_any_name(ours);
         let goes_by_row = !has_any_name("id");
         self.collections.is_empty()
+            && self.response.is_none()
             && events.has("energy")
             && goes_by_row
             && hit_names::READOUT.into_iter().all(is_found)
@@ -122,20 +148,44 @@ impl CellsFromTable {
         let mut gathered = Gathered::new(&hits);
         let mut cells = Jagged::default();
         let mut rows = Vec::new();
+        let mut own_hits = vec![0; events.table.rows()];
+        let first_event = events.first_event;
         self.scratch.with(|scratch| {
             events.for_each(|row, clock| {
-                let named = rows_of(&hits, index, row, scratch)?;
+                let mut named = rows_of(&hits, index, row, scratch)?;
                 self.ids.iter().try_for_each(|ids| hits.check_keys(row, ids))?;
-                gathered.push(row, hits.numbers("energy", row, 0.0)?)?;
+                let mut energies = hits.numbers("energy", row, 0.0)?;
+                own_hits[row] = energies.len();
+                if let Some(response) = &self.response {
+                    let changed = response.apply(first_event + row as u64, named, &mut energies);
+                    named = Some(changed.map_err(|fault| hits.blame(fault.into()))?);
+                }
+                gathered.push(row, energies)?;
                 cells.push(named.unwrap_or_default());
                 rows.push(row as u32);
                 clock.lap("identify");
                 Ok(())
             })
         })?;
-        let cells = hits.key.map(|_| table::column_of(cells));
-        events.run_part(gathered.into_batch(cells), &rows, |part| self.inner.run(part))
+        let cells = (hits.key.is_some() || self.response.is_some()).then(|| table::column_of(cells));
+        let mut output = events.run_part(gathered.into_batch(cells), &rows, |part| self.inner.run(part))?;
+        if self.response.as_ref().is_some_and(Response::adds_hits) {
+            for (_, column) in output.columns.iter_mut().filter(|(name, _)| name == "leading_cluster") {
+                *column = of_own_hits(column, events.rows_not_skipped().map(|row| own_hits[row]))?;
+            }
+        }
+        Ok(output)
     }
+}
+
+/// A column of leading clusters without the hits of noise, which follow the input's own. Each event has so many of those.
+fn of_own_hits(leading: &ArrayRef, own_hits: impl Iterator<Item = usize>) -> Result<ArrayRef> {
+    let alone = RecordBatch::try_from_iter([("leading", leading.clone())]).map_err(Error::usage)?;
+    let leading: Lists<i32> = Table::from(alone).lists("leading")?;
+    let leading = leading.all()?;
+    let Jagged { offsets, values } =
+        own_hits.enumerate().map(|(row, count)| leading.row(row)[..count].iter().copied()).collect();
+    Ok(Nesting::new(offsets).of(values))
 }
 
 /// Whether the first rows of a file show that its cells have positions, and links within their samplings.

@@ -23,14 +23,17 @@ impl<'a> Gathered<'a> {
         Self { hits, energy: Jagged::default(), time: hits.any_has("time").then(Vec::new), whole_numbers }
     }
 
-    /// Adds the event in `row` with these energies, or nothing if it is bad.
+    /// Adds the event in `row` with these energies, or nothing if it is bad. Energies past its own hits are of noise.
     pub fn push(&mut self, row: usize, energy: Vec<f32>) -> Result<()> {
         let time = self.time.as_ref().map(|_| self.hits.numbers("time", row, NO_TIME)).transpose()?;
         let others = self.whole_numbers.iter().map(|(name, _)| self.hits.whole_numbers(name, row, 0));
         let others = others.collect::<Result<Vec<_>>>()?;
         self.energy.push(energy);
+        let end = self.energy.values.len();
         self.time.iter_mut().zip(time).for_each(|(all, values)| all.extend(values));
+        self.time.iter_mut().for_each(|all| all.resize(end, NO_TIME));
         self.whole_numbers.iter_mut().zip(others).for_each(|((_, all), values)| all.extend(values));
+        self.whole_numbers.iter_mut().for_each(|(_, all)| all.resize(end, 0));
         Ok(())
     }
 

@@ -130,7 +130,9 @@ pub fn check_seams(geometry: &HitGeometry, hits: &[Hit], links: &Jagged<u32>) ->
 
 /// Refuses a key that seems to name layers, if it would miss those of a detector that was given other `samplings`.
 pub fn check_sampling_keys(geometry: &HitGeometry, samplings: &[u16], keys: &[(&str, Vec<u16>)]) -> Result<()> {
-    let Some((key, _)) = keys.iter().find(|(_, named)| named.iter().all(|&sampling| sampling < BLOCK)) else {
+    // The whole first block is what the name of its detector stands for.
+    let may_be_layers = |named: &[u16]| named.len() < BLOCK.into() && named.iter().all(|&sampling| sampling < BLOCK);
+    let Some((key, _)) = keys.iter().find(|(_, named)| may_be_layers(named)) else {
         return Ok(());
     };
     let mut hits = geometry.detector_of_each().zip(samplings).zip(&geometry.layer);

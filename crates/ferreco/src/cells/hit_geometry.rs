@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ferreco_cells::{FARTHEST_MM, Hit};
 
+use super::hit_names::ENCODED;
 use super::hits::Hits;
 use super::samplings::MOST_SAMPLINGS;
 use super::table::{POSITION, check_within};
@@ -11,7 +12,8 @@ use super::{Detector, HitOptions};
 use crate::{Argument, Error, Invalid, Output, Result, numbers};
 
 /// The columns that are read.
-pub const COLUMNS: [&str; 8] = ["energy", "x", "y", "z", "dx", "dy", "layer", "detector"];
+pub const COLUMNS: [&str; 11] =
+    ["energy", "x", "y", "z", "dx", "dy", "layer", ENCODED, "detector", "scale", "sampling_fraction"];
 
 /// How far the neighbours of a hit with a size are, in diagonals of its face. On a square grid that is past the corner
 /// cells and short of the second ones.
@@ -25,7 +27,7 @@ const SAME_SIZE: f32 = 1.001;
 pub const BLOCK: u16 = 100;
 const BLOCKS: u16 = MOST_SAMPLINGS / BLOCK;
 
-/// The positions, sizes, layers and detectors of an event's hits. Each list but the last has an entry for each hit.
+/// The positions, sizes, layers and detectors of an event's hits. Each list but `detectors` has an entry for each hit.
 #[derive(Default, PartialEq)]
 pub struct HitGeometry {
     pub position: [Vec<f32>; 3],
@@ -35,6 +37,8 @@ pub struct HitGeometry {
     /// An index into `detectors`.
     pub detector: Vec<u32>,
     pub detectors: Vec<NamedDetector>,
+    /// The scale that each hit or its cell has, where none is stated. It may be empty.
+    pub own_scale: Vec<f32>,
 }
 
 /// A detector, with all that the configuration says of it.
@@ -46,7 +50,7 @@ pub struct NamedDetector {
 }
 
 /// Where a detector's samplings start by default. It depends on no event, so that a number means the same in all.
-fn first_sampling(name: &str, options: &HitOptions) -> u16 {
+pub fn first_sampling(name: &str, options: &HitOptions) -> u16 {
     let mut entries = Vec::from_iter(options.detectors.keys());
     entries.sort_by_key(|entry| entry.parse::<i64>().ok());
     let listed = [Vec::from_iter(&options.collections), entries];
@@ -64,7 +68,7 @@ impl HitGeometry {
         let [x, y, z] = POSITION.map(length);
         let (dx, dy) = (length("dx")?, length("dy")?);
         // The EIC gives -1 to a hit that has no layer.
-        let layer = hits.whole_numbers("layer", row, -1)?;
+        let layer = hits.layers(row, options)?;
         let is_layer = |layer: i64| (-1..MOST_SAMPLINGS.into()).contains(&layer);
         Invalid::check_each("layer", &layer, is_layer, format_args!("is not from -1 to under {MOST_SAMPLINGS}"))?;
         let detector = hits.detectors_of(row)?;
@@ -91,6 +95,7 @@ impl HitGeometry {
             layer: layer.into_iter().map(|layer| u16::try_from(layer).ok()).collect(),
             detectors: names.iter().zip(entries).map(named).collect(),
             detector,
+            own_scale: hits.scales(row)?,
         })
     }
 
@@ -101,7 +106,9 @@ impl HitGeometry {
 
     /// A value for each hit, times the scale of its detector.
     pub fn scaled(&self, values: Vec<f32>) -> Vec<f32> {
-        let scales = self.detector_of_each().map(|named| named.stated.scale.unwrap_or(1.0));
+        let own = |hit: usize| self.own_scale.get(hit).map_or(1.0, |&scale| scale.into());
+        let scales =
+            self.detector_of_each().enumerate().map(|(hit, named)| named.stated.scale.unwrap_or_else(|| own(hit)));
         values.into_iter().zip(scales).map(|(value, scale)| (f64::from(value) * scale) as f32).collect()
     }
 

@@ -7,14 +7,16 @@ use super::ids;
 use crate::{Geometry, Table};
 
 /// The names that columns of hits have in EDM4hep, the EIC's model, ColliderML and common ntuples.
-const ALIASES: [Alias; 13] = [
+const ALIASES: [Alias; 15] = [
     ("energy", &["total_energy"]),
     ("id", ids::OTHER_NAMES),
+    (ENCODED, &["id", "cell_id"]),
     ("x", &["position.x"]),
     ("y", &["position.y"]),
     ("z", &["position.z"]),
     ("dx", &["dimension.x"]),
     ("dy", &["dimension.y"]),
+    ("dz", &["dimension.z"]),
     ("layer", &["sampling"]),
     ("time", &["t", "times", "time_ns", "hit_time", "cell_time"]),
     ("gain", &["gains", "hit_gain", "cell_gain"]),
@@ -22,6 +24,9 @@ const ALIASES: [Alias; 13] = [
     ("provenance", &["hit_provenance", "cell_provenance"]),
     ("bad", &["is_bad", "isBad", "bad_cell", "badcell", "masked"]),
 ];
+
+/// The identifiers, where they are wanted only for the layer that they may encode. A fault in them counts only then.
+pub const ENCODED: &str = "cellID";
 
 /// What an algorithm may read of a hit besides its energy and cell. All but the first are whole numbers.
 pub const READOUT: [&str; 5] = ["time", "bad", "gain", "quality", "provenance"];

@@ -4,11 +4,14 @@ use ferreco_core::Jagged;
 use ferreco_io::table::{Lists, flatten};
 
 use super::detectors::Detectors;
-use super::hit_names::{USUAL_RECORDS, find, on_offer};
-use super::ids;
+use super::encoding::Field;
+use super::hit_names::{ENCODED, USUAL_RECORDS, find, on_offer};
+use super::{HitOptions, ids, scales};
 use crate::{Argument, Error, Invalid, Result, Table};
 
 const WHOLE_NUMBERS: [&str; 5] = ["layer", "bad", "gain", "quality", "provenance"];
+/// The sizes of a hit, whose product is its volume.
+pub const SIDES: [&str; 3] = ["dx", "dy", "dz"];
 
 /// Each hit's detector, as an index into [`Hits::detectors`].
 enum DetectorOfHits {
@@ -17,6 +20,7 @@ enum DetectorOfHits {
 }
 
 struct Collection {
+    name: String,
     table: Table,
     prefix: String,
     energy: Lists<f32>,
@@ -24,6 +28,8 @@ struct Collection {
     whole_numbers: Vec<(String, Lists<i64>)>,
     /// `cell` and `id`.
     keys: Vec<(String, Lists<u64>)>,
+    /// The identifiers, for their layers.
+    encoded: Option<Result<Lists<u64>>>,
     detector: DetectorOfHits,
 }
 
@@ -72,6 +78,8 @@ impl Hits {
             return Err(table.blame(Invalid::column(&format!("{prefix}{key}"), "not found")));
         }
         let mut collection = Collection {
+            name: name.to_owned(),
+            encoded: has(&table, ENCODED).then(|| ids::lists(&table, ENCODED)),
             energy: table.lists("energy")?,
             numbers: Vec::new(),
             whole_numbers: Vec::new(),
@@ -89,7 +97,7 @@ impl Hits {
         let is_one_column = table.renames.theirs("cell") == table.renames.theirs("id");
         for &name in wanted.iter().filter(|name| has(&table, name)) {
             match name {
-                "detector" => {}
+                "detector" | ENCODED => {}
                 "cell" | "id" if is_one_column && self.key != Some(name) => {}
                 "cell" | "id" => collection.keys.push((name.to_owned(), ids::lists(&table, name)?)),
                 _ if WHOLE_NUMBERS.contains(&name) => {
@@ -148,6 +156,50 @@ impl Hits {
         self.gather(name, row, |part, count, all| {
             append(&part.whole_numbers, name, row, std::iter::repeat_n(absent, count), all)
         })
+    }
+
+    /// Each hit's layer: by the stated encoding, or from a column, or by the encoding that the file stores, or else -1.
+    pub fn layers(&self, row: usize, options: &HitOptions) -> Result<Vec<i64>> {
+        let field = |part: &Collection| match options.stated_layer(&part.name)? {
+            None if part.encoded.is_some() && !has(&part.table, "layer") => {
+                Field::stored_layer(&part.table, &part.name)
+            }
+            stated => Ok(stated),
+        };
+        let mut layers = self.whole_numbers("layer", row, -1)?;
+        let mut rest = &mut layers[..];
+        for part in &self.collections {
+            let own = rest.split_off_mut(..part.energy.row(row)?.len()).expect("each hit has a layer");
+            let Some(field) = field(part)? else { continue };
+            let name = format!("{}{ENCODED}", part.prefix);
+            let missing = || part.table.blame(Invalid::column(&name, "not found, but an encoding is stated for it"));
+            let ids = part.encoded.as_ref().ok_or_else(missing)?.as_ref().map_err(Error::clone)?;
+            let ids = ids.row(row).map_err(|fault| part.table.blame(fault))?;
+            Invalid::check_length(&name, ids.len(), "energy", own.len())?;
+            own.iter_mut().zip(ids).for_each(|(layer, &id)| *layer = field.of(id));
+        }
+        Ok(layers)
+    }
+
+    /// Each hit's own scale, or none if no collection has them. It is 1 in a collection that lacks the column.
+    pub fn scales(&self, row: usize) -> Result<Vec<f32>> {
+        let Some(name) = scales::column(|name| self.any_has(name))? else { return Ok(Vec::new()) };
+        Ok(scales::of_values(name, &self.numbers(name, row, 1.0)?)?)
+    }
+
+    /// Whether every hit has a `volume`, or the sizes that give one.
+    pub fn have_volumes(&self) -> bool {
+        self.all_have("volume") || SIDES.iter().all(|side| self.all_have(side))
+    }
+
+    /// Each hit's volume, if they [have one](Self::have_volumes).
+    pub fn volumes(&self, row: usize) -> Result<Vec<f32>> {
+        if self.all_have("volume") {
+            return self.numbers("volume", row, 0.0);
+        }
+        let [dx, dy, dz] = SIDES.map(|side| self.numbers(side, row, 0.0));
+        let volume = |((dx, dy), dz): ((f32, f32), f32)| dx.max(0.0) * dy.max(0.0) * dz.max(0.0);
+        Ok(dx?.into_iter().zip(dy?).zip(dz?).map(volume).collect())
     }
 
     /// An event's values in the column [`Self::key`], which must be there.

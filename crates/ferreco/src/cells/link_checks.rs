@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ferreco_core::UnionFind;
+use ferreco_core::{JaggedRef, UnionFind};
 
 use super::links::{Linked, are_listed, columns};
 use super::{Links, table};
@@ -36,34 +36,40 @@ impl Linked {
         struct Tally {
             cells: usize,
             groups: usize,
-            most_neighbours: usize,
+            /// Whether some cell has more neighbours in its sampling than one in a row has.
+            has_fork: bool,
         }
         let samplings = table::samplings(table)?;
         let links = table.lists::<u32>("neighbours")?;
         let links = links.all()?;
-        let mut groups = UnionFind::default();
-        groups.reset(table.rows());
+        let within = |row: usize| {
+            let samplings = &samplings;
+            links.row(row).iter().filter(move |&&other| samplings[other as usize] == samplings[row])
+        };
         let mut tallies = BTreeMap::<u16, Tally>::new();
         for (row, &sampling) in samplings.iter().enumerate() {
-            let within = links.row(row).iter().filter(|&&other| samplings[other as usize] == sampling);
-            within.clone().for_each(|&other| _ = groups.join(row as u32, other));
             let tally = tallies.entry(sampling).or_default();
             tally.cells += 1;
-            tally.most_neighbours = tally.most_neighbours.max(within.count());
+            tally.has_fork = tally.has_fork || within(row).count() > 2;
         }
-        for (_, &sampling) in (0..).zip(samplings.iter()).filter(|&(row, _)| groups.find(row) == row) {
-            tallies.entry(sampling).or_default().groups += 1;
+        tallies.retain(|_, tally| tally.cells >= FEWEST_CELLS_OF_A_LAYER && !tally.has_fork);
+        if tallies.is_empty() {
+            return Ok(None);
         }
-        let is_in_rows = |tally: &Tally| {
-            tally.cells >= FEWEST_CELLS_OF_A_LAYER && tally.most_neighbours <= 2 && tally.groups > MOST_ROWS_OF_STRIPS
-        };
+        let mut groups = UnionFind::default();
+        groups.reset(table.rows());
+        (0..table.rows()).for_each(|row| within(row).for_each(|&other| _ = groups.join(row as u32, other)));
+        for (_, sampling) in (0..).zip(samplings.iter()).filter(|&(row, _)| groups.find(row) == row) {
+            tallies.entry(*sampling).and_modify(|tally| tally.groups += 1);
+        }
+        let is_in_rows = |tally: &Tally| tally.groups > MOST_ROWS_OF_STRIPS;
         Ok(tallies.iter().find(|(_, tally)| is_in_rows(tally)).map(|(sampling, Tally { groups, .. })| {
             self.too_small(&format!("the cells of sampling {sampling} form {groups} separate rows"))
         }))
     }
 
     fn too_small(&self, problem: &str) -> Invalid {
-        let size = if self.table.has("dx") { "dx" } else { "deta" };
+        let size = ["dx", "hexagon_width"].into_iter().find(|name| self.table.has(name)).unwrap_or("deta");
         let problem = format_args!("{problem}, since they do not touch; all sizes are full widths, lengths in mm");
         Invalid::column(size, problem).advise("if the gaps are real", Argument::key("cells.gap", "WIDTHS"))
     }
@@ -78,15 +84,13 @@ impl Linked {
         let mut has_any = false;
         let mut is_linked_within = vec![false; table.rows()];
         for name in columns().into_iter().filter(|name| table.has(name)) {
-            let lists = table.lists::<i64>(name)?;
-            let lists = lists.all().map_err(|fault| table.blame(fault))?;
-            for (row, &sampling) in samplings.iter().enumerate() {
-                let mut others = lists.row(row).iter().filter(|&&other| other != -1 && other != row as i64).peekable();
-                has_any |= others.peek().is_some();
-                // A link to no row is a fault of its own.
-                is_linked_within[row] |=
-                    others.any(|&other| samplings.get(other as usize).is_none_or(|&there| there == sampling));
-            }
+            // Derived links are read as they are, since a copy of them may take gigabytes.
+            has_any |= if self.source == Links::Derive {
+                note_links(table.lists::<u32>(name)?.all()?, &samplings, &mut is_linked_within)
+            } else {
+                let lists = table.lists::<i64>(name)?;
+                note_links(lists.all().map_err(|fault| table.blame(fault))?, &samplings, &mut is_linked_within)
+            };
         }
         let mut by_sampling = BTreeMap::<u16, (usize, bool)>::new();
         for (&sampling, is_linked) in samplings.iter().zip(is_linked_within) {
@@ -116,4 +120,18 @@ impl Linked {
             _ => Invalid::column("neighbours", problem).advise("to go by the cells' sizes", derive),
         }))
     }
+}
+
+/// Notes each cell that these `lists` link within its sampling, and says whether they link any two cells.
+fn note_links<T: Copy + Into<i64>>(lists: JaggedRef<T>, samplings: &[u16], is_linked_within: &mut [bool]) -> bool {
+    let mut has_any = false;
+    for (row, &sampling) in samplings.iter().enumerate() {
+        let others = lists.row(row).iter().map(|&other| other.into());
+        let mut others = others.filter(|&other| other != -1 && other != row as i64).peekable();
+        has_any |= others.peek().is_some();
+        // A link to no row is a fault of its own.
+        is_linked_within[row] |=
+            others.any(|other| samplings.get(other as usize).is_none_or(|&there| there == sampling));
+    }
+    has_any
 }

@@ -8,6 +8,7 @@ use super::config::{CellOptions, Links};
 use super::ids::{self, Index};
 use super::samplings::Renumbered;
 use super::table::{self, Joined};
+use super::{sampling_names, shapes};
 use crate::{Argument, Description, Error, Invalid, Kind, Nesting, Result, Table};
 
 /// An entry of -1, which stands for no neighbour.
@@ -54,8 +55,12 @@ impl Linked {
         let knows_gaps = options.gap != CellOptions::default().gap;
         let linked = |table, dropped| Ok(Self { table, source, dropped, renumbered, knows_gaps });
         if source == Links::Derive && table.has("x") {
+            if !shapes::has_sizes(&table) {
+                let problem = format_args!("not found, and to derive it {}", shapes::NEEDS);
+                return Err(table.blame(Invalid::column("neighbours", problem)));
+            }
             // Particle flow clusters each sampling by itself.
-            let links = neighbours_of_cells(table::cells(&table)?, options.contact(kind == Kind::Topo));
+            let links = neighbours_of_cells(shapes::cells(&table)?, options.contact(kind == Kind::Topo));
             let links = table::column_of(links.map_err(|fault| table.blame(fault))?);
             return linked(table.with("neighbours", links), 0);
         }
@@ -77,8 +82,12 @@ impl Linked {
         linked(table.with("neighbours", Nesting::new(links.offsets).of(links.values)), dropped)
     }
 
-    /// Adds the dropped links and the renumbered samplings to the summary of every run.
+    /// Adds the dropped links and the renumbered samplings to the summary of every run, and the samplings' names to its result.
     pub fn report(&self, description: &mut Description) {
+        let names = sampling_names::in_column(&self.table, sampling_names::NAME).unwrap_or_default();
+        if !names.is_empty() {
+            description.records.insert(sampling_names::RECORD_KEY, serde_json::json!(names).to_string());
+        }
         description.assumptions.extend(self.renumbered.iter().map(|change| format!("that {change}")));
         if self.dropped > 0 {
             description.counts.add("links dropped, to cells that the table lacks", self.dropped as u64);

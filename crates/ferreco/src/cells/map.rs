@@ -3,8 +3,12 @@
 use arrow_buffer::ScalarBuffer;
 use ferreco_core::{Jagged, NONE};
 
+use super::hit_geometry::HitGeometry;
+use super::hits::Hits;
 use super::ids::{self, Index};
 use super::links::or_identifiers;
+use super::{HitOptions, scales};
+use crate::calorimeter::refuse_keys;
 use crate::{Invalid, Result, Table};
 use ferreco_io::table::{Lists, Number};
 
@@ -14,12 +18,19 @@ pub struct Map {
     pub ids: ScalarBuffer<u64>,
     links: Option<Lists<i32>>,
     sampling: Option<ScalarBuffer<u16>>,
+    scales: Option<Vec<f32>>,
     columns: Vec<(String, ScalarBuffer<f32>)>,
 }
 
 impl Map {
     /// Of the `wanted` columns of numbers, it takes those that the table has.
-    pub fn new(table: &Table, wanted: &[&str]) -> Result<Self> {
+    pub fn new(table: &Table, wanted: &[&str], options: &HitOptions) -> Result<Self> {
+        let reason = "because the map does not say where the cells without a hit lie; join a table of positions to it";
+        refuse_keys([("hits.added_noise", options.added_noise.is_some())], reason)?;
+        refuse_keys(
+            options.encoding_keys().into_iter().filter(|_| table.has("sampling")),
+            "because the map has samplings",
+        )?;
         let links = table.optional_lists::<i32>("neighbours")?.0;
         if let Some(links) = &links {
             let is_row = |row: i32| (-1..table.rows() as i32).contains(&row);
@@ -31,6 +42,7 @@ impl Map {
             index: Index::of_table(table)?,
             ids: ids::of_rows(table)?,
             links,
+            scales: scales::in_table(table, options)?,
             sampling: table.has("sampling").then(|| table.values("sampling")).transpose()?,
             columns: present.map(|&name| Ok((name.to_owned(), table.values(name)?))).collect::<Result<_>>()?,
         })
@@ -38,6 +50,24 @@ impl Map {
 
     pub fn has_links(&self) -> bool {
         self.links.is_some()
+    }
+
+    /// The identifier of each hit of the event in `row`.
+    pub fn ids_of(&self, hits: &Hits, row: usize) -> Result<Vec<u64>> {
+        hits.check_keys(row, &self.ids)?;
+        let mut ids = hits.keys(row)?;
+        if hits.key == Some("cell") {
+            let is_row = |row: u64| row < self.ids.len() as u64;
+            Invalid::check_each("cell", &ids, is_row, "is not a row of the cell table")?;
+            ids.iter_mut().for_each(|key| *key = self.ids[*key as usize]);
+        }
+        Ok(ids)
+    }
+
+    /// Gives the hits with these `ids` their scales, if it has any. An unknown identifier is left to be refused.
+    pub fn give_scales(&self, ids: &[u64], hits: &mut HitGeometry) {
+        let Some(scales) = &self.scales else { return };
+        hits.own_scale = ids.iter().map(|&id| self.index.row(id).map_or(1.0, |row| scales[row as usize])).collect();
     }
 
     /// What it says about an event's hits, which are in these `rows`. `hit_in` has the hit in each row, or `NONE`.

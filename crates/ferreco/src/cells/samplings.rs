@@ -9,7 +9,7 @@ use ferreco_core::vector::Vector;
 
 use super::config::CellOptions;
 use super::detectors::Detectors;
-use super::{Parameters, links, table};
+use super::{Parameters, links, shapes, table};
 use crate::{Error, Invalid, Result, Table, numbers};
 
 /// Samplings are below this.
@@ -119,8 +119,8 @@ pub fn kept_apart(mut table: Table, options: &CellOptions) -> Result<(Table, Vec
         let calorimeters = calorimeters(&table, &owners, |owner| format!("`{}`", detectors.names[owner as usize]))?;
         table = renumber(table, &calorimeters, false, &mut renumbered)?;
     }
-    if !links::are_listed(&table) && table.has("x") && table::has_sizes(&table) {
-        let owners = calorimeters_of_cells(&table::cells(&table)?, options.gap as f32);
+    if !links::are_listed(&table) && table.has("x") && shapes::has_sizes(&table) {
+        let owners = calorimeters_of_cells(&shapes::cells(&table)?, options.gap as f32);
         let owners = owners.map_err(|fault| table.blame(fault))?;
         if owners.iter().any(|&owner| owner > 0) {
             let calorimeters =

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use ferreco_core::{Jagged, UnionFind};
+use ferreco_core::{Jagged, JaggedRef, UnionFind};
 
 use super::ids::{self, Index};
 use super::links::{self, Linked};
-use super::{Config, Links, table};
+use super::{Config, Links, sampling_names, scales, shapes, table};
 use crate::survey::{Survey, span};
 use crate::{EnergyUnit, Geometry, Kind, Renames, Result, Settings, Table};
 use ferreco_io::metadata::ENERGY_UNIT_KEY;
@@ -16,7 +16,14 @@ use ferreco_io::text::aligned;
 pub(crate) fn check_renames(renames: &Renames) -> Result<()> {
     let mut known = vec!["id", "detector", "sampling", "layer", "depth", "noise", "noise_offset", "shower_width"];
     known.extend(["dr", "volume", "hv_correction", "axis_x", "axis_y", "axis_z"]);
-    known.extend(table::POSITION.into_iter().chain(table::SIZES).chain(links::columns()));
+    known.extend(
+        table::POSITION
+            .into_iter()
+            .chain(shapes::SIZES)
+            .chain(scales::COLUMNS)
+            .chain([sampling_names::NAME])
+            .chain(links::columns()),
+    );
     known.extend(ferreco_topo::TWO_GAUSSIAN_COLUMNS.into_iter().chain(ferreco_pf::ThresholdColumns::NAMES));
     known.extend(renames.pairs().map(|(ours, _)| ours).filter(|ours| ours.starts_with("noise_")));
     renames.check_known(&known)
@@ -38,15 +45,19 @@ pub(crate) fn survey(geometry: &Geometry, settings: &Settings) -> Result<Survey>
     let unplaced = cells.has("x").then(|| table::unplaced(cells)).transpose()?.flatten();
     let faults = unplaced.into_iter().chain(linked.vanished(Kind::Topo)?);
     survey.faults.extend(faults.map(|fault| format!("column `{}`: {}", fault.column, fault.problem)));
-    let links = all_links(cells, &mut survey)?;
-    let pairs = (0..links.len() as u32).flat_map(|row| links[row as usize].iter().map(move |&other| (row, other)));
-    let one_way = pairs.clone().filter(|&(row, other)| links[other as usize].binary_search(&row).is_err());
-    survey
-        .fault("one-way links", one_way, |(row, other)| format!("row {row} lists row {other}, which does not list it"));
+    scales::in_table(cells, &config.hits)?;
+    let derived =
+        (linked.source == Links::Derive && cells.has("x")).then(|| cells.lists::<u32>("neighbours")).transpose()?;
+    let listed = if derived.is_some() { Jagged::default() } else { listed_links(cells, &mut survey)? };
+    let links = derived.as_ref().map_or(Ok((&listed).into()), |derived| derived.all())?;
 
     let mut groups = UnionFind::default();
     groups.reset(cells.rows());
-    pairs.for_each(|(row, other)| _ = groups.join(row, other));
+    for row in 0..links.len() as u32 {
+        // A derived link is listed from both ends.
+        let others = links.row(row as usize).iter().take_while(|&&other| derived.is_none() || other < row);
+        others.for_each(|&other| _ = groups.join(row, other));
+    }
     let title = match linked.source {
         Links::Derive => "links, derived",
         Links::Ids => "links, listed as identifiers",
@@ -56,13 +67,13 @@ pub(crate) fn survey(geometry: &Geometry, settings: &Settings) -> Result<Survey>
         ("cells", cells.rows()),
         (title, links.values.len()),
         ("links left out, to identifiers that the table lacks", linked.dropped),
-        ("cells without neighbours", links.rows().filter(|others| others.is_empty()).count()),
+        ("cells without neighbours", (0..links.len()).filter(|&row| links.row(row).is_empty()).count()),
         ("connected groups of cells", (0..cells.rows() as u32).filter(|&row| groups.find(row) == row).count()),
     ];
     let shown = lines.into_iter().filter(|&(_, count)| count > 0);
     survey.description = aligned(&Vec::from_iter(shown.map(|(what, count)| vec![what.to_owned(), count.to_string()])));
     survey.description += &if cells.has("x") {
-        by_sampling(cells, &links)?
+        by_sampling(cells, links)?
     } else {
         "The positions must come from the hits.\n".to_owned()
     };
@@ -109,7 +120,7 @@ fn check_noise(cells: &Table, survey: &mut Survey) -> Result<()> {
 }
 
 /// The links of all kinds that lead to a row, ascending. Particle flow's -1 stands for none.
-fn all_links(cells: &Table, survey: &mut Survey) -> Result<Jagged<u32>> {
+fn listed_links(cells: &Table, survey: &mut Survey) -> Result<Jagged<u32>> {
     let mut pairs = Vec::new();
     let rows = cells.rows() as i64;
     for name in links::columns().into_iter().filter(|name| cells.has(name)) {
@@ -127,25 +138,31 @@ fn all_links(cells: &Table, survey: &mut Survey) -> Result<Jagged<u32>> {
         let range = links.range(row);
         links.values[range].sort_unstable();
     }
+    let one_way = pairs.into_iter().filter(|&(row, other)| links[other as usize].binary_search(&row).is_err());
+    survey
+        .fault("one-way links", one_way, |(row, other)| format!("row {row} lists row {other}, which does not list it"));
     Ok(links)
 }
 
-fn by_sampling(cells: &Table, links: &Jagged<u32>) -> Result<String> {
+fn by_sampling(cells: &Table, links: JaggedRef<u32>) -> Result<String> {
     let name = ["sampling", "depth"].into_iter().find(|name| cells.has(name));
     let samplings = name.map_or(Ok(vec![0; cells.rows()].into()), |name| cells.values::<u16>(name))?;
     let positions = table::positions(cells)?;
     let mut rows_of = BTreeMap::<_, Vec<_>>::new();
     samplings.iter().enumerate().for_each(|(row, sampling)| rows_of.entry(sampling).or_default().push(row));
+    let names = sampling_names::in_column(cells, sampling_names::NAME)?;
     let heads = [name.unwrap_or("sampling"), "cells", "radius (mm)", "|z| (mm)", "neighbours in it", "in others"];
     let line = |(&sampling, rows): (&u16, Vec<usize>)| {
-        let others = rows.iter().flat_map(|&row| &links[row]);
+        let others = rows.iter().flat_map(|&row| links.row(row));
         let within = others.clone().filter(|&&other| samplings[other as usize] == sampling).count();
         let [within, beyond] =
             [within, others.count() - within].map(|count| format!("{:.1}", count as f64 / rows.len() as f64));
         let centres = rows.iter().map(|&row| positions[row]);
-        let radius = span(centres.clone().map(|[x, y, _]| x.hypot(y)));
+        let radius = span(centres.clone().map(|[x, y, _]| (x * x + y * y).sqrt()));
         let z = span(centres.map(|[.., z]| z.abs()));
-        vec![sampling.to_string(), rows.len().to_string(), radius, z, within, beyond]
+        let own_names = names.iter().filter(|(_, samplings)| samplings.contains(&sampling));
+        let title = own_names.fold(sampling.to_string(), |title, (name, _)| format!("{title} {name}"));
+        vec![title, rows.len().to_string(), radius, z, within, beyond]
     };
     let lines = [heads.map(str::to_owned).to_vec()].into_iter().chain(rows_of.into_iter().map(line));
     Ok(format!("\n{}", aligned(&Vec::from_iter(lines))))

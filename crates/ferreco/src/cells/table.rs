@@ -1,25 +1,24 @@
-//! Reads a cell table: our names for its columns, those of the joined tables, and the cells' positions and sizes.
+//! Reads a cell table: our names for its columns, those of the joined tables, and the cells' positions.
 
 use std::collections::BTreeMap;
 
 use arrow_array::{Array, ArrayRef, UInt32Array};
 use arrow_buffer::ScalarBuffer;
-use ferreco_cells::{Cell, FARTHEST_MM, Shape};
+use ferreco_cells::FARTHEST_MM;
 use ferreco_core::Jagged;
 
 use super::config::{CellOptions, Links};
+use super::encoding::Field;
 use super::ids::{self, Index};
-use super::links;
 use super::samplings::{self, Renumbered};
-use crate::{Error, Geometry, Invalid, Nesting, Result, Table};
+use super::{links, sampling_names, shapes};
+use crate::calorimeter::refuse_keys;
+use crate::{Error, Geometry, Invalid, Nesting, Result, Table, numbers};
 use ferreco_io::files::{self, Columns};
 use ferreco_io::metadata::ENERGY_UNIT_KEY;
 use ferreco_io::table::Alias;
 
 pub const POSITION: [&str; 3] = ["x", "y", "z"];
-/// The columns from which links are derived.
-pub const SIZES: [&str; 7] = ["dx", "dy", "dz", "eta", "phi", "deta", "dphi"];
-const LARGEST_ANGLE: f32 = 100.0;
 
 const ALIASES: [Alias; 6] = [
     ("id", ids::OTHER_NAMES),
@@ -38,10 +37,11 @@ pub fn named(table: &Table) -> Table {
 
 /// The table as far as it has the `wanted` columns, under our names. It costs less than [`read`] where nothing is joined.
 pub fn outline(geometry: &Geometry, options: &CellOptions, wanted: &[&str]) -> Result<Table> {
-    if !options.join.is_empty() {
+    if !options.join.is_empty() || options.encoding.is_some() {
         return Ok(read(geometry, options)?.table);
     }
     let table = geometry.clone().with_renames(named(&geometry.header()?).renames).table(wanted)?;
+    let table = sampling_names::numbered(table)?;
     Ok(if options.neighbours == Links::Derive { table.without(&links::columns()) } else { table })
 }
 
@@ -71,8 +71,24 @@ pub fn read(geometry: &Geometry, options: &CellOptions) -> Result<Joined> {
     if options.neighbours == Links::Derive {
         table = table.without(&links::columns());
     }
+    if let Some(encoding) = &options.encoding {
+        table = decoded(table, encoding)?;
+    }
+    let table = shapes::with_volumes(sampling_names::numbered(table)?);
     let (table, renumbered) = samplings::kept_apart(table, options)?;
     Ok(Joined { table, listing_ids, renumbered })
+}
+
+/// The table with the samplings that its identifiers hold, and with their detectors unless it has those.
+fn decoded(mut table: Table, encoding: &str) -> Result<Table> {
+    let layer = Field::stated_layer("cells.encoding", encoding)?;
+    refuse_keys([("cells.encoding", table.has("sampling"))], "because the cell table has samplings")?;
+    let ids = ids::of_rows(&table)?;
+    let column = |field: Field| numbers(ids.iter().map(|&id| field.of(id)).collect());
+    if let Some(system) = Field::named("system", encoding).ok().flatten().filter(|_| !table.has("detector")) {
+        table = table.with("detector", column(system));
+    }
+    Ok(table.with("sampling", column(layer)))
 }
 
 /// The table with the energy unit that a joined one records.
@@ -144,61 +160,34 @@ pub fn check_within(name: &str, values: &[f32], bound: f32) -> Result<(), Invali
     Invalid::check_each(name, values, |value| value.abs() <= bound, problem)
 }
 
+/// One of the columns of [`POSITION`].
+pub fn coordinates(table: &Table, name: &str) -> Result<ScalarBuffer<f32>> {
+    let values = table.values::<f32>(name)?;
+    check_within(name, &values, FARTHEST_MM).map(|()| values).map_err(|fault| table.blame(fault))
+}
+
 pub fn positions(table: &Table) -> Result<Vec<[f32; 3]>> {
-    let [x, y, z] = POSITION.map(|name| {
-        let values = table.values::<f32>(name)?;
-        check_within(name, &values, FARTHEST_MM).map(|()| values).map_err(|fault| table.blame(fault))
-    });
+    let [x, y, z] = POSITION.map(|name| coordinates(table, name));
     let (x, y, z) = (x?, y?, z?);
     Ok((0..table.rows()).map(|row| [x[row], y[row], z[row]]).collect())
 }
 
-/// A column that may be absent, and may be empty in the rows of the other shape of cell. It is NaN there.
-pub fn sparse(table: &Table, name: &str, bound: f32) -> Result<Vec<f32>> {
-    let Some(column) = table.column(name) else { return Ok(vec![f32::NAN; table.rows()]) };
-    let nulls = column.logical_nulls();
-    let rows = Vec::from_iter(
-        (0..table.rows() as u32).filter(|&row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row as usize))),
-    );
-    let alone = table.batch.project(table.renames.find(table.batch.schema_ref(), name).as_slice());
-    let given =
-        Table { batch: alone.expect("the column is there"), ..table.clone() }.take(&rows).values::<f32>(name)?;
-    let mut values = vec![f32::NAN; table.rows()];
-    rows.iter().zip(&given).for_each(|(&row, &value)| values[row as usize] = value);
+/// A column that may be absent, and may be empty in the rows of other shapes of cell. It is NaN there.
+pub fn sparse(table: &Table, name: &str, bound: f32) -> Result<ScalarBuffer<f32>> {
+    let Some(column) = table.column(name) else { return Ok(vec![f32::NAN; table.rows()].into()) };
+    let values = match column.logical_nulls().filter(|nulls| nulls.null_count() > 0) {
+        None => table.values(name)?,
+        Some(nulls) => {
+            let rows = Vec::from_iter(nulls.valid_indices().map(|row| row as u32));
+            let alone = table.batch.project(table.renames.find(table.batch.schema_ref(), name).as_slice());
+            let alone = Table { batch: alone.expect("the column is there"), ..table.clone() };
+            let mut values = vec![f32::NAN; table.rows()];
+            rows.iter().zip(&alone.take(&rows).values(name)?).for_each(|(&row, &value)| values[row as usize] = value);
+            values.into()
+        }
+    };
     let valid = |value: f32| value.is_nan() || value.abs() <= bound;
     Invalid::check_each(name, &values, valid, format_args!("is beyond {bound:e}"))
         .map_err(|fault| table.blame(fault))?;
     Ok(values)
-}
-
-pub fn has_sizes(table: &Table) -> bool {
-    let has_all = |names: &[&str]| names.iter().all(|name| table.has(name));
-    has_all(&["dx", "dy", "dz"]) || has_all(&["deta", "dphi"])
-}
-
-pub fn cells(table: &Table) -> Result<Vec<Cell>> {
-    let needs = "a cell needs positive `dx`, `dy` and `dz`, or positive `deta` and `dphi`";
-    if !has_sizes(table) {
-        return Err(table.blame(Invalid::column("neighbours", format_args!("not found, and to derive it {needs}"))));
-    }
-    let centres = positions(table)?;
-    let samplings = table.values::<u16>("sampling")?;
-    let length = |name| sparse(table, name, FARTHEST_MM);
-    let angle = |name| sparse(table, name, LARGEST_ANGLE);
-    let sides = [length("dx")?, length("dy")?, length("dz")?];
-    let [eta, phi, deta, dphi] = [angle("eta")?, angle("phi")?, angle("deta")?, angle("dphi")?];
-    let given = |value: f32| (!value.is_nan()).then_some(value);
-    let cell = |row: usize| {
-        let sides = sides.each_ref().map(|side| side[row]);
-        let shape = if deta[row] > 0.0 && dphi[row] > 0.0 {
-            Shape::Projective { eta: given(eta[row]), phi: given(phi[row]), deta: deta[row], dphi: dphi[row] }
-        } else if sides.iter().all(|&side| side > 0.0) {
-            Shape::Box(sides)
-        } else {
-            let name = if table.has("dx") { "dx" } else { "deta" };
-            return Err(table.blame(Invalid::column(name, format_args!("row {row} has no size: {needs}"))));
-        };
-        Ok(Cell { centre: centres[row], sampling: samplings[row], shape })
-    };
-    (0..table.rows()).map(cell).collect()
 }

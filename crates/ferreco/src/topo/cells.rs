@@ -4,6 +4,7 @@ use arrow_buffer::ScalarBuffer;
 use ferreco_core::SetupError;
 use ferreco_topo::{ByGain, Cells, Config, Detector, LINK_COLUMNS, Neighbours, TWO_GAUSSIAN_COLUMNS};
 
+use crate::cells::table::sparse;
 use crate::{Argument, Error, Invalid, Result, Table};
 use ferreco_io::table::Lists;
 
@@ -53,7 +54,13 @@ fn read(table: &Table, config: &Config) -> Result<Detector> {
     }
     let noise = NoiseColumn::read(table, &config.noise)?;
     let pileup_noise = config.pileup_noise.as_ref().map(|name| NoiseColumn::read(table, name)).transpose()?;
-    let optional = present(table, &OPTIONAL, |name| table.values::<f32>(name))?;
+    let optional = present(table, &OPTIONAL, |name| match name {
+        // A width may be empty in the rows of another shape of cell.
+        "deta" | "dphi" | "dr" | "dz" if table.required(name)?.logical_null_count() > 0 => {
+            Ok(sparse(table, name, f32::MAX)?.iter().map(|width| if width.is_nan() { 0.0 } else { *width }).collect())
+        }
+        _ => table.values::<f32>(name),
+    })?;
     let [eta, phi, deta, dphi, dr, dz, volume, noise_offset, hv_correction] =
         std::array::from_fn(|column| optional[column].as_deref());
 
