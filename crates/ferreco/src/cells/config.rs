@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::added_noise::{AddedNoise, HIGHEST_THRESHOLD};
 use super::encoding::Field;
 use super::scales::SCALES;
+use super::KeptCells;
 use crate::calorimeter::refuse_keys;
 use crate::{Error, Kind, Result, Settings, Table};
 use ferreco_core::check_range;
@@ -32,6 +33,9 @@ pub struct CellOptions {
     /// By the name of such a table: the copy to read in its place. See [`Settings::with_copy`].
     #[serde(skip)]
     copies: BTreeMap<PathBuf, PathBuf>,
+    /// Where the prepared table is kept. See [`Settings::keeping`].
+    #[serde(skip)]
+    pub(super) kept: KeptCells,
     /// Where the links come from.
     pub neighbours: Links,
     /// Two cells touch if the gap between them is at most this part of the narrower one's width.
@@ -105,6 +109,7 @@ impl Default for CellOptions {
         Self {
             join: Vec::new(),
             copies: BTreeMap::new(),
+            kept: KeptCells::default(),
             neighbours: Links::Auto,
             gap: 0.4,
             overlap: 0.2,
@@ -153,7 +158,12 @@ impl Detector {
 impl CellOptions {
     /// Where the joined tables are read.
     pub(crate) fn join_locations(&self) -> impl Iterator<Item = &PathBuf> {
-        self.join.iter().map(|named| self.copies.get(named).unwrap_or(named))
+        self.join.iter().map(|named| self.location(named))
+    }
+
+    /// Where the file that a key has `named` is read.
+    pub(crate) fn location<'a>(&'a self, named: &'a PathBuf) -> &'a PathBuf {
+        self.copies.get(named).unwrap_or(named)
     }
 
     pub(super) fn contact(&self, across_samplings: bool) -> Contact {
@@ -235,8 +245,7 @@ impl HitOptions {
             refuse_keys([distance], "because the map lists the neighbours")?;
         }
         refuse_keys(has_links.then(|| self.reach()), "because the map lists the neighbours")?;
-        let may_share_samplings = self.detectors.values().any(|detector| detector.first_sampling.is_some());
-        refuse_keys((kind == Kind::Pf && !may_share_samplings).then(|| self.reach()), WITHIN_SAMPLINGS)?;
+        refuse_keys((kind == Kind::Pf).then(|| self.reach()), WITHIN_SAMPLINGS)?;
         let is_replaced =
             |key| !self.detectors.is_empty() && self.detectors.values().all(|own| own.keys().contains(&(key, true)));
         let common = self.common().keys().map(|(key, is_set)| (format!("hits.{key}"), is_set && is_replaced(key)));
@@ -250,6 +259,7 @@ impl Config {
         let (ours, others) = settings.split(&["cells", "hits"]);
         let mut config = ours.resolve(&Self::default())?;
         config.cells.copies = settings.copies().clone();
+        config.cells.kept = settings.kept().clone();
         config.check().map(|()| (config, others))
     }
 
