@@ -59,7 +59,7 @@ impl Extent {
     }
 
     #[inline]
-    fn union(self, other: &Self) -> Self {
+    pub fn union(self, other: &Self) -> Self {
         Self {
             low: std::array::from_fn(|axis| self.low[axis].min(other.low[axis])),
             high: std::array::from_fn(|axis| self.high[axis].max(other.high[axis])),
