@@ -13,7 +13,7 @@ pub struct Options {
     /// The most passes of energy sharing [default: 50; CMS's trigger uses 5]
     #[arg(long, value_name = "N")]
     max_passes: Option<u32>,
-    /// Merge clusters that lie behind each other in successive depths
+    /// Merge the clusters of one shower in successive depths [default under generic]
     #[arg(long)]
     merge_depths: bool,
     /// The unit of the energies, MeV or GeV [default: the cell table's record; else GeV for CMS's presets]

@@ -216,7 +216,7 @@ fn a_cell_on_the_beam_axis_does_not_widen_a_cluster_in_merging() {
         _ if cell == SIDE * SIDE + MIDDLE + 2 => 4.0,
         _ => 0.0,
     };
-    let settings = format!("{GEV}; merge_depths = true; merging.eta_sigmas = 1.5");
+    let settings = format!("{GEV}; merging.least_spread = 0.1; merging.eta_sigmas = 1.5");
     assert_eq!(values(&run(Kind::Pf, &wall(), &settings, &event(energy)).unwrap(), "energy"), [5.0, 4.0]);
 }
 
@@ -314,7 +314,9 @@ fn a_key_that_cannot_apply_is_refused() {
         (Kind::Topo, "two_gaussian = 'linear'", "two-Gaussian constants"),
         (Kind::Topo, "split = false; splitting.min_neighbours = 2", "without `split`"),
         (Kind::Topo, "samplings.off = [5]", "`samplings.off`"),
-        (Kind::Pf, "merging.least_spread = 0.01", "`merge_depths`"),
+        (Kind::Pf, "merge_depths = false; merging.least_spread = 0.01", "`merge_depths`"),
+        (Kind::Pf, "merging.eta_sigmas = 3", "`merging.least_spread`"),
+        (Kind::Pf, "merging.least_spread = 0.01; linking.distance = 1", "`linking`"),
         (Kind::Pf, "depth_correction.barrel_t0 = 1", "`correct_depth`"),
     ];
     for (kind, settings, words) in cases {

@@ -4,6 +4,8 @@
 
 #[path = "common/brute_force.rs"]
 mod brute_force;
+#[path = "common/plain_linking.rs"]
+mod plain_linking;
 #[path = "common/wall.rs"]
 #[allow(dead_code)]
 mod wall;
@@ -73,12 +75,13 @@ fn cluster_on_gpu(wall: &Wall, config: &Config, energy: &[f32]) -> Clusters {
 fn clusters_are_those_of_the_plain_statement() {
     brute_force::check_sharing(cluster_on_gpu);
     brute_force::check_merging(cluster_on_gpu);
+    plain_linking::check(cluster_on_gpu);
 }
 
 #[test]
 fn every_option_gives_the_same_bits() {
     type Change = fn(&mut Config);
-    let cases: [(Preset, Change); 8] = [
+    let cases: [(Preset, Change); 9] = [
         (Preset::Hcal2023, |_| {}),
         (Preset::Hcal2018, |c| (c.max_passes, c.merge_depths, c.keep) = (5, true, vec![Keep::Leading])),
         (Preset::HcalRun3, |c| {
@@ -91,7 +94,8 @@ fn every_option_gives_the_same_bits() {
         (Preset::Hcal2023, |c| {
             (c.sharing.share_seeds, c.merge_depths, c.correct_depth, c.max_passes) = (true, true, true, 6)
         }),
-        (Preset::Generic, |c| (c.energy_unit, c.merge_depths) = (Some(EnergyUnit::MeV), true)),
+        (Preset::Generic, |c| (c.energy_unit, c.merging.least_spread) = (Some(EnergyUnit::MeV), Some(0.1))),
+        (Preset::Generic, |c| c.keep = vec![Keep::Leading]),
         (Preset::Ecal, |c| c.keep = vec![Keep::Leading]),
         (Preset::Ecal, |c| (c.correct_depth, c.max_passes) = (true, 12)),
     ];
@@ -118,7 +122,9 @@ fn extreme_events_give_the_same_bits() {
         sparse(&wall, 0.9, |random| 10f64.powf(30.0 - 74.0 * f64::from(random).powi(2)) as f32),
     ];
     let merging = Config { merge_depths: true, ..config.clone() };
-    assert!(assert_same(&wall, &merging, &events.map(|event| vec![event])) > 300);
+    let batches = events.map(|event| vec![event]);
+    assert!(assert_same(&wall, &merging, &batches) > 300);
+    assert!(assert_same(&wall, &Preset::Generic.config(), &batches) > 30);
     let wide = barrel(150, 100, 1, 130.0, 3);
     assert!(assert_same(&wide, &config, &[vec![whole(&wide, |random| 1.0 + random)]]) > 2000);
     let chain = barrel(100_000, 1, 1, 130.0, 3);

@@ -4,6 +4,7 @@ mod checks;
 #[path = "../common/mod.rs"]
 mod common;
 mod forms;
+mod showers;
 
 use std::f32::consts::{PI, TAU};
 use std::sync::Arc;

@@ -4,8 +4,11 @@
 mod brute_force;
 mod extremes;
 mod on_paper;
+#[path = "../common/plain_linking.rs"]
+mod plain_linking;
 mod properties;
 mod refusals;
+mod showers;
 #[path = "../common/wall.rs"]
 mod wall;
 
@@ -17,4 +20,9 @@ fn clusters_are_those_of_the_plain_statement() {
 #[test]
 fn merged_clusters_are_those_of_the_plain_statement() {
     brute_force::check_merging(wall::Wall::cluster);
+}
+
+#[test]
+fn showers_are_those_of_the_plain_statement() {
+    plain_linking::check(wall::Wall::cluster);
 }

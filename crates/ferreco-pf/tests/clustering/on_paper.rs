@@ -221,7 +221,7 @@ fn the_generic_preset_stays_within_a_sampling_and_finds_its_own_width() {
     let mut wall = Wall::new(4, 1, 2, 40.0);
     let listed = |cell: i32| (0..8).filter(move |other| other / 4 != cell / 4 || (other - cell).abs() <= 1);
     wall.neighbours = (0..8).map(listed).collect();
-    let config = Config { max_passes: 1, ..Preset::Generic.config() };
+    let config = Config { max_passes: 1, merge_depths: false, ..Preset::Generic.config() };
     let clusters = wall.cluster(&config, &[1.0, 0.3, 0.3, 1.0, 9.0, 0.19, 0.0, 0.39]);
     assert_eq!(clusters.seed, [0, 3, 4]);
     assert_eq!(clusters.depth, [1.0, 1.0, 2.0]);

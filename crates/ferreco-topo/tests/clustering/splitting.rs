@@ -100,3 +100,20 @@ fn given_clusters_keep_their_weights_and_say_whose_children_they_are() {
     assert_eq!(found.cells(), [&[0, 1][..], &[1, 2], &[1]]);
     assert_eq!((found.clusters.weights, found.clusters.parent), (vec![1.0, 0.375, 0.125, 1.0, 0.5], vec![1, 1, 0]));
 }
+
+#[test]
+fn maxima_in_line_with_the_origin_are_one_shower() {
+    // Two rows of three cells 50 mm apart, with one cell between the rows. The second row lies `aside` of the first.
+    let count = |aside: f32, separation: f64| {
+        let row = |x: f32, y: f32, sampling| [-50.0, 0.0, 50.0].map(|step| ([x, y + step, 0.0], sampling));
+        let between = ([2010.0, 0.0, 0.0], 1);
+        let mut toy = Toy::at(row(2000.0, 0.0, 0).into_iter().chain([between]).chain(row(2020.0, aside, 2)));
+        [(0, 1), (1, 2), (4, 5), (5, 6)].into_iter().for_each(|(a, b)| toy.join(a, b, CORNERS, CORNERS));
+        [(1, 3), (3, 5)].into_iter().for_each(|(a, b)| toy.join(a, b, NEXT_SAMPLING, PREV_SAMPLING));
+        let mut config = generic();
+        config.splitting.min_neighbours = 1;
+        config.splitting.separation = separation;
+        toy.run(&config, &Sample::of(&[300.0, 900.0, 300.0, 300.0, 300.0, 800.0, 300.0])).cells().len()
+    };
+    assert_eq!([count(0.0, 0.0), count(0.0, 1.5), count(70.0, 1.5), count(80.0, 1.5)], [2, 1, 1, 2]);
+}
