@@ -12,8 +12,8 @@ mod layers;
 mod links;
 mod mutual;
 mod shape;
-mod spans;
 mod spacing;
+mod spans;
 mod stacks;
 mod tree;
 

@@ -6,6 +6,7 @@ mod common;
 mod forms;
 mod moments;
 mod real_geometry;
+mod showers;
 
 use std::f32::consts::{PI, TAU};
 use std::sync::Arc;
