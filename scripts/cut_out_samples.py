@@ -155,6 +155,21 @@ def cut_tracks(shared: Path, folder: Path) -> None:
         cut_tracker(Path(scratch) / TRACKER, events, folder / TRACKER)
 
 
+def cut_hits(shared: Path, folder: Path) -> None:
+    """Three quiet events of ACTS's generic detector and a wedge of a busy one, with the hits' particles as labels."""
+    columns = [f"hit_{name}" for name in ("x", "y", "z", "detId", "simTrkIdx")]
+    busy = pq.read_table(shared / "ttbar_pu200.parquet", columns=columns)[:1]
+    x, y = (np.array(busy[name][0].as_py()) for name in columns[:2])
+    inside = abs(np.arctan2(y, -x)) < np.pi / 12
+    for name in columns:
+        busy = changed(busy, name, lambda values: np.array(values)[inside].tolist())
+    events = pa.concat_tables([pq.read_table(shared / "ttbar_pu0.parquet", columns=columns)[:3], busy])
+    write(events.select(columns[:4]), folder / "events.parquet")
+    write(pa.table({"hit_track_label": events["hit_simTrkIdx"]}), folder / "labels.parquet")
+    write(pq.read_table(shared / "sensors.parquet"), folder / "sensors.parquet")
+    (folder / "passive.csv").write_bytes((shared / "passive.csv").read_bytes())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("samples", type=Path, help="the folder of reference samples")
@@ -162,6 +177,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for kind, cut in {"topo": cut_topo, "pf": cut_pf, "tracks": cut_tracks}.items():
         cut(arguments.samples / kind, arguments.output / kind)
+    cut_hits(arguments.samples / "tracks" / "generic", arguments.output / "hits")
 
 
 if __name__ == "__main__":

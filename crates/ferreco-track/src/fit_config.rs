@@ -41,7 +41,7 @@ pub struct FitConfig {
     pub hard_scatter: f64,
 }
 
-// The first seven describe CMS's Phase-2 tracker as the simulation has it, and a charged pion. The rest are tuned on
+// The first five describe CMS's Phase-2 tracker as the simulation has it, and the next two a pion in silicon. The rest are tuned on
 // the simulated samples of docs/track-fit.md.
 impl Default for FitConfig {
     fn default() -> Self {

@@ -1,6 +1,6 @@
 //! The material that a track crosses between two sensors.
 
-use ferreco_core::math::{fmadd, min};
+use ferreco_core::math::{fmadd, max, min};
 use ferreco_core::prelude::*;
 use ferreco_core::vector::Vector;
 
@@ -52,6 +52,12 @@ impl Chord {
     }
 }
 
+/// A level that is exactly at a hit counts for one of the two steps that meet there.
+#[rule]
+fn lies_between(level: f32, start: f32, end: f32) -> bool {
+    (min(start, end) < level) & (level <= max(start, end))
+}
+
 #[rule]
 impl Scatterers {
     /// One scatterer at the end of a step.
@@ -86,7 +92,7 @@ impl Scatterers {
     pub fn with_cylinder(self, chord: Chord, cylinder: Passive) -> Scatterers {
         let lever = (cylinder.r_min - chord.radius) * chord.per_radius;
         let z = fmadd(lever, chord.start_z - chord.z, chord.z);
-        let is_between = (chord.radius < cylinder.r_min) != (chord.start_radius < cylinder.r_min);
+        let is_between = lies_between(cylinder.r_min, chord.start_radius, chord.radius);
         self.with(
             is_between & (z >= cylinder.z_min) & (z < cylinder.z_max),
             cylinder.material * chord.cylinder_slant,
@@ -98,7 +104,7 @@ impl Scatterers {
     pub fn with_disk(self, chord: Chord, disk: Passive) -> Scatterers {
         let lever = (disk.z_min - chord.z) * chord.per_z;
         let radius = fmadd(lever, chord.start_radius - chord.radius, chord.radius);
-        let is_between = (chord.z < disk.z_min) != (chord.start_z < disk.z_min);
+        let is_between = lies_between(disk.z_min, chord.start_z, chord.z);
         self.with(is_between & (radius >= disk.r_min) & (radius < disk.r_max), disk.material * chord.disk_slant, lever)
     }
 }
