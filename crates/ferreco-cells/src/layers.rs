@@ -365,7 +365,8 @@ impl Layers {
                     is_faced &= !lengthwise.touches(behind, gap);
                 }
                 let shadow = [others.spans_of(simd, other, first), others.spans_of(simd, other, second)];
-                let is_seen = is_faced & outline[0].overlaps(shadow[0], overlap) & outline[1].overlaps(shadow[1], overlap);
+                let is_seen =
+                    is_faced & outline[0].overlaps(shadow[0], overlap) & outline[1].overlaps(shadow[1], overlap);
                 let is_in_line = if diagonal {
                     is_faced & outline[0].touches(shadow[0], gap) & outline[1].touches(shadow[1], gap)
                 } else {
@@ -379,7 +380,8 @@ impl Layers {
                 in_line.push(InLine { row, sampling: others.sampling, ends: others.ends(other, along), lanes });
 
                 let distance = lengthwise.gap(behind).max(none);
-                let is_earlier = nearest.steps.simd_gt(steps) | (nearest.steps.simd_eq(steps) & nearest.row.simd_gt(row));
+                let is_earlier =
+                    nearest.steps.simd_gt(steps) | (nearest.steps.simd_eq(steps) & nearest.row.simd_gt(row));
                 let is_nearer = distance.simd_lt(nearest.gap) | (distance.simd_eq(nearest.gap) & is_earlier);
                 let is_in_beam = within_reach.meets(behind) & core[0].meets(shadow[0]) & core[1].meets(shadow[1]);
                 let wins = is_seen & is_in_beam & is_nearer;

@@ -161,3 +161,12 @@ fn added_noise_follows_from_the_seed_alone() {
     assert_eq!(placed([second, first]), energy);
     assert_eq!(folder.shown("--input placed.csv").split(',').count(), 2);
 }
+
+#[test]
+fn a_table_without_sizes_goes_by_its_grid() {
+    let in_own_layer = |folder| Vec::from_iter(neighbours(&folder)[12].iter().copied().filter(|&row| row < 25));
+    assert_eq!(in_own_layer(stave(0.3, "", "", honeycomb)), [6, 7, 11, 13, 16, 17]);
+    assert_eq!(in_own_layer(stave(0.3, "", "", |u, v| [10.0 * u, 10.0 * v])), [6, 7, 8, 11, 13, 16, 17, 18]);
+    let strips = stave(0.3, "", "", |u, v| [10.0 * u, 40.0 * v]);
+    assert_says(&strips.attempt("topo hits.csv -g cells.csv").stderr(1), "no one grid");
+}

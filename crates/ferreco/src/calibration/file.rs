@@ -17,7 +17,7 @@ const FORMAT_VERSION: u32 = 1;
 const VERSION_KEY: &str = "ferreco_calibration";
 /// The keys, and the tables of keys, that change no cluster. They choose outputs, say where an input is found, record
 /// what was derived from it, or draw random numbers.
-const NOT_CLUSTERING: [&str; 13] = [
+const NOT_CLUSTERING: [&str; 15] = [
     "keep",
     "moments",
     "sampling_values",
@@ -29,8 +29,10 @@ const NOT_CLUSTERING: [&str; 13] = [
     "columns",
     "cells.join",
     "cells.neighbours",
-    "hits.noise_seed",
+    "cells.encoding",
+    "hits.added_noise.seed",
     "hits.encoding",
+    "hits.encodings",
 ];
 
 /// A calibration, with the clustering and the detector that it was trained for.

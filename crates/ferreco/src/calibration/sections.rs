@@ -147,5 +147,5 @@ fn volumes(cells: &Table) -> Result<Vec<f32>> {
         true => volume,
         false => means.get(sampling).map_or(1.0, |&mean| mean as f32),
     };
-    Ok(volumes.into_iter().zip(&table::samplings(cells)?).map(known).collect())
+    Ok(volumes.iter().copied().zip(&table::samplings(cells)?).map(known).collect())
 }

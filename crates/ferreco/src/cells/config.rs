@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use ferreco_cells::{Contact, FARTHEST_MM};
 use serde::{Deserialize, Serialize};
 
+use super::KeptCells;
 use super::added_noise::{AddedNoise, HIGHEST_THRESHOLD};
 use super::encoding::Field;
 use super::scales::SCALES;
-use super::KeptCells;
 use crate::calorimeter::refuse_keys;
 use crate::{Error, Kind, Result, Settings, Table};
 use ferreco_core::check_range;
@@ -169,6 +169,17 @@ impl CellOptions {
     pub(super) fn contact(&self, across_samplings: bool) -> Contact {
         let [gap, overlap, reach_mm] = [self.gap, self.overlap, self.reach_mm].map(|value| value as f32);
         Contact { gap, overlap, reach_mm, diagonal: self.diagonal, across_samplings }
+    }
+
+    /// Refuses what is set to no effect on cells without sizes.
+    pub(super) fn check_applies_to_grid(&self) -> Result<()> {
+        let usual = Self::default();
+        let keys = [
+            ("cells.gap", self.gap != usual.gap),
+            ("cells.overlap", self.overlap != usual.overlap),
+            ("cells.diagonal", self.diagonal != usual.diagonal),
+        ];
+        refuse_keys(keys, "because the cell table has no sizes")
     }
 
     /// Refuses what is set to no effect. A default is never refused, since a result records them all.

@@ -8,7 +8,7 @@ use super::config::{CellOptions, Links};
 use super::ids::{self, Index};
 use super::samplings::Renumbered;
 use super::table::{self, Joined};
-use super::{sampling_names, shapes};
+use super::{grid, sampling_names, shapes};
 use crate::{Argument, Description, Error, Invalid, Kind, Nesting, Result, Table};
 
 /// An entry of -1, which stands for no neighbour.
@@ -56,8 +56,7 @@ impl Linked {
         let linked = |table, dropped| Ok(Self { table, source, dropped, renumbered, knows_gaps });
         if source == Links::Derive && table.has("x") {
             if !shapes::has_sizes(&table) {
-                let problem = format_args!("not found, and to derive it {}", shapes::NEEDS);
-                return Err(table.blame(Invalid::column("neighbours", problem)));
+                return linked(table.with("neighbours", table::column_of(grid::links(&table, options, kind)?)), 0);
             }
             // Particle flow clusters each sampling by itself.
             let links = neighbours_of_cells(shapes::cells(&table)?, options.contact(kind == Kind::Topo));

@@ -20,6 +20,7 @@ mod event_cells;
 mod from_hits;
 mod from_table;
 mod gathered;
+mod grid;
 mod hit_checks;
 mod hit_geometry;
 mod hit_names;

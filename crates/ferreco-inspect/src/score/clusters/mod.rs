@@ -11,7 +11,7 @@ use std::path::Path;
 
 use arrow_array::RecordBatch;
 use ferreco::cells::Config;
-use ferreco::inspection::{ClusterColumns, ContributionColumns, ParticleColumns, Viewer};
+use ferreco::inspection::{ClusterColumns, ContributionColumns, ParticleColumns, View, Viewer};
 use ferreco::{
     Argument, EnergyUnit, Error, Events, Geometry, Invalid, Job, Kind, Progress, Renames, Result, Settings, Table,
 };
@@ -115,6 +115,7 @@ impl Scorer {
         let gev = EnergyUnit::GeV.per(unit);
         let truth = self.options.truth();
         let view_of = self.viewer.batch(events)?;
+        let place_of = View::places(result);
         let particles = ParticleColumns::new(events, &truth, unit)?;
         let contributions = ContributionColumns::new(events, self.viewer.collections(), &truth)?;
         let clusters = ClusterColumns::new(self.kind, result)?;
@@ -131,7 +132,7 @@ impl Scorer {
                 table.push(&Overlap::default(), Vec::new());
                 continue;
             }
-            let view = view_of(row)?;
+            let view = view_of(row, place_of(row).unwrap_or(first_event + row as u64))?;
             let particles = particles.row(row)?;
             let clustered = clusters.row(row, &view)?;
             let calibrated = calibrated.row(row).and_then(|energies| {
@@ -147,7 +148,8 @@ impl Scorer {
                 table.push(&Overlap::default(), Vec::new());
                 continue;
             };
-            let contributions = contributions.row(row, &particles, view.energy.len())?;
+            let mut contributions = contributions.row(row, &particles, view.own_hits)?;
+            contributions.add_noise_hits(view.energy.len() - view.own_hits);
             let overlap = Overlap::new(&view, &clustered, &contributions, &particles, self.options.energy_min)?;
             score.add_matches(&overlap, &particles, energies, gev);
             let moments = has_moments.then(|| {
