@@ -4,12 +4,16 @@
 
 #![forbid(unsafe_code)]
 
+mod frame;
+mod groups;
 mod hit_blocks;
 mod hits;
 mod layers;
 mod links;
+mod mutual;
 mod shape;
 mod spacing;
+mod spans;
 mod stacks;
 mod tree;
 

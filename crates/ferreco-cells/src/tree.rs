@@ -39,12 +39,6 @@ impl Extent {
         self.high[axis] - self.low[axis]
     }
 
-    /// The gap between the two along an axis, or minus the length that they share.
-    #[inline]
-    pub fn gap(&self, other: &Self, axis: usize) -> f32 {
-        self.low[axis].max(other.low[axis]) - self.high[axis].min(other.high[axis])
-    }
-
     /// Moves both ends of an axis outward.
     #[inline]
     pub fn widen(&mut self, axis: usize, by: f32) {
@@ -59,7 +53,7 @@ impl Extent {
     }
 
     #[inline]
-    fn union(self, other: &Self) -> Self {
+    pub fn union(self, other: &Self) -> Self {
         Self {
             low: std::array::from_fn(|axis| self.low[axis].min(other.low[axis])),
             high: std::array::from_fn(|axis| self.high[axis].max(other.high[axis])),

@@ -4,6 +4,9 @@ mod checks;
 #[path = "../common/mod.rs"]
 mod common;
 mod forms;
+mod moments;
+mod real_geometry;
+mod showers;
 
 use std::f32::consts::{PI, TAU};
 use std::sync::Arc;

@@ -99,13 +99,7 @@ fn sizes(table: &Table, positions: &[Position]) -> Result<Vec<[f32; 2]>> {
 }
 
 impl Scene {
-    pub fn new(
-        kind: Kind,
-        result: &Table,
-        events: &Table,
-        row: usize,
-        geometry: Option<&Geometry>,
-    ) -> Result<Self> {
+    pub fn new(kind: Kind, result: &Table, events: &Table, row: usize, geometry: Option<&Geometry>) -> Result<Self> {
         let view = View::new(result, events, row, geometry)?;
         check_record(result, GEOMETRY_KEY, &fingerprint(&view.cells)?)
             .map_err(|error| error.advise("for the table that it was made with", Argument::Geometry))?;

@@ -110,8 +110,8 @@ impl Calibrator {
         let view_of = self.reader.viewer.batch(&events.table)?;
         let mut clusters = Jagged::default();
         let mut weights = Jagged::default();
-        for (index, row) in events.good_rows().enumerate() {
-            let view = view_of(row)?;
+        for (index, row) in events.rows_not_skipped().enumerate() {
+            let view = view_of(row, events.first_event + row as u64)?;
             let clustered = columns.row(index, &view)?;
             let directions = eta.row(index)?.iter().zip(phi.row(index)?);
             let raw = clustered.energy.iter().zip(directions);

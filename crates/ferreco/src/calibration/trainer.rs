@@ -178,7 +178,7 @@ impl<'a> Trainer<'a> {
                     continue;
                 }
             };
-            let view = view_of(row)?;
+            let view = view_of(row, events.first_event + row as u64)?;
             let clusters = self.reader.cells(&view, &columns.row(row, &view)?)?;
             let showers = self.showers_of(&particle, clusters.iter().map(|cells| Shower::new(cells)).collect());
             let event = events.first_event + row as u64;

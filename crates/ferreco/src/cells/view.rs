@@ -8,7 +8,9 @@ use super::hit_geometry::{self, BLOCK, HitGeometry};
 use super::hit_names;
 use super::hits::Hits;
 use super::ids::Index;
-use super::{Config, from_table, table};
+use super::map::Map;
+use super::response::{self, Response};
+use super::{Config, from_table, scales, table};
 use crate::{Error, Geometry, Invalid, Result, Table, numbers};
 
 const BY_TABLE: [&str; 3] = ["energy", "cell", "id"];
@@ -23,6 +25,8 @@ pub struct View {
     pub energy: Vec<f32>,
     /// The factor that brought it to that scale.
     pub scale: Vec<f32>,
+    /// The number of hits that the input has. Those of added noise alone follow them.
+    pub own_hits: usize,
 }
 
 /// Reads any number of events as they were read under one configuration.
@@ -30,6 +34,9 @@ pub struct Viewer {
     config: Config,
     /// None if the hits bring their positions.
     cells: Option<Table>,
+    response: Option<Response>,
+    /// A table without positions, if it has scales.
+    map: Option<Map>,
     index: OnceLock<Result<Index>>,
     scratch: Pool<Vec<u32>>,
 }
@@ -44,20 +51,31 @@ fn with_positions<'a>(geometry: Option<&'a Geometry>, config: &Config) -> Result
     Ok(has_positions?.then_some(geometry))
 }
 
-fn wanted(has_table: bool) -> &'static [&'static str] {
-    if has_table { &BY_TABLE } else { &hit_geometry::COLUMNS }
+fn wanted(config: &Config, has_table: bool, has_map: bool) -> Vec<&str> {
+    if has_table {
+        return BY_TABLE.to_vec();
+    }
+    let keys = ["cell", "id"].into_iter().filter(|_| has_map);
+    hit_geometry::COLUMNS.into_iter().chain(keys).chain(response::columns_of_hits(&config.hits)).collect()
 }
 
 impl View {
     /// The event columns that are read if they are there.
     pub fn inputs(result: &Table, geometry: Option<&Geometry>) -> Result<Vec<String>> {
         let config = Config::of_result(result)?;
-        Ok(hit_names::inputs(wanted(with_positions(geometry, &config)?.is_some()), &config.hits.collections))
+        let wanted = wanted(&config, with_positions(geometry, &config)?.is_some(), geometry.is_some());
+        Ok(hit_names::inputs(&wanted, &config.hits.collections))
+    }
+
+    /// The place in the input of the event in each row of a `result`, if it says. Added noise depends on it.
+    pub fn places(result: &Table) -> impl Fn(usize) -> Option<u64> + use<> {
+        let places = result.values::<u64>("event").ok();
+        move |row| places.as_ref()?.get(row).copied()
     }
 
     /// The event in `row`, read as it was for this `result`.
     pub fn new(result: &Table, events: &Table, row: usize, geometry: Option<&Geometry>) -> Result<Self> {
-        Viewer::new(Config::of_result(result)?, geometry)?.batch(events)?(row)
+        Viewer::new(Config::of_result(result)?, geometry)?.batch(events)?(row, Self::places(result)(row).unwrap_or(0))
     }
 
     /// Each hit's position.
@@ -95,7 +113,13 @@ impl Viewer {
             Ok::<_, Error>(cells.with("sampling", numbers(samplings.to_vec())))
         };
         let cells = with_positions(geometry, &config)?.map(read).transpose()?;
-        Ok(Self { config, cells, index: OnceLock::new(), scratch: Pool::default() })
+        let response = cells.as_ref().map(|cells| Response::new(cells, &config.hits)).transpose()?.flatten();
+        let map = geometry.filter(|geometry| cells.is_none() && !matches!(geometry, Geometry::None));
+        let map =
+            map.map(|map| table::outline(map, &config.cells, &[&["id"][..], &scales::COLUMNS].concat())).transpose()?;
+        let map = map.filter(|map| scales::COLUMNS.iter().any(|name| map.has(name)));
+        let map = map.map(|map| Map::new(&map.without(&["neighbours"]), &[], &config.hits)).transpose()?;
+        Ok(Self { config, cells, response, map, index: OnceLock::new(), scratch: Pool::default() })
     }
 
     /// The cell table, unless the hits bring their positions.
@@ -110,7 +134,11 @@ impl Viewer {
 
     /// The event columns that are read if they are there.
     pub fn inputs(&self) -> Vec<String> {
-        hit_names::inputs(wanted(self.cells.is_some()), self.collections())
+        hit_names::inputs(&self.wanted(), self.collections())
+    }
+
+    fn wanted(&self) -> Vec<&str> {
+        wanted(&self.config, self.cells.is_some(), self.map.is_some())
     }
 
     /// For hits that bring their positions: each sampling at which a detector may start.
@@ -119,22 +147,22 @@ impl Viewer {
         (0..super::samplings::MOST_SAMPLINGS).step_by(BLOCK.into()).chain(stated)
     }
 
-    /// What gives the event in each row of a batch.
-    pub fn batch<'a>(&'a self, events: &Table) -> Result<impl Fn(usize) -> Result<View> + use<'a>> {
-        let hits = Hits::new(events, wanted(self.cells.is_some()), self.collections())?;
+    /// What gives the event in each row of a batch, from that row and the event's place in the input.
+    pub fn batch<'a>(&'a self, events: &Table) -> Result<impl Fn(usize, u64) -> Result<View> + use<'a>> {
+        let hits = Hits::new(events, &self.wanted(), self.collections())?;
         let events = events.clone();
-        Ok(move |row| {
+        Ok(move |row, event| {
             let view = match &self.cells {
-                Some(cells) => self.in_table(cells, &hits, row),
-                None => self.of_hits(&hits, row),
+                Some(cells) => self.in_table(cells, &hits, row, event),
+                None => self.of_hits(&hits, row, event),
             };
             let view = view.and_then(|view| Ok(Invalid::check_finite("energy", &view.energy).map(|()| view)?));
             view.map_err(|error| events.blame_event(row, error))
         })
     }
 
-    fn in_table(&self, cells: &Table, hits: &Hits, row: usize) -> Result<View> {
-        let energy = hits.numbers("energy", row, 0.0)?;
+    fn in_table(&self, cells: &Table, hits: &Hits, row: usize, event: u64) -> Result<View> {
+        let mut energy = hits.numbers("energy", row, 0.0)?;
         let count = cells.rows() as u32;
         let index = (hits.key == Some("id")).then(|| self.index.get_or_init(|| Index::of_table(cells)).as_ref());
         let index = index.transpose().map_err(Error::clone)?;
@@ -142,17 +170,27 @@ impl Viewer {
         let rows = rows.unwrap_or_else(|| (0..count).filter(|_| !energy.is_empty()).collect());
         Invalid::check_length("energy", energy.len(), "the geometry", rows.len())?;
         Invalid::check_each("cell", &rows, |row| row < count, "is not in the geometry")?;
-        Ok(View { cells: cells.clone(), rows, scale: vec![1.0; energy.len()], energy })
+        let own_hits = rows.len();
+        let Some(response) = &self.response else {
+            return Ok(View { cells: cells.clone(), rows, scale: vec![1.0; own_hits], energy, own_hits });
+        };
+        let rows = response.apply(event, Some(rows), &mut energy)?;
+        let scale = rows.iter().map(|&row| response.scale(row)).collect();
+        Ok(View { cells: cells.clone(), rows, scale, energy, own_hits })
     }
 
-    fn of_hits(&self, hits: &Hits, row: usize) -> Result<View> {
+    fn of_hits(&self, hits: &Hits, row: usize, event: u64) -> Result<View> {
         hits.check_positions()?;
-        let geometry = HitGeometry::read(hits, row, &self.config.hits)?;
+        let mut geometry = HitGeometry::read(hits, row, &self.config.hits)?;
+        if let Some(map) = &self.map {
+            map.give_scales(&map.ids_of(hits, row)?, &mut geometry);
+        }
         let mut cells = geometry.columns();
         cells.add("sampling", numbers(geometry.samplings(None)?));
         cells.add("dx", numbers(geometry.widths()));
-        let energy = geometry.scaled(hits.numbers("energy", row, 0.0)?);
+        let energy = response::of_hits(hits, row, event, &geometry, &self.config.hits)?;
         let scale = geometry.scaled(vec![1.0; energy.len()]);
-        Ok(View { cells: cells.into_batch().into(), rows: (0..energy.len() as u32).collect(), energy, scale })
+        let own_hits = energy.len();
+        Ok(View { cells: cells.into_batch().into(), rows: (0..own_hits as u32).collect(), energy, scale, own_hits })
     }
 }

@@ -23,6 +23,14 @@ pub struct Contributions {
     pub true_energy: Option<Vec<f32>>,
 }
 
+impl Contributions {
+    /// Appends so many hits that no particle made.
+    pub fn add_noise_hits(&mut self, count: usize) {
+        (0..count).for_each(|_| self.by_hit.end_row());
+        self.true_energy.iter_mut().for_each(|energies| energies.resize(self.by_hit.len(), 0.0));
+    }
+}
+
 /// The truth of one collection of hits.
 enum Source {
     Owners(Named<Lists<i64>>),
