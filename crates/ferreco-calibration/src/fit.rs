@@ -71,6 +71,8 @@ fn corrections(section: usize, entry: Entry) -> Vec<(Correction, f64)> {
             (own, 0.05),
         ],
         Entry::HadronicByEta(_) | Entry::ElectromagneticByEta(_) => vec![(own, 0.1)],
+        // What leaks out can be several times what the last layers hold.
+        Entry::Leakage => vec![(own, 3.0)],
     }
 }
 
@@ -89,11 +91,16 @@ fn neutral_weights(examples: &[&Example]) -> Weights {
     let eta_knots = Knots::evenly(etas, if steps > 1 { steps } else { 0 });
 
     let mut spectra = BTreeMap::<u16, BTreeMap<i32, f64>>::new();
+    let mut last_layers = BTreeMap::<u16, u16>::new();
     for deposit in examples.iter().flat_map(|example| &example.showers).flat_map(|shower| &shower.deposits) {
+        let last = last_layers.entry(deposit.section).or_default();
+        *last = deposit.layer.max(*last);
         let step = (deposit.density / DENSITY_STEP).round() as i32;
         *spectra.entry(deposit.section).or_default().entry(step).or_default() += deposit.energy.abs();
     }
-    let section = |(&first, spectrum)| Section::neutral(first, density_knots(spectrum), &energy_knots, &eta_knots);
+    let section = |(&first, spectrum)| {
+        Section::neutral(first, last_layers[&first], density_knots(spectrum), &energy_knots, &eta_knots)
+    };
     Weights { sections: spectra.iter().map(section).collect(), energy_knots, eta_knots }
 }
 
@@ -121,7 +128,7 @@ fn row(
         let place = weights.place(shower, classifier.em_probability(shower));
         for deposit in &shower.deposits {
             let section = weights.find(deposit.section).expect("the sections are those of the examples");
-            weights.sections[section].terms(&place, deposit.density, |entry, coefficient| {
+            weights.sections[section].terms(&place, deposit, |entry, coefficient| {
                 *by_entry.entry((section, entry)).or_default() += coefficient * deposit.energy;
             });
         }

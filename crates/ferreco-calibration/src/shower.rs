@@ -30,10 +30,11 @@ pub struct Cell {
     pub position: Vector64,
 }
 
-/// Energy of one density in one section.
+/// Energy of one density in one layer.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Deposit {
     pub section: u16,
+    pub layer: u16,
     /// The logarithm of |energy| over volume, so that noise of either sign gets one weight.
     pub density: f64,
     pub energy: f64,
@@ -66,6 +67,7 @@ impl Cell {
     pub(crate) fn deposit(&self) -> Deposit {
         Deposit {
             section: self.section,
+            layer: self.layer,
             density: ln_abs(self.energy) - ln(self.volume),
             energy: self.share * self.energy,
         }
@@ -103,7 +105,7 @@ impl Shower {
         let mut parts = BTreeMap::<_, Part>::new();
         let mut merged = BTreeMap::<_, [f64; 2]>::new();
         for cell in cells {
-            let Deposit { section, density, energy } = cell.deposit();
+            let Deposit { section, layer, density, energy } = cell.deposit();
             let share = ratio(cell.size(), total);
             let offset = minus(cell.position, centre);
             let along = dot(offset, axis);
@@ -113,12 +115,13 @@ impl Shower {
             shower.extent[1] += share * along * along;
             let part = parts.entry(section).or_default();
             part.share += share;
-            part.depth += share * f64::from(cell.layer);
-            let sums = merged.entry((section, (density / DENSITY_STEP).floor() as i32, energy > 0.0)).or_default();
+            part.depth += share * f64::from(layer);
+            let sums =
+                merged.entry((section, layer, (density / DENSITY_STEP).floor() as i32, energy > 0.0)).or_default();
             *sums = [sums[0] + energy, sums[1] + energy * density];
         }
-        let deposit = |((section, ..), [energy, moment]): ((u16, i32, bool), [f64; 2])| {
-            (energy != 0.0).then(|| Deposit { section, density: moment / energy, energy })
+        let deposit = |((section, layer, ..), [energy, moment]): ((u16, u16, i32, bool), [f64; 2])| {
+            (energy != 0.0).then(|| Deposit { section, layer, density: moment / energy, energy })
         };
         Self {
             parts: parts.into_iter().collect(),

@@ -7,6 +7,9 @@ use crate::shower::{Deposit, Shower, ln_abs};
 
 /// No cell counts for less, however far a table is from its data.
 const LEAST_WEIGHT: f64 = 0.1;
+/// The part of a section's layers that stands for what leaves at its back: some 0.3 interaction lengths of a hadronic
+/// calorimeter. It is at least the last layer.
+const BACK: f64 = 0.05;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,6 +26,10 @@ pub(crate) struct Weights {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Section {
     pub first_sampling: u16,
+    /// The deepest layer that the training reached.
+    pub last_layer: u16,
+    /// What a hadron's weight gains in that layer, for the energy that leaks out behind it.
+    pub leakage: f64,
     pub density_knots: Knots,
     /// By density, and then by energy.
     pub hadronic: Vec<Vec<f64>>,
@@ -37,6 +44,7 @@ pub(crate) struct Section {
 pub(crate) enum Entry {
     Hadronic { density: usize, energy: usize },
     HadronicByEta(usize),
+    Leakage,
     Electromagnetic { energy: usize },
     ElectromagneticByEta(usize),
 }
@@ -50,9 +58,17 @@ pub(crate) struct Place {
 
 impl Section {
     /// Tables that change nothing.
-    pub fn neutral(first_sampling: u16, density_knots: Knots, energy_knots: &Knots, eta_knots: &Knots) -> Self {
+    pub fn neutral(
+        first_sampling: u16,
+        last_layer: u16,
+        density_knots: Knots,
+        energy_knots: &Knots,
+        eta_knots: &Knots,
+    ) -> Self {
         Self {
             first_sampling,
+            last_layer,
+            leakage: 0.0,
             hadronic: vec![vec![1.0; energy_knots.count()]; density_knots.count()],
             hadronic_by_eta: vec![0.0; eta_knots.count()],
             electromagnetic: vec![1.0; energy_knots.count()],
@@ -70,6 +86,7 @@ impl Section {
         by_density
             .flat_map(|(density, values)| each(values, move |energy| Entry::Hadronic { density, energy }))
             .chain(each(&mut self.hadronic_by_eta, Entry::HadronicByEta))
+            .chain([(Entry::Leakage, &mut self.leakage)])
             .chain(each(&mut self.electromagnetic, |energy| Entry::Electromagnetic { energy }))
             .chain(each(&mut self.electromagnetic_by_eta, Entry::ElectromagneticByEta))
     }
@@ -78,15 +95,21 @@ impl Section {
         match entry {
             Entry::Hadronic { density, energy } => self.hadronic[density][energy],
             Entry::HadronicByEta(eta) => self.hadronic_by_eta[eta],
+            Entry::Leakage => self.leakage,
             Entry::Electromagnetic { energy } => self.electromagnetic[energy],
             Entry::ElectromagneticByEta(eta) => self.electromagnetic_by_eta[eta],
         }
     }
 
-    /// Tells `term` of each entry that goes into the weight at this `density`, and of its coefficient.
-    pub fn terms(&self, place: &Place, density: f64, mut term: impl FnMut(Entry, f64)) {
+    /// Tells `term` of each entry that goes into the weight of a `deposit`, and of its coefficient.
+    pub fn terms(&self, place: &Place, deposit: &Deposit, mut term: impl FnMut(Entry, f64)) {
         let hadronic = 1.0 - place.em_probability;
-        let densities = self.density_knots.between(density);
+        let densities = self.density_knots.between(deposit.density);
+        let layers_left = f64::from(self.last_layer.saturating_sub(deposit.layer));
+        let nearness = 1.0 - layers_left / (BACK * f64::from(self.last_layer)).max(1.0);
+        if self.last_layer > 0 && nearness > 0.0 {
+            term(Entry::Leakage, hadronic * nearness);
+        }
         for (energy, share) in place.energy {
             term(Entry::Electromagnetic { energy }, place.em_probability * share);
             for (density, part) in densities {
@@ -114,7 +137,7 @@ impl Weights {
     pub fn of(&self, place: &Place, deposit: &Deposit) -> f64 {
         let Some(section) = self.find(deposit.section).map(|index| &self.sections[index]) else { return 1.0 };
         let mut weight = 0.0;
-        section.terms(place, deposit.density, |entry, coefficient| weight += coefficient * section.value(entry));
+        section.terms(place, deposit, |entry, coefficient| weight += coefficient * section.value(entry));
         weight.max(LEAST_WEIGHT)
     }
 
@@ -124,7 +147,8 @@ impl Weights {
             values.len() == knots.count() && values.iter().all(|value| value.abs() < 1e6)
         };
         let is_whole = |section: &Section| {
-            section.hadronic.len() == section.density_knots.count()
+            section.leakage.abs() < 1e6
+                && section.hadronic.len() == section.density_knots.count()
                 && section.hadronic.iter().chain([&section.electromagnetic]).all(|row| fits(row, &self.energy_knots))
                 && fits(&section.hadronic_by_eta, &self.eta_knots)
                 && fits(&section.electromagnetic_by_eta, &self.eta_knots)
