@@ -44,7 +44,8 @@ def _draw(
         raise ValueError(f"the score has no `{name}` by {by}")
     entries = {key: np.array([figures[name][key] for figures in bins], float) for key in bins[0][name]}
     ax = ax or plt.gca()
-    ax.errorbar([figures["at"] for figures in bins], *points(entries), **({"fmt": "o-"} | style))
+    style.setdefault("fmt", "o-")
+    ax.errorbar([figures["at"] for figures in bins], *points(entries), **style)
     ax.set(xlabel=_AXIS_LABELS[by], ylabel=label, xscale="linear" if by == "eta" else "log")
     return ax
 

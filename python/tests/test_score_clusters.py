@@ -29,7 +29,9 @@ def event(*parts):
 
 
 def edm4hep(old_names=False):
-    links, owners = ("Sim#0", "SimContributions#0") if old_names else ("_Sim_contributions", "_SimContributions_particle")
+    links, owners = (
+        ("Sim#0", "SimContributions#0") if old_names else ("_Sim_contributions", "_SimContributions_particle")
+    )
     return {
         "Sim.cellID": [10, 11, 12, 13, 14, 15],
         "Sim.energy": ENERGY,
@@ -130,7 +132,7 @@ def test_digitised_hits_take_the_truth_of_their_cells():
         ({"particle": [0, 0]}, "`particle`: has 2 entries"),
         ({"sim_energy": [10.0, np.nan]}, "`sim_energy`: entry 1 is NaN"),
         ({"sim_energy": [10.0]}, "`sim_energy`: has 1 entries"),
-        ({"true_energy": [1.0, 1.0, -1.0, 1.0, 1.0, 1.0]}, "`true_energy`: entry 2 is -1"),
+        ({"true_energy": [1.0, 1.0, np.inf, 1.0, 1.0, 1.0]}, "`true_energy`: entry 2 is inf"),
     ],
 )
 def test_bad_truth_is_refused(change, message):

@@ -261,7 +261,8 @@ impl ContributionColumns {
         let true_energy = (!self.true_energy.is_empty()).then(|| joined(&self.true_energy, row)).transpose()?;
         if let Some(energies) = &true_energy {
             Invalid::check_length("true_energy", energies.len(), "energy", hits)?;
-            check_energies("true_energy", energies)?;
+            // The unseen part is negative where a nucleus gives energy back.
+            Invalid::check_finite("true_energy", energies)?;
         }
         Ok(Contributions { by_hit, true_energy })
     }
