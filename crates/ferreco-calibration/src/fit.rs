@@ -45,6 +45,9 @@ enum Correction {
         section: usize,
         density: usize,
     },
+    Leakage {
+        section: usize,
+    },
     Own {
         section: usize,
         entry: Entry,
@@ -61,7 +64,7 @@ fn corrections(section: usize, entry: Entry) -> Vec<(Correction, f64)> {
             overall,
             (Correction::ByEnergy(Hadronic, energy), 0.5),
             (Correction::BySection(Hadronic, section), 0.3),
-            (Correction::ByDensity { section, density }, 0.5),
+            (Correction::ByDensity { section, density }, 0.1),
             (own, 0.25),
         ],
         Entry::Electromagnetic { energy } => vec![
@@ -72,7 +75,8 @@ fn corrections(section: usize, entry: Entry) -> Vec<(Correction, f64)> {
         ],
         Entry::HadronicByEta(_) | Entry::ElectromagneticByEta(_) => vec![(own, 0.1)],
         // What leaks out can be several times what the last layers hold.
-        Entry::Leakage => vec![(own, 3.0)],
+        Entry::Leakage { .. } => vec![(Correction::Leakage { section }, 3.0), (own, 0.9)],
+        Entry::ByDensity(_) => vec![(own, 0.5)],
     }
 }
 

@@ -28,9 +28,11 @@ pub(crate) struct Section {
     pub first_sampling: u16,
     /// The deepest layer that the training reached.
     pub last_layer: u16,
-    /// What a hadron's weight gains in that layer, for the energy that leaks out behind it.
-    pub leakage: f64,
+    /// What a hadron's weight gains in that layer, for the energy that leaks out behind it. By energy.
+    pub leakage: Vec<f64>,
     pub density_knots: Knots,
+    /// Added for either kind of shower.
+    pub by_density: Vec<f64>,
     /// By density, and then by energy.
     pub hadronic: Vec<Vec<f64>>,
     pub hadronic_by_eta: Vec<f64>,
@@ -44,7 +46,8 @@ pub(crate) struct Section {
 pub(crate) enum Entry {
     Hadronic { density: usize, energy: usize },
     HadronicByEta(usize),
-    Leakage,
+    Leakage { energy: usize },
+    ByDensity(usize),
     Electromagnetic { energy: usize },
     ElectromagneticByEta(usize),
 }
@@ -68,7 +71,8 @@ impl Section {
         Self {
             first_sampling,
             last_layer,
-            leakage: 0.0,
+            leakage: vec![0.0; energy_knots.count()],
+            by_density: vec![0.0; density_knots.count()],
             hadronic: vec![vec![1.0; energy_knots.count()]; density_knots.count()],
             hadronic_by_eta: vec![0.0; eta_knots.count()],
             electromagnetic: vec![1.0; energy_knots.count()],
@@ -86,7 +90,8 @@ impl Section {
         by_density
             .flat_map(|(density, values)| each(values, move |energy| Entry::Hadronic { density, energy }))
             .chain(each(&mut self.hadronic_by_eta, Entry::HadronicByEta))
-            .chain([(Entry::Leakage, &mut self.leakage)])
+            .chain(each(&mut self.leakage, |energy| Entry::Leakage { energy }))
+            .chain(each(&mut self.by_density, Entry::ByDensity))
             .chain(each(&mut self.electromagnetic, |energy| Entry::Electromagnetic { energy }))
             .chain(each(&mut self.electromagnetic_by_eta, Entry::ElectromagneticByEta))
     }
@@ -95,7 +100,8 @@ impl Section {
         match entry {
             Entry::Hadronic { density, energy } => self.hadronic[density][energy],
             Entry::HadronicByEta(eta) => self.hadronic_by_eta[eta],
-            Entry::Leakage => self.leakage,
+            Entry::Leakage { energy } => self.leakage[energy],
+            Entry::ByDensity(density) => self.by_density[density],
             Entry::Electromagnetic { energy } => self.electromagnetic[energy],
             Entry::ElectromagneticByEta(eta) => self.electromagnetic_by_eta[eta],
         }
@@ -108,8 +114,12 @@ impl Section {
         let layers_left = f64::from(self.last_layer.saturating_sub(deposit.layer));
         let nearness = 1.0 - layers_left / (BACK * f64::from(self.last_layer)).max(1.0);
         if self.last_layer > 0 && nearness > 0.0 {
-            term(Entry::Leakage, hadronic * nearness);
+            place
+                .energy
+                .into_iter()
+                .for_each(|(energy, share)| term(Entry::Leakage { energy }, hadronic * nearness * share));
         }
+        densities.into_iter().for_each(|(density, share)| term(Entry::ByDensity(density), share));
         for (energy, share) in place.energy {
             term(Entry::Electromagnetic { energy }, place.em_probability * share);
             for (density, part) in densities {
@@ -147,7 +157,8 @@ impl Weights {
             values.len() == knots.count() && values.iter().all(|value| value.abs() < 1e6)
         };
         let is_whole = |section: &Section| {
-            section.leakage.abs() < 1e6
+            fits(&section.leakage, &self.energy_knots)
+                && fits(&section.by_density, &section.density_knots)
                 && section.hadronic.len() == section.density_knots.count()
                 && section.hadronic.iter().chain([&section.electromagnetic]).all(|row| fits(row, &self.energy_knots))
                 && fits(&section.hadronic_by_eta, &self.eta_knots)
