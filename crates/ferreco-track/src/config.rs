@@ -96,7 +96,8 @@ pub struct Config {
     pub pt_min: f64,
     /// The intermediate objects to write.
     pub keep: Vec<Keep>,
-    /// The uniform magnetic field along z, of either sign.
+    /// The magnetic field along z, of either sign. With a [`Tracker::field`](crate::Tracker::field), it is the nominal one
+    /// that the searches for segments and seeds assume.
     pub field_tesla: f64,
     /// The unit of the tables that record none, and of the keys as a user writes them. The lengths here are in cm.
     pub length_unit: Option<LengthUnit>,

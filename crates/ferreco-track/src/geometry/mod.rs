@@ -6,6 +6,7 @@
 
 pub mod cms;
 mod derive;
+mod field_map;
 mod ids;
 mod module;
 mod passive;
@@ -17,6 +18,8 @@ mod volume;
 use std::collections::BTreeMap;
 
 use ferreco_core::{Invalid, Jagged};
+pub use field_map::FieldMap;
+pub(crate) use field_map::{FieldCell, FieldGrid, GridPoint};
 use ids::Ids;
 pub use module::Module;
 pub(crate) use module::*;
@@ -74,6 +77,8 @@ pub struct Tracker {
     pub layers: Vec<Layer>,
     /// The material outside the sensors. Each must have passed [`Passive::check`].
     pub passive: Vec<Passive>,
+    /// The field that tracks are followed and fitted in. Without one, [`Config::field_tesla`] holds everywhere.
+    pub field: Option<FieldMap>,
     /// For each module, those in which a segment that starts in it may end, in ascending order.
     pub connections: Jagged<u32>,
     /// For each bin of seeds, the modules in which the outer part of a seed's track may start, in ascending order.
@@ -117,6 +122,7 @@ impl Tracker {
             connections: no_entries(stacks.len()),
             seed_map: no_entries(SEED_BINS as usize),
             passive: Vec::new(),
+            field: None,
             sensors,
             places,
             layers,
