@@ -20,6 +20,8 @@ pub struct FitConfig {
     pub energy_loss: f64,
     /// The mass assumed, in GeV.
     pub mass: f64,
+    /// The standard deviation, in cm, of the unknown shift of each sensor or module along each of its axes.
+    pub alignment: f64,
     /// A measurement is tried if it is within so many standard deviations of a track's prediction. The square of
     /// this also bounds the chi-square of a triplet that starts a track.
     pub window_sigmas: f64,
@@ -53,6 +55,7 @@ impl Default for FitConfig {
             inner_material_per_cm: 3e-3,
             energy_loss: 0.048,
             mass: 0.139_57,
+            alignment: 0.0,
             window_sigmas: 5.0,
             layer_efficiency: 0.95,
             most_holes: 2,
@@ -68,7 +71,7 @@ impl Default for FitConfig {
 
 impl FitConfig {
     /// Each parameter with its key and its least and greatest value.
-    pub(crate) fn ranges(&self) -> [(&'static str, f64, f64, f64); 17] {
+    pub(crate) fn ranges(&self) -> [(&'static str, f64, f64, f64); 18] {
         [
             ("fit.pixel_resolution", self.pixel_resolution[0], 1e-4, 1.0),
             ("fit.pixel_resolution", self.pixel_resolution[1], 1e-4, 1.0),
@@ -78,6 +81,7 @@ impl FitConfig {
             ("fit.inner_material_per_cm", self.inner_material_per_cm, 0.0, 1.0),
             ("fit.energy_loss", self.energy_loss, 0.0, 1.0),
             ("fit.mass", self.mass, 0.0, 10.0),
+            ("fit.alignment", self.alignment, 0.0, 0.5),
             ("fit.window_sigmas", self.window_sigmas, 1.0, 20.0),
             ("fit.layer_efficiency", self.layer_efficiency, 0.0, 0.9999),
             ("fit.most_holes", self.most_holes.into(), 0.0, 100.0),

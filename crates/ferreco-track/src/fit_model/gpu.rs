@@ -5,7 +5,7 @@ use ferreco_core::vector::Vector;
 use ferreco_gpu::{Buffer, Gpu, Len, Result, Stream};
 
 use super::{Candidate, FitDetector, Measurement, Model, Surface};
-use crate::geometry::Passive;
+use crate::geometry::{FieldCell, Passive};
 use crate::gpu::{Context, EventHeader};
 use crate::seeding::gpu::PassTablesOnDevice;
 
@@ -31,6 +31,7 @@ impl<'a> std::ops::Deref for FitContext<'a> {
 pub struct FitTables<'a> {
     pub model: Model,
     pub passive: Records<'a, Passive>,
+    pub field: Records<'a, FieldCell>,
     pub surfaces: Records<'a, Surface>,
     pub most_layers: u32,
 }
@@ -56,6 +57,7 @@ impl FitDetector {
         gpu.upload(FitTables {
             model: self.model,
             passive: Records(&self.passive),
+            field: Records(&self.field),
             surfaces: Records(&self.surfaces),
             most_layers: self.most_layers as u32,
         })

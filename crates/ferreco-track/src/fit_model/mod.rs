@@ -18,7 +18,7 @@ pub use model::*;
 pub use surface::*;
 
 use crate::detector::Detector;
-use crate::geometry::Passive;
+use crate::geometry::{FieldCell, Passive};
 use crate::hits::SensorHits;
 use crate::mini_doublets::MiniDoublets;
 use crate::seeding::{Pass, PassKind};
@@ -48,6 +48,8 @@ pub struct FitDetector {
     pub surface_of: Vec<u32>,
     /// The cylinders in order of radius, and then the disks in order of z.
     pub passive: Vec<Passive>,
+    /// The cells of the field map, over the nominal field; none if the field is uniform.
+    pub field: Vec<FieldCell>,
     /// The most surfaces that a track crosses.
     pub most_layers: usize,
     pub has_single_sensors: bool,
@@ -57,7 +59,7 @@ pub struct FitDetector {
 
 impl FitDetector {
     pub fn new(tracker: &Tracker, config: &Config) -> Self {
-        let model = Model::new(config);
+        let model = Model::new(config, tracker.field.as_ref().map(|map| map.grid).unwrap_or_default());
         let (surfaces, surface_of) = surfaces_of(tracker);
         let towards = |side: f32| surfaces.iter().filter(|own| !own.is_disk() || own.middle * side > 0.0).count();
         let modules = (tracker.sensors.as_chunks().0.iter().zip(&tracker.modules))
@@ -72,6 +74,7 @@ impl FitDetector {
             modules: modules.collect(),
             surface_of,
             passive,
+            field: tracker.field.as_ref().map_or(Vec::new(), |map| map.cells_over(config.field_tesla as f32)),
             most_layers: towards(1.0).max(towards(-1.0)),
             has_single_sensors,
             passes: kinds.map(|kind| Pass::new(kind, &surfaces, &tracker.passive, config)).collect(),

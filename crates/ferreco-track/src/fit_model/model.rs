@@ -5,11 +5,16 @@ use ferreco_core::prelude::*;
 
 use super::MagneticField;
 use crate::Config;
+use crate::geometry::FieldGrid;
+
+pub fn knob(name: &str) -> f32 { std::env::var(name).map_or(0.0, |text| text.parse().unwrap()) }
 
 /// The field, the beam, and the numbers of [`FitConfig`](crate::FitConfig), which describes those of the same name.
 #[rule(pod)]
 pub struct Model {
     pub field: MagneticField,
+    /// That of the field map, if there is one.
+    pub grid: FieldGrid,
     /// That of a track of `pt_min`.
     pub most_curvature: f32,
     /// The variance of the collision point across the beam.
@@ -22,6 +27,16 @@ pub struct Model {
     pub inner_material_per_cm: f32,
     pub energy_loss: f32,
     pub mass: f32,
+    pub alignment_variance: f32,
+    pub k1: f32,
+    pub k2: f32,
+    pub k3: f32,
+    pub k4: f32,
+    pub k5: f32,
+    pub k6: f32,
+    pub k7: f32,
+    pub k8: f32,
+    pub k9: f32,
     pub window_sigmas: f32,
     /// The log of the chance that a track leaves no measurement in a layer that it crosses.
     pub hole_evidence: f32,
@@ -35,10 +50,11 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn new(config: &Config) -> Self {
+    pub fn new(config: &Config, grid: FieldGrid) -> Self {
         let fit = config.fit;
         Self {
             field: MagneticField { curvature_at_1_gev: config.curvature_at(1.0) },
+            grid,
             most_curvature: config.curvature_at(config.pt_min),
             beam_variance: (config.beam_size[0] * config.beam_size[1]) as f32,
             pixel_sigma_u: fit.pixel_resolution[0] as f32,
@@ -48,6 +64,16 @@ impl Model {
             services_per_cm: fit.services_per_cm as f32,
             inner_material_per_cm: fit.inner_material_per_cm as f32,
             energy_loss: fit.energy_loss as f32,
+            alignment_variance: (fit.alignment * fit.alignment) as f32,
+            k1: knob("K1"),
+            k2: knob("K2"),
+            k3: knob("K3"),
+            k4: knob("K4"),
+            k5: knob("K5"),
+            k6: knob("K6"),
+            k7: knob("K7"),
+            k8: knob("K8"),
+            k9: knob("K9"),
             mass: fit.mass as f32,
             window_sigmas: fit.window_sigmas as f32,
             hole_evidence: ln((1.0 - fit.layer_efficiency) as f32),

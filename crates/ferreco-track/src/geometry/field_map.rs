@@ -3,6 +3,7 @@
 use ferreco_core::Invalid;
 use ferreco_core::math::{fmadd, max, min};
 use ferreco_core::prelude::*;
+use ferreco_core::records::Words;
 
 /// A table is resampled to this many cells at most along each axis.
 const MOST_CELLS: f32 = 512.0;
@@ -137,6 +138,11 @@ impl FieldMap {
     pub fn extent(&self) -> [[f32; 2]; 2] {
         let FieldGrid { least_radius, least_z, per_radius, per_z, rings, slices } = self.grid;
         [[least_radius, least_radius + rings as f32 / per_radius], [least_z, least_z + slices as f32 / per_z]]
+    }
+
+    /// The cells of the field over a nominal one.
+    pub(crate) fn cells_over(&self, nominal: f32) -> Vec<FieldCell> {
+        Vec::from_iter(self.cells.iter().map(|cell| FieldCell::from_row(cell.to_row().map(|bits| (f32::from_bits(bits) / nominal).to_bits()))))
     }
 
     fn sampled([rings, slices]: [Axis; 2], field: impl Fn(f32, f32) -> [f32; 2]) -> Self {

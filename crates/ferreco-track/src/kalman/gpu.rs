@@ -1,11 +1,12 @@
 //! Runs the filter along the measurements of each track, with a thread for each.
 
 use ferreco_core::prelude::*;
+use ferreco_core::vector::Vector;
 use ferreco_gpu::{Buffer, Grid, Result, launch};
 
-use super::rules::{Filter, Fitted, closest_approach, parameters_at_beam, passive_along};
+use super::rules::{Filter, Fitted, Medium, bending_along, closest_approach, parameters_at_beam, passive_along};
 use crate::fit_model::gpu::{FitContext, FitTables, Slots, SlotsOnDevice, beam_of};
-use crate::fit_model::{Candidate, Measurement, Model};
+use crate::fit_model::{Candidate, Measurement};
 use crate::follow::rules::INWARDS;
 use crate::gpu::EventHeader;
 
@@ -42,24 +43,32 @@ pub fn index_after(rows: &[u32], start: u32, length: u32, steps: u32, heading: f
 /// The filter at the first measurement of a candidate, the indices of whose measurements are in `rows` from `start` on.
 #[cube]
 pub fn start_filter(
+    tables: &FitTables<'_>,
     all: Records<'_, Measurement>,
     rows: &[u32],
     start: u32,
     candidate: Candidate,
     heading: f32,
-    model: Model,
 ) -> Filter {
     let length = candidate.length;
     let first = all.get(index_after(rows, start, length, 0u32, heading));
     let middle = all.get(index_after(rows, start, length, length / 2, heading)).position;
     let last = all.get(index_after(rows, start, length, length - 1, heading)).position;
-    Filter::start(first, middle, last, candidate.known_curvature(), heading, model)
+    let field_scale = bending_along(tables.field, first.position, last, tables.model).scale;
+    Filter::start(first, middle, last, candidate.known_curvature(), field_scale, heading, tables.model)
 }
 
-/// The filter after one more measurement, and the passive material before that.
+/// The medium between a filter's latest measurement and a point.
+#[cube]
+pub fn medium_to(tables: &FitTables<'_>, filter: Filter, end: Vector) -> Medium {
+    let bending = bending_along(tables.field, filter.latest, end, tables.model);
+    Medium { bending, passive: passive_along(tables.passive, filter.latest, end) }
+}
+
+/// The filter after one more measurement, and the medium before that.
 #[cube]
 pub fn filtered_through(tables: &FitTables<'_>, filter: Filter, measurement: Measurement) -> Filter {
-    filter.filtered(measurement, passive_along(tables.passive, filter.latest, measurement.position), tables.model)
+    filter.filtered(measurement, medium_to(tables, filter, measurement.position), tables.model)
 }
 
 /// Runs the filter along a candidate, as for [`start_filter`].
@@ -72,7 +81,7 @@ pub fn run_filter(
     candidate: Candidate,
     heading: f32,
 ) -> Fit {
-    let mut filter = start_filter(all, rows, start, candidate, heading, tables.model);
+    let mut filter = start_filter(tables, all, rows, start, candidate, heading);
     let mut chi2 = filter.chi2;
     let mut evidence = filter.evidence;
     let mut pairs = u32::cast_from(all.get(index_after(rows, start, candidate.length, 0u32, heading)).is_pair());
@@ -99,7 +108,7 @@ fn fit_inwards(
     let candidate = slots.candidates.get(slot as usize);
     let beam = beam_of(headers, slots.events[slot as usize]);
     let fit = run_filter(tables, all, slots.rows, slot * slots.stride, candidate, INWARDS);
-    let passive = passive_along(tables.passive, fit.filter.latest, closest_approach(fit.filter, beam));
+    let medium = medium_to(tables, fit.filter, closest_approach(fit.filter, beam));
     let ndof = candidate.ndof(fit.pairs);
-    fitted.set(ABSOLUTE_POS, parameters_at_beam(fit.filter, beam, passive, fit.chi2, ndof, tables.model));
+    fitted.set(ABSOLUTE_POS, parameters_at_beam(fit.filter, beam, medium, fit.chi2, ndof, tables.model));
 }

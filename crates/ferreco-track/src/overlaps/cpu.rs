@@ -9,7 +9,8 @@ use super::rules::*;
 use crate::fit_model::{CandidateList, MeasurementTile, Source};
 use crate::follow::cpu::{Terrain, WindowSearch, windows};
 use crate::follow::rules::{INWARDS, turn_round};
-use crate::kalman::cpu::{FilterTile, FitTile, ScattererTile, Sequences, filtered};
+use crate::kalman::cpu::{FilterTile, FitTile, Sequences, filtered};
+use crate::kalman::rules::Medium;
 
 #[derive(Clone, Debug, Default)]
 pub struct Overlaps {
@@ -36,7 +37,7 @@ impl Overlaps {
             let count = LANES.min(chosen.len() - start);
             indices[..count].iter().for_each(|&index| completed.push(|_| list.all[index as usize]));
             let tracks = Sequences::of_candidates(list, &indices);
-            let mut fits = FitTile::start(simd, &measurements.all, &tracks, INWARDS, fit.model);
+            let mut fits = FitTile::start(simd, fit, &measurements.all, &tracks, INWARDS);
             // The rows are filled from the outside in. This is how much of each is.
             let mut filled = [0; LANES];
             for step in 0..tracks.longest() {
@@ -89,7 +90,7 @@ impl Overlaps {
             let entries = lanes!(|lane| if step < tries.counts[lane] { tries.starts[lane] + step } else { 0 });
             let tried =
                 MeasurementTile::gather(simd, all, &gather_field(simd, tries.indices, &entries, |&index| index));
-            let after = filtered(simd, filters, &tried, &ScattererTile::zeroed(), fit.model);
+            let after = filtered(simd, filters, &tried, &tile!(|lane| Medium::empty(filters.at(lane).field_scale)), fit.model);
             for lane in (0..LANES).filter(|&lane| step < tries.counts[lane]) {
                 evidence[entries[lane] as usize] = after.at(lane).evidence;
             }

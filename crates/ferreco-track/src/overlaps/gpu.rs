@@ -9,7 +9,7 @@ use crate::fit_model::gpu::{FitContext, FitTables, Slots, SlotsMut, SlotsOnDevic
 use crate::follow::gpu::{TRIES_CAPACITY, Terrain, TerrainOnDevice, search_window, surface_in, window_on};
 use crate::follow::rules::{INWARDS, MOST_TRIES, turn_round};
 use crate::kalman::gpu::{filtered_through, index_after, start_filter};
-use crate::kalman::rules::Scatterers;
+use crate::kalman::rules::Medium;
 
 /// The candidates in these slots, with their further measurements.
 pub fn complete(context: &FitContext, terrain: &TerrainOnDevice, slots: &SlotsOnDevice) -> Result<SlotsOnDevice> {
@@ -38,7 +38,7 @@ fn add_overlaps(
     let start = ABSOLUTE_POS as u32 * slots.stride;
     let row = ABSOLUTE_POS as u32 * completed.stride;
     let mut candidate = slots.candidates.get(ABSOLUTE_POS);
-    let mut filter = start_filter(all, slots.rows, start, followed, INWARDS, tables.model);
+    let mut filter = start_filter(tables, all, slots.rows, start, followed, INWARDS);
     let mut tries = Array::<u32>::new(TRIES_CAPACITY);
     let mut evidence = Array::<f32>::new(TRIES_CAPACITY);
     // The row is filled from the outside in.
@@ -64,7 +64,7 @@ fn add_overlaps(
                 if sources.get(tried as usize).sensor != source.sensor {
                     tries[count] = tried;
                     evidence[count] =
-                        filter.filtered(all.get(tried as usize), Scatterers::at_end(0.0f32), tables.model).evidence;
+                        filter.filtered(all.get(tried as usize), Medium::empty(filter.field_scale), tables.model).evidence;
                     count += 1;
                 }
             }

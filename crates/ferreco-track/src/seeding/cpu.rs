@@ -63,7 +63,7 @@ pub struct SeedingInput<'a> {
 impl Seeder {
     /// Starts an event.
     #[simd]
-    pub fn fill<S: Simd>(&mut self, simd: S, Terrain { measurements, bins, .. }: Terrain) {
+    pub fn fill<S: Simd>(&mut self, simd: S, Terrain { fit, measurements, bins }: Terrain) {
         let order = &bins.all.values;
         self.limited = 0;
         self.points.clear();
@@ -71,7 +71,7 @@ impl Seeder {
         for start in (0..order.len()).step_by(LANES) {
             let indices = load(order, start);
             let gathered = MeasurementTile::gather(simd, &measurements.all, &indices);
-            let points: Tile<SpacePoint, 8> = tile!(|lane| space_point(gathered.at(lane), indices[lane]));
+            let points: Tile<SpacePoint, 8> = tile!(|lane| space_point(gathered.at(lane), indices[lane], fit.model));
             points.append_to(simd, &mut self.points, order.len() - start);
             self.radii.extend_from_slice(&lanes!(|lane| points.at(lane).radius));
         }

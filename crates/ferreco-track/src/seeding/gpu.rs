@@ -57,7 +57,7 @@ pub fn start_pass(
     let count = terrain.bins.items.count();
     let grid = Grid::threads(count);
     let points = stream.empty(count)?;
-    launch!(stream, grid, place_points(terrain, headers, used, points))?;
+    launch!(stream, grid, place_points(terrain, headers, used, context.fit.model, points))?;
     let best = BestOnDevice { triplets: stream.empty(count)?, outer: stream.empty(count)? };
     launch!(stream, grid, find_triplets(context.fit_tables, terrain, pass, headers, points, best, context.limited))?;
     let flags = stream.empty(count * 2)?;
@@ -76,11 +76,12 @@ fn place_points(
     terrain: &Terrain<'_>,
     headers: Records<'_, EventHeader>,
     used: &[u32],
+    model: Model,
     points: &mut RecordsMut<'_, SpacePoint>,
 ) {
     let index = terrain.bins.items[ABSOLUTE_POS];
     let event = terrain.measured.events[index as usize];
-    let mut point = space_point(terrain.measured.all.get(index as usize), index);
+    let mut point = space_point(terrain.measured.all.get(index as usize), index, model);
     let mut is_free = false;
     if event != NONE {
         let hit = headers.get(event as usize).first_hit + terrain.measured.sources.get(index as usize).anchor;

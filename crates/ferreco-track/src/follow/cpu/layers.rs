@@ -8,7 +8,7 @@ use super::search::{Tries, WindowSearch, WindowTile};
 use crate::fit_model::{CandidateList, Measurement, MeasurementTile, Model, Surface};
 use crate::follow::cpu::Terrain;
 use crate::follow::rules::*;
-use crate::kalman::cpu::{FilterTile, ScattererTile, filtered, passive_between};
+use crate::kalman::cpu::{FilterTile, MediumTile, filtered, media_between};
 
 pub type ProgressTile = Tile<Progress, { size_of::<Progress>() / 4 }>;
 
@@ -32,9 +32,9 @@ pub fn cross_next_layer<S: Simd>(
     let surfaces = Tile::gather(simd, &measurements.surfaces, &next);
     let active = lanes!(|lane| arcs[lane] != UNREACHED);
     let finite_arcs = lanes!(|lane| if active[lane] { arcs[lane] } else { 0.0 });
-    let (windows, passive) = windows(simd, terrain, filters, &surfaces, &finite_arcs);
+    let (windows, media) = windows(simd, terrain, filters, &surfaces, &finite_arcs);
     let tries = search.find(simd, bins, &measurements.all, &windows, &next, &active);
-    let (best, evidence) = take_best(simd, &measurements.all, &tries, &passive, heading, model, filters);
+    let (best, evidence) = take_best(simd, &measurements.all, &tries, &media, heading, model, filters);
     // If none of the nearest has any evidence, then nothing was lost with those further off.
     search.limited += set_bits(tries.crowded.into()).filter(|&lane| best[lane] != NONE).count() as u32;
     let too_soft = lanes!(|lane| is_too_soft(filters.at(lane), model));
@@ -54,7 +54,7 @@ pub fn cross_next_layer<S: Simd>(
     }
 }
 
-/// The window of each track on a surface that is an arc ahead, and the passive material on the way through that.
+/// The window of each track on a surface that is an arc ahead, and the medium on the way through that.
 #[simd]
 #[inline(never)]
 pub fn windows<S: Simd>(
@@ -63,15 +63,10 @@ pub fn windows<S: Simd>(
     filters: &FilterTile,
     surfaces: &Tile<Surface, 8>,
     arcs: &[f32; LANES],
-) -> (WindowTile, ScattererTile) {
+) -> (WindowTile, MediumTile) {
     let model = terrain.fit.model;
-    let passages: Tile<Passage, { size_of::<Passage>() / 4 }> =
-        tile!(|lane| passage(filters.at(lane).state, surfaces.at(lane), arcs[lane]));
-    let passive = passive_between(simd, &terrain.fit.passive, filters, &tile!(|lane| passages.at(lane).exit));
-    (
-        tile!(|lane| Window::new(filters.at(lane), surfaces.at(lane), passages.at(lane), passive.at(lane), model)),
-        passive,
-    )
+    let media = media_between(simd, terrain.fit, filters, &tile!(|lane| exit_from(filters.at(lane).state, surfaces.at(lane), arcs[lane])));
+    (tile!(|lane| Window::new(filters.at(lane), surfaces.at(lane), arcs[lane], media.at(lane), model)), media)
 }
 
 /// The arc to each track's next surface, and the index of that surface.
@@ -121,7 +116,7 @@ fn take_best<S: Simd>(
     simd: S,
     all: &[Measurement],
     tries: &Tries,
-    passive: &ScattererTile,
+    media: &MediumTile,
     heading: f32,
     model: Model,
     filters: &mut FilterTile,
@@ -132,7 +127,7 @@ fn take_best<S: Simd>(
     for step in 0..tries.counts.into_iter().fold(0, u32::max) {
         let entries = lanes!(|lane| if step < tries.counts[lane] { tries.starts[lane] + step } else { 0 });
         let tried = gather_field(simd, tries.indices, &entries, |&index| index);
-        let after = filtered(simd, &before, &MeasurementTile::gather(simd, all, &tried), passive, model);
+        let after = filtered(simd, &before, &MeasurementTile::gather(simd, all, &tried), media, model);
         let better = lanes!(|lane| {
             (step < tries.counts[lane])
                 & is_better_try(before.at(lane), after.at(lane), tried[lane], evidence[lane], best[lane])

@@ -8,8 +8,8 @@ use super::{Terrain, surface_in};
 use crate::fit_model::gpu::{FitTables, SlotsMut};
 use crate::fit_model::{Measurement, Model, Surface, TrackState};
 use crate::follow::rules::*;
-use crate::kalman::gpu::{index_after, run_filter};
-use crate::kalman::rules::{Filter, Scatterers, passive_along};
+use crate::kalman::gpu::{index_after, medium_to, run_filter};
+use crate::kalman::rules::{Filter, Medium};
 use crate::seeds::Seed;
 
 #[cube]
@@ -50,10 +50,10 @@ pub fn follow(
             if arc == UNREACHED {
                 break;
             }
-            let (window, passive) = window_on(tables, filter, surface_in(terrain, event, surface), arc);
+            let (window, medium) = window_on(tables, filter, surface_in(terrain, event, surface), arc);
             let inside = search_window(terrain, event, surface, window, tries.as_mut_slice());
             let count = inside.min(MOST_TRIES);
-            let (after, best) = take_best(filter, all, tries.as_slice(), count, passive, heading, model);
+            let (after, best) = take_best(filter, all, tries.as_slice(), count, medium, heading, model);
             filter = after;
             if (inside > MOST_TRIES) & (best != NONE) {
                 limited[event as usize].fetch_add(1u32);
@@ -76,12 +76,11 @@ pub fn follow(
     }
 }
 
-/// The window of a track on a surface that is an arc ahead, and the passive material on the way through that.
+/// The window of a track on a surface that is an arc ahead, and the medium on the way through that.
 #[cube]
-pub fn window_on(tables: &FitTables<'_>, filter: Filter, surface: Surface, arc: f32) -> (Window, Scatterers) {
-    let through = passage(filter.state, surface, arc);
-    let passive = passive_along(tables.passive, filter.latest, through.exit);
-    (Window::new(filter, surface, through, passive, tables.model), passive)
+pub fn window_on(tables: &FitTables<'_>, filter: Filter, surface: Surface, arc: f32) -> (Window, Medium) {
+    let medium = medium_to(tables, filter, exit_from(filter.state, surface, arc));
+    (Window::new(filter, surface, arc, medium, tables.model), medium)
 }
 
 /// The arc to a track's next surface, and the index of that surface.
@@ -111,7 +110,7 @@ fn take_best(
     all: Records<'_, Measurement>,
     tries: &[u32],
     count: usize,
-    passive: Scatterers,
+    medium: Medium,
     heading: f32,
     model: Model,
 ) -> (Filter, u32) {
@@ -119,7 +118,7 @@ fn take_best(
     let mut best = NONE.runtime();
     let mut evidence = 0.0f32;
     for step in 0..count {
-        let after = before.filtered(all.get(tries[step] as usize), passive, model);
+        let after = before.filtered(all.get(tries[step] as usize), medium, model);
         if is_better_try(before, after, tries[step], evidence, best) {
             filter = after;
             best = tries[step];

@@ -107,7 +107,7 @@ pub fn is_better_try(before: Filter, after: Filter, tried: u32, best_evidence: f
 
 #[rule]
 pub fn is_too_soft(filter: Filter, model: Model) -> bool {
-    let excess = filter.state.curvature.abs() - model.most_curvature;
+    let excess = filter.state.curvature.abs() - model.most_curvature * filter.field_scale.abs();
     excess * excess.abs() > (SOFT_SIGMAS * SOFT_SIGMAS) * filter.covariance.curvature.curvature
 }
 

@@ -7,7 +7,7 @@ use ferreco_core::vector::Vector;
 use super::layers::Clearance;
 use crate::bins::rules::{BinRange, bins_between, turns};
 use crate::fit_model::{LEAST_LENGTH, Measurement, Model, REACH_SIGMAS, SIGMA_PER_PITCH, Surface, TrackState};
-use crate::kalman::rules::{Filter, Scatterers};
+use crate::kalman::rules::{Filter, Medium};
 
 /// A measurement is inside a window if its [`Window::distance`] is below this, since the window's size is the unit.
 pub const WINDOW_EDGE: f32 = 1.0;
@@ -40,28 +40,19 @@ pub fn footprint(measurement: Measurement, index: u32) -> Footprint {
     Footprint { centre: measurement.position, to_end: along_u.plus(along_v), half_width, index }
 }
 
-/// How a track passes through the thickness of a surface.
-#[rule(pod)]
-pub struct Passage {
-    /// The track at the middle of the surface, and the arc to there.
-    pub state: TrackState,
-    pub arc: f32,
-    /// The arc for each cm through the surface, and for half of its thickness.
-    pub arc_per_depth: f32,
-    pub half_arc: f32,
-    /// Where the track leaves the surface.
-    pub exit: Vector,
-}
-
-/// The passage of a track through a surface whose middle is an arc ahead.
+/// The arc for each cm through a surface, of a track at its middle.
 #[rule]
-pub fn passage(from: TrackState, surface: Surface, arc: f32) -> Passage {
-    let state = from.propagated(arc);
+fn arc_for_each_cm(state: TrackState, surface: Surface) -> f32 {
     let radius = max(state.position.radius(), LEAST_LENGTH);
     let cos_to_radial = max(state.tangent.dot_xy(state.position).abs() / radius, LEAST_COS_TO_RADIAL);
-    let arc_per_depth = 1.0f32 / if surface.is_disk() { state.tangent.z.abs() } else { cos_to_radial };
-    let half_arc = surface.half_depth * arc_per_depth;
-    Passage { state, arc, arc_per_depth, half_arc, exit: state.propagated(half_arc).position }
+    1.0f32 / if surface.is_disk() { state.tangent.z.abs() } else { cos_to_radial }
+}
+
+/// About where a track leaves a surface whose middle is an arc ahead.
+#[rule]
+pub fn exit_from(from: TrackState, surface: Surface, arc: f32) -> Vector {
+    let state = from.propagated(arc);
+    state.position.plus(state.tangent.times(surface.half_depth * arc_for_each_cm(state, surface)))
 }
 
 /// A tube round a track, `window_sigmas` standard deviations wide, where it crosses a surface.
@@ -81,28 +72,32 @@ pub struct Window {
 
 #[rule]
 impl Window {
-    /// The window of a track that meets this `passive` material before it leaves the surface.
+    /// The window of a track on a surface whose middle is an arc ahead. The `medium` is that up to its [`exit_from`] it.
     #[inline(always)]
-    pub fn new(filter: Filter, surface: Surface, passage: Passage, passive: Scatterers, model: Model) -> Window {
-        let state = passage.state;
+    pub fn new(before: Filter, surface: Surface, arc: f32, medium: Medium, model: Model) -> Window {
+        let filter = before.entering(medium.bending);
+        let state = medium.bending.propagated(filter.state, arc);
+        let arc_per_depth = arc_for_each_cm(state, surface);
+        let half_arc = surface.half_depth * arc_per_depth;
         let radius = state.position.radius();
         let per_radius = 1.0f32 / max(radius, LEAST_LENGTH);
         let sin_to_radial = state.tangent.cross_xy(state.position).abs() * per_radius;
 
         // The errors are taken where the track leaves the surface, since they are largest there.
-        let whole_arc = passage.arc + passage.half_arc;
-        let scatterers = passive.with_even(filter.state, whole_arc, model.services_per_cm);
+        let whole_arc = arc + half_arc;
+        let scatterers = medium.passive.with_even(filter.state, whole_arc, model.services_per_cm);
         let covariance = filter.predicted_covariance(whole_arc, scatterers);
-        let half_left = model.window_sigmas * covariance.left.left.sqrt();
-        let half_z = model.window_sigmas * covariance.z.z.sqrt();
+        let half_left = model.window_sigmas * (covariance.left.left + model.alignment_variance).sqrt();
+        let half_z = model.window_sigmas * fmadd(model.alignment_variance, state.cosh_eta_squared(), covariance.z.z).sqrt();
 
         // A track at the edge of the tube meets the surface earlier or later, by this arc.
-        let slide = passage.arc_per_depth * if surface.is_disk() { half_z } else { half_left * sin_to_radial };
+        let slide = arc_per_depth * if surface.is_disk() { half_z } else { half_left * sin_to_radial };
         let phi_margin = fmadd(fmadd(slide, sin_to_radial, half_left), per_radius, surface.phi_reach);
-        let entry = state.propagated(-passage.half_arc).position;
+        let entry = state.propagated(-half_arc).position;
+        let exit = state.propagated(half_arc).position;
         let entry_phi = atan2(entry.y, entry.x);
-        let swept_phi = wrap_angle(atan2(passage.exit.y, passage.exit.x) - entry_phi);
-        let drift = if surface.is_disk() { passage.arc_per_depth } else { state.tangent.z };
+        let swept_phi = wrap_angle(atan2(exit.y, exit.x) - entry_phi);
+        let drift = if surface.is_disk() { arc_per_depth } else { state.tangent.z };
         let clearance = Clearance::new(surface, surface.along(radius, state.position.z), drift);
         Window {
             state,

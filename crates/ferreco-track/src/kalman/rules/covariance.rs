@@ -39,6 +39,11 @@ impl Deviation {
         Deviation::new(self.left * by, self.z * by, self.phi * by, self.slope * by, self.curvature * by)
     }
 
+    #[inline(always)]
+    pub fn with_curvature_times(self, factor: f32) -> Deviation {
+        Deviation::new(self.left, self.z, self.phi, self.slope, self.curvature * factor)
+    }
+
     /// `self + factor * other`.
     #[inline(always)]
     pub fn plus(self, factor: f32, other: Deviation) -> Deviation {
@@ -106,6 +111,18 @@ impl Covariance {
             slope: Deviation::new(0.0f32, 0.0f32, 0.0f32, variance.slope, 0.0f32),
             curvature: Deviation::new(0.0f32, 0.0f32, 0.0f32, 0.0f32, variance.curvature),
         }
+    }
+
+    /// The covariance after the curvature has been multiplied by a factor.
+    #[inline(always)]
+    pub fn with_curvature_times(self, factor: f32) -> Covariance {
+        symmetric(
+            self.left.with_curvature_times(factor),
+            self.z.with_curvature_times(factor),
+            self.phi.with_curvature_times(factor),
+            self.slope.with_curvature_times(factor),
+            self.curvature.with_curvature_times(factor * factor),
+        )
     }
 
     /// P + `weight` · `column` `column`ᵀ.

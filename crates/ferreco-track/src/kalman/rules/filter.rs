@@ -8,6 +8,7 @@ use ferreco_core::vector::Vector;
 
 use super::covariance::{Covariance, Deviation};
 use super::material::{MaterialEffects, material_effects, with_process_noise};
+use super::medium::{Bending, Medium};
 use super::projection::{direction_variance, project};
 use super::propagation::{Jacobian, arc_to_sensor};
 use super::scatterers::Scatterers;
@@ -35,11 +36,21 @@ pub struct Filter {
     pub covariance: Covariance,
     /// The position of that measurement. Passive material is counted from there, since the state lies off its sensor.
     pub latest: Vector,
+    /// The field that the curvature holds for, over the nominal one.
+    pub field_scale: f32,
     /// These hold for the momentum of the first guess, until [`Filter::with_own_momentum`] renews them.
     pub effects: MaterialEffects,
     /// The chi-square of the latest measurement, and its evidence unless it is a given seed's.
     pub chi2: f32,
     pub evidence: f32,
+}
+
+/// A track at the end of a step, with the radiation lengths that it has crossed on the way.
+#[rule(pod)]
+pub struct Prediction {
+    pub state: TrackState,
+    pub covariance: Covariance,
+    pub material: f32,
 }
 
 /// (1 + χ²/ν)^(ν + d): the inverse square of the density of Student's t in d dimensions, relative to its peak. A pair
@@ -71,17 +82,19 @@ fn evidence_of(measurement: Measurement, chi2: f32, s_u: f32, s_v: f32) -> f32 {
 impl Filter {
     /// The filter at a track's first measurement, to be run forwards in time (`time_sign` 1) or backwards (-1). It
     /// guesses the helix through the first, the middle and the last position, or takes the `known_curvature` unless 0.
+    /// The `field_scale` is that between the first and the last position.
     #[inline(always)]
     pub fn start(
         first: Measurement,
         middle: Vector,
         last: Vector,
         known_curvature: f32,
+        field_scale: f32,
         time_sign: f32,
         model: Model,
     ) -> Filter {
         let circle = curvature_through(first.position, middle, last);
-        let curvature = if known_curvature == 0.0f32 { circle } else { time_sign * known_curvature };
+        let curvature = if known_curvature == 0.0f32 { circle } else { time_sign * field_scale * known_curvature };
         let guess = TrackState::between(first.position, last, curvature);
         let sigma_phi = if time_sign < 0.0f32 { WHOLE_GUESS_SIGMA_PHI } else { GUESS_SIGMA_PHI };
         let guess_variances = Deviation {
@@ -92,7 +105,7 @@ impl Filter {
             curvature: GUESS_SIGMA_CURVATURE * GUESS_SIGMA_CURVATURE,
         };
         // The position and its errors are those of the first measurement.
-        let projection = project(guess, first);
+        let projection = project(guess, first, model);
         let along_u = Deviation::of_shift(guess.tangent, first.u);
         let along_v = Deviation::of_shift(guess.tangent, first.v);
         Filter {
@@ -101,7 +114,8 @@ impl Filter {
                 .plus_outer_product(projection.u.variance, along_u)
                 .plus_outer_product(projection.v.variance, along_v),
             latest: first.position,
-            effects: material_effects(guess, time_sign, model),
+            field_scale,
+            effects: material_effects(guess, field_scale, time_sign, model),
             chi2: projection.direction_chi2,
             evidence: -chi2_penalty(projection.direction_chi2),
         }
@@ -114,15 +128,37 @@ impl Filter {
         with_process_noise(transported, self.state, self.effects.phi_variance, scatterers, arc)
     }
 
-    /// Predicts the track, through some `passive` material, on the sensor of a measurement. Then updates it with that,
-    /// and passes through the sensor.
+    /// The same track, with its curvature in the field of the next step.
     #[inline(always)]
-    pub fn filtered(self, measurement: Measurement, passive: Scatterers, model: Model) -> Filter {
-        let arc = arc_to_sensor(self.state, measurement);
-        let scatterers = passive.with_even(self.state, arc, model.services_per_cm);
-        let predicted = self.state.propagated(arc);
-        let covariance = self.predicted_covariance(arc, scatterers);
-        let projection = project(predicted, measurement);
+    pub fn entering(self, bending: Bending) -> Filter {
+        let ratio = bending.scale / self.field_scale;
+        let mut filter = self;
+        filter.state.curvature = ratio * self.state.curvature;
+        filter.covariance = self.covariance.with_curvature_times(ratio);
+        filter.field_scale = bending.scale;
+        filter
+    }
+
+    /// The track on the sensor of a measurement, before it has seen that.
+    #[inline(always)]
+    pub fn predicted(self, measurement: Measurement, medium: Medium, model: Model) -> Prediction {
+        let entered = self.entering(medium.bending);
+        let arc = arc_to_sensor(entered.state, measurement);
+        let scatterers = medium.passive.with_even(entered.state, arc, model.services_per_cm);
+        Prediction {
+            state: medium.bending.propagated(entered.state, arc),
+            covariance: entered.predicted_covariance(arc, scatterers),
+            material: scatterers.thickness,
+        }
+    }
+
+    /// Predicts the track on the sensor of a measurement, updates it with that, and passes through the sensor.
+    #[inline(always)]
+    pub fn filtered(self, measurement: Measurement, medium: Medium, model: Model) -> Filter {
+        let prediction = self.predicted(measurement, medium, model);
+        let predicted = prediction.state;
+        let covariance = prediction.covariance;
+        let projection = project(predicted, measurement, model);
 
         // The update with u. The gain K = P Hᵀ S⁻¹ is kept as its two factors, so K S Kᵀ is S⁻¹ (P Hᵀ)(P Hᵀ)ᵀ.
         let residual_u = projection.u.residual;
@@ -144,7 +180,7 @@ impl Filter {
         let chi2 = fmadd(inverse_s_u * residual_u, residual_u, chi2);
 
         // The energy loss since the last measurement, and the scattering in this sensor.
-        let loss = self.effects.curvature_change * (scatterers.thickness + projection.material) * self.state.curvature;
+        let loss = self.effects.curvature_change * (prediction.material + projection.material) * predicted.curvature;
         let correction = Deviation::new(
             correction.left,
             correction.z,
@@ -157,6 +193,7 @@ impl Filter {
             state: correction.applied_to(predicted),
             covariance: with_process_noise(covariance, predicted, self.effects.phi_variance, sensor, 0.0f32),
             latest: measurement.position,
+            field_scale: medium.bending.scale,
             effects: self.effects,
             chi2,
             evidence: evidence_of(measurement, chi2, s_u, s_v),
@@ -166,14 +203,8 @@ impl Filter {
     /// The filter with the material effects for the momentum that it has found so far.
     #[inline(always)]
     pub fn with_own_momentum(self, time_sign: f32, model: Model) -> Filter {
-        let effects = material_effects(self.state, time_sign, model);
-        Filter {
-            state: self.state,
-            covariance: self.covariance,
-            latest: self.latest,
-            effects,
-            chi2: self.chi2,
-            evidence: self.evidence,
-        }
+        let mut filter = self;
+        filter.effects = material_effects(self.state, self.field_scale, time_sign, model);
+        filter
     }
 }

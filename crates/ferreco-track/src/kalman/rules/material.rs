@@ -21,19 +21,21 @@ pub struct MaterialEffects {
     pub curvature_change: f32,
 }
 
-/// The effects on a particle that is followed forwards in time (`time_sign` 1) or backwards (-1).
+/// The effects on a particle that is followed forwards in time (`time_sign` 1) or backwards (-1), where the field is
+/// so many times the nominal one.
 #[rule]
-pub fn material_effects(state: TrackState, time_sign: f32, model: Model) -> MaterialEffects {
-    let inverse_pt = model.field.inverse_pt(state.curvature);
+pub fn material_effects(state: TrackState, field_scale: f32, time_sign: f32, model: Model) -> MaterialEffects {
+    let curvature = state.curvature / field_scale;
+    let inverse_pt = model.field.inverse_pt(curvature);
     let inverse_p_squared = inverse_pt * inverse_pt / state.cosh_eta_squared();
     let inverse_beta_squared = fmadd(model.mass * model.mass, inverse_p_squared, 1.0f32);
     MaterialEffects {
-        phi_variance: phi_variance_at(state.curvature, state.cosh_eta_squared(), model),
+        phi_variance: phi_variance_at(curvature, state.cosh_eta_squared(), model),
         curvature_change: time_sign * model.energy_loss * inverse_beta_squared * inverse_p_squared.sqrt(),
     }
 }
 
-/// The variance of the scattering angle in azimuth in one radiation length.
+/// The variance of the scattering angle in azimuth in one radiation length, for a curvature in the nominal field.
 #[rule]
 pub fn phi_variance_at(curvature: f32, cosh_eta_squared: f32, model: Model) -> f32 {
     let inverse_pt = model.field.inverse_pt(curvature);

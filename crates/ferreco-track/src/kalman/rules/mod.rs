@@ -3,6 +3,7 @@
 mod covariance;
 mod filter;
 mod material;
+mod medium;
 mod parameters;
 mod projection;
 mod propagation;
@@ -10,6 +11,7 @@ mod scatterers;
 
 pub use filter::*;
 pub use material::*;
+pub use medium::*;
 pub use parameters::*;
 pub use scatterers::*;
 #[cfg(test)]

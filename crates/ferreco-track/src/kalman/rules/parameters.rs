@@ -4,8 +4,8 @@ use ferreco_core::math::{asinh, atan2, max};
 use ferreco_core::prelude::*;
 use ferreco_core::vector::Vector;
 
-use super::filter::Filter;
-use super::scatterers::Scatterers;
+use super::filter::{Filter, Prediction};
+use super::medium::Medium;
 use crate::fit_model::{Model, nonzero_curvature};
 
 /// The result of the fit, at the closest approach to the beam in xy. If the hits admit no helix, all are 0.
@@ -55,25 +55,36 @@ pub fn closest_approach(filter: Filter, beam: Vector) -> Vector {
     filter.state.propagated(filter.state.arc_to_closest(beam)).position
 }
 
-/// The parameters of a track whose filter has run backwards, from its last measurement to its first. The `passive`
-/// material is that from there to its [`closest_approach`].
+/// The track at that point, as [`Filter::predicted`] gives it on a sensor.
 #[rule]
-pub fn parameters_at_beam(
-    filter: Filter,
+pub fn at_beam(first: Filter, beam: Vector, medium: Medium, model: Model) -> Prediction {
+    let filter = first.entering(medium.bending);
+    let arc = filter.state.arc_to_closest(beam);
+    let scatterers = medium.passive.with_even(filter.state, arc, model.inner_material_per_cm);
+    Prediction {
+        state: medium.bending.propagated(filter.state, arc),
+        covariance: filter.predicted_covariance(arc, scatterers),
+        material: scatterers.thickness,
+    }
+}
+
+/// The parameters of a track whose filter has run backwards, from its last measurement to its first. The `medium`
+/// is that from there to its [`closest_approach`].
+#[rule]
+pub fn parameters_at_beam(first: Filter,
     beam: Vector,
-    passive: Scatterers,
+    medium: Medium,
     chi2: f32,
     ndof: u32,
     model: Model,
 ) -> Fitted {
-    let arc = filter.state.arc_to_closest(beam);
-    let state = filter.state.propagated(arc);
-    let covariance =
-        filter.predicted_covariance(arc, passive.with_even(filter.state, arc, model.inner_material_per_cm));
+    let closest = at_beam(first, beam, medium, model);
+    let state = closest.state;
+    let covariance = closest.covariance;
     let forwards = state.tangent.times(-1.0f32);
     let from_beam = state.position.minus(beam);
     let curvature = nonzero_curvature(state.curvature);
-    let pt = model.field.pt(curvature);
+    let pt = model.field.pt(curvature / medium.bending.scale);
     let pt_error = pt * sigma(covariance.curvature.curvature) / curvature.abs();
     let dxy = forwards.cross_xy(from_beam);
     // The sum is finite only if each term is. Hits that coincide in xy leave the tangent zero, not a unit vector.
@@ -85,7 +96,7 @@ pub fn parameters_at_beam(
         eta: zero_unless(valid, asinh(forwards.z)),
         phi: zero_unless(valid, atan2(forwards.y, forwards.x)),
         // A positive particle turns clockwise, and so anticlockwise when followed backwards.
-        charge: zero_unless(valid, if curvature > 0.0f32 { 1.0f32 } else { -1.0f32 }),
+        charge: zero_unless(valid, if curvature * medium.bending.scale > 0.0f32 { 1.0f32 } else { -1.0f32 }),
         dxy: zero_unless(valid, dxy),
         dz: zero_unless(valid, from_beam.z),
         pt_error: zero_unless(valid, pt_error),

@@ -4,7 +4,7 @@ use ferreco_core::math::{fmadd, max};
 use ferreco_core::prelude::*;
 
 use super::covariance::{Covariance, Deviation};
-use crate::fit_model::{Measurement, TrackState, away_from_zero};
+use crate::fit_model::{Measurement, Model, TrackState, away_from_zero};
 
 /// The least cosine between a track and a sensor's normal. It is a chosen guard against division by zero, at 84°.
 pub const LEAST_INCIDENCE: f32 = 0.1;
@@ -62,7 +62,7 @@ pub fn direction_variance(measurement: Measurement) -> f32 {
 
 /// The `state` must be at or near the plane of the sensor.
 #[rule]
-pub fn project(state: TrackState, measurement: Measurement) -> Projection {
+pub fn project(state: TrackState, measurement: Measurement, model: Model) -> Projection {
     let tangent = state.tangent;
     let normal = measurement.normal();
     let cosh_eta = state.cosh_eta_squared().sqrt();
@@ -82,13 +82,13 @@ pub fn project(state: TrackState, measurement: Measurement) -> Projection {
             h_left: u_by_left,
             h_z: u.z,
             residual: fmadd(0.5f32, direction_residual, u.dot(to_hit)),
-            variance: if measurement.is_pair() { 0.5f32 * hit_variance } else { hit_variance },
+            variance: model.alignment_variance + if measurement.is_pair() { 0.5f32 * hit_variance } else { hit_variance },
         },
         v: Coordinate {
             h_left: tangent.cross_xy(v),
             h_z: v.z,
             residual: v.dot(to_hit),
-            variance: measurement.sigma_v * measurement.sigma_v,
+            variance: fmadd(measurement.sigma_v, measurement.sigma_v, model.alignment_variance),
         },
         direction_chi2: direction_residual * direction_residual / direction_variance(measurement),
         material: measurement.material * cosh_eta * arc_per_depth.abs(),

@@ -29,11 +29,11 @@ pub struct SpacePoint {
 }
 
 #[rule]
-pub fn space_point(measurement: Measurement, index: u32) -> SpacePoint {
+pub fn space_point(measurement: Measurement, index: u32, model: Model) -> SpacePoint {
     let radius = measurement.position.radius();
     let outward = measurement.position.times(1.0f32 / max(radius, LEAST_LENGTH));
-    let u = measurement.u.times(measurement.sigma_u);
-    let v = measurement.v.times(measurement.sigma_v);
+    let u = measurement.u.times(fmadd(measurement.sigma_u, measurement.sigma_u, model.alignment_variance).sqrt());
+    let v = measurement.v.times(fmadd(measurement.sigma_v, measurement.sigma_v, model.alignment_variance).sqrt());
     SpacePoint {
         position: measurement.position,
         radius,

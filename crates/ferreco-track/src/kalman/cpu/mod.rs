@@ -1,17 +1,18 @@
 //! Runs the filter along the measurements of sixteen tracks at a time.
 
-use ferreco_core::lanes::{Indices, LANES, Lanes, Tile, gather_field, lanes, load, tile};
-use ferreco_core::math::{max, min};
-use ferreco_core::simd::{Simd, prefetch, simd};
-use ferreco_core::vector::Vector;
+mod media;
 
-use super::rules::{Chord, Filter, Fitted, Scatterers, closest_approach, parameters_at_beam};
+use ferreco_core::lanes::{Indices, LANES, Tile, gather_field, lanes, load, tile};
+use ferreco_core::simd::{Simd, prefetch, simd};
+
+use media::bendings_between;
+pub use media::{MediumTile, media_between};
+
+use super::rules::{Filter, Fitted, closest_approach, parameters_at_beam};
 use crate::fit_model::{CandidateList, FitDetector, FitInput, Measurement, MeasurementTile, Model, vector};
 use crate::follow::rules::INWARDS;
-use crate::geometry::Passive;
 
 pub type FilterTile = Tile<Filter, { size_of::<Filter>() / 4 }>;
-pub type ScattererTile = Tile<Scatterers, { size_of::<Scatterers>() / 4 }>;
 
 /// The indices of sixteen tracks' measurements, from the inside out. Each track has a run of `indices`.
 pub struct Sequences<'a> {
@@ -62,15 +63,17 @@ impl FitTile {
     /// The filters at their first measurements.
     #[simd]
     #[inline(never)]
-    pub fn start<S: Simd>(simd: S, all: &[Measurement], tracks: &Sequences, heading: f32, model: Model) -> Self {
+    pub fn start<S: Simd>(simd: S, fit: &FitDetector, all: &[Measurement], tracks: &Sequences, heading: f32) -> Self {
         let lengths = tracks.lengths;
         let first = MeasurementTile::gather(simd, all, &tracks.index_after(simd, [0; LANES], heading));
         let halves = lanes!(|lane| lengths[lane] / 2);
         let middle = MeasurementTile::gather(simd, all, &tracks.index_after(simd, halves, heading));
         let last = MeasurementTile::gather(simd, all, &tracks.index_after(simd, lengths, heading));
+        let ends = [tile!(|lane| first.at(lane).position), tile!(|lane| last.at(lane).position)];
+        let bendings = bendings_between(simd, fit, &ends[0], &ends[1]);
         let filters = tile!(|lane| {
             let curvature = tracks.known_curvatures[lane];
-            Filter::start(first.at(lane), middle.at(lane).position, last.at(lane).position, curvature, heading, model)
+            Filter::start(first.at(lane), middle.at(lane).position, last.at(lane).position, curvature, bendings.at(lane).scale, heading, fit.model)
         });
         Self {
             chi2: lanes!(|lane| filters.at(lane).chi2),
@@ -95,8 +98,8 @@ impl FitTile {
         let Self { filters, chi2, evidence, pairs } = self;
         let measurements = MeasurementTile::gather(simd, all, &tracks.index_after(simd, [step; LANES], heading));
         tracks.index_after(simd, [step + 1; LANES], heading).iter().for_each(|&index| prefetch(all, index as usize));
-        let passive = passive_between(simd, &fit.passive, filters, &tile!(|lane| measurements.at(lane).position));
-        let after = filtered(simd, filters, &measurements, &passive, fit.model);
+        let media = media_between(simd, fit, filters, &tile!(|lane| measurements.at(lane).position));
+        let after = filtered(simd, filters, &measurements, &media, fit.model);
         let active = lanes!(|lane| step < tracks.lengths[lane]);
         *chi2 = lanes!(|lane| if active[lane] { chi2[lane] + after.at(lane).chi2 } else { chi2[lane] });
         *evidence = lanes!(|lane| if active[lane] { evidence[lane] + after.at(lane).evidence } else { evidence[lane] });
@@ -113,7 +116,7 @@ pub fn run_filter<S: Simd>(
     tracks: &Sequences,
     heading: f32,
 ) -> FitTile {
-    let mut fits = FitTile::start(simd, all, tracks, heading, fit.model);
+    let mut fits = FitTile::start(simd, fit, all, tracks, heading);
     for step in 1..tracks.longest() {
         fits.advance(simd, fit, all, tracks, step, heading);
     }
@@ -127,46 +130,10 @@ pub fn filtered<S: Simd>(
     _simd: S,
     filters: &FilterTile,
     measurements: &MeasurementTile,
-    passive: &ScattererTile,
+    media: &MediumTile,
     model: Model,
 ) -> FilterTile {
-    tile!(|lane| filters.at(lane).filtered(measurements.at(lane), passive.at(lane), model))
-}
-
-/// The passive material between each filter and a point.
-#[simd]
-#[inline(never)]
-pub fn passive_between<S: Simd>(
-    simd: S,
-    passive: &[Passive],
-    filters: &FilterTile,
-    ends: &Tile<Vector, 3>,
-) -> ScattererTile {
-    let mut sums = ScattererTile::zeroed();
-    if passive.is_empty() {
-        return sums;
-    }
-    let chords: Tile<Chord, { size_of::<Chord>() / 4 }> =
-        tile!(|lane| Chord::new(filters.at(lane).latest, ends.at(lane)));
-    let (cylinders, disks) = passive.split_at(passive.partition_point(|piece| !piece.is_disk()));
-    let radii = [lanes!(|lane| chords.at(lane).start_radius), lanes!(|lane| chords.at(lane).radius)];
-    for &cylinder in spanned(simd, cylinders, radii) {
-        sums = tile!(|lane| sums.at(lane).with_cylinder(chords.at(lane), cylinder));
-    }
-    for &disk in spanned(simd, disks, [lanes!(|lane| chords.at(lane).start_z), lanes!(|lane| chords.at(lane).z)]) {
-        sums = tile!(|lane| sums.at(lane).with_disk(chords.at(lane), disk));
-    }
-    sums
-}
-
-/// Those of some ordered pieces that lie between the least and the greatest of the chords' ends. No other is crossed.
-#[inline(always)]
-fn spanned<S: Simd>(simd: S, pieces: &[Passive], ends: [[f32; LANES]; 2]) -> &[Passive] {
-    // An end that is not a number crosses nothing, and is passed over.
-    let least = Lanes(lanes!(|lane| min(ends[0][lane], min(ends[1][lane], f32::MAX)))).least(simd);
-    let greatest = Lanes(lanes!(|lane| max(ends[0][lane], max(ends[1][lane], f32::MIN)))).greatest(simd);
-    let pieces = &pieces[pieces.partition_point(|piece| piece.level() < least)..];
-    &pieces[..pieces.partition_point(|piece| piece.level() <= greatest)]
+    tile!(|lane| filters.at(lane).filtered(measurements.at(lane), media.at(lane), model))
 }
 
 /// Appends the final fit of each `chosen` candidate to `fitted`.
@@ -187,9 +154,9 @@ pub fn final_fit<S: Simd>(
             run_filter(simd, input.fit, all, &Sequences::of_candidates(list, &indices), INWARDS);
         let ndof = lanes!(|lane| list.all[indices[lane] as usize].ndof(pairs[lane]));
         let closest = tile!(|lane| closest_approach(filters.at(lane), beam));
-        let passive = passive_between(simd, &input.fit.passive, &filters, &closest);
+        let media = media_between(simd, input.fit, &filters, &closest);
         let tracks =
-            tile!(|lane| parameters_at_beam(filters.at(lane), beam, passive.at(lane), chi2[lane], ndof[lane], model));
+            tile!(|lane| parameters_at_beam(filters.at(lane), beam, media.at(lane), chi2[lane], ndof[lane], model));
         fitted.extend((0..LANES.min(chosen.len() - start)).map(|lane| tracks.at(lane)));
     }
 }
