@@ -255,6 +255,7 @@ impl Config {
                 fit.seeded_evidence,
                 fit.seedless_evidence,
                 fit.bare_evidence,
+                fit.far_hits,
                 fit.most_shared,
                 fit.duplicate_chi2,
                 fit.hard_scatter

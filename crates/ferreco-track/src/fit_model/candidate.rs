@@ -4,6 +4,8 @@ use ferreco_core::NONE;
 use ferreco_core::prelude::*;
 use ferreco_core::scratch::grown_to;
 
+use crate::kalman::rules::SMOOTH;
+
 // The classes of candidates, from the best down. A *bare seed* has found too few measurements, or too little evidence in
 // them, and is kept as a track of its own hits alone.
 pub const SEEDED: u32 = 0;
@@ -39,8 +41,10 @@ pub struct Candidate {
     /// The length and the evidence that it would have if it kept every measurement found.
     pub found_length: u32,
     pub found_evidence: f32,
-    /// The number of layers that it crossed without finding a measurement.
+    /// The number of layers that it crossed outwards, as a smooth track, without finding a measurement.
     pub holes: u32,
+    /// Its [kink](crate::kalman::rules::SMOOTH).
+    pub kink: f32,
     /// The lower, the better: by class, and then by evidence. Until it has been followed, a candidate without a seed
     /// has the class that it hopes for, and one with a seed has [`NONE`].
     pub rank: u32,
@@ -62,6 +66,7 @@ impl Candidate {
             found_length: seed_length,
             found_evidence: 0.0f32,
             holes: 0u32,
+            kink: SMOOTH,
             rank: NONE,
         }
     }
@@ -73,6 +78,14 @@ impl Candidate {
         candidate.length = length;
         candidate.found_length = length;
         candidate.rank = class << EVIDENCE_BITS;
+        candidate
+    }
+
+    #[inline(always)]
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
+    pub fn with_kink(self, kink: f32) -> Candidate {
+        let mut candidate = self;
+        candidate.kink = kink;
         candidate
     }
 

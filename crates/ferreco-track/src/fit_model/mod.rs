@@ -53,7 +53,7 @@ pub struct FitDetector {
     /// The most surfaces that a track crosses.
     pub most_layers: usize,
     pub has_single_sensors: bool,
-    /// With single sensors, one for each kind of pass that finds seeds among the hits.
+    /// One for each kind of pass that finds seeds among the hits. It is empty if it does not suit the tracker.
     pub passes: Vec<Pass>,
 }
 
@@ -67,7 +67,7 @@ impl FitDetector {
         let mut passive = tracker.passive.clone();
         passive.sort_by(|a, b| a.is_disk().cmp(&b.is_disk()).then(a.level().total_cmp(&b.level())));
         let has_single_sensors = !tracker.single_sensors().is_empty();
-        let kinds = PassKind::ALL.into_iter().filter(|_| has_single_sensors);
+        let pass = |kind: PassKind| kind.suits(tracker).then(|| Pass::new(kind, &surfaces, &tracker.passive, config));
         Self {
             model,
             sensors: tracker.sensors.iter().map(sensor_template).collect(),
@@ -77,7 +77,7 @@ impl FitDetector {
             field: tracker.field.as_ref().map_or(Vec::new(), |map| map.cells_over(config.field_tesla as f32)),
             most_layers: towards(1.0).max(towards(-1.0)),
             has_single_sensors,
-            passes: kinds.map(|kind| Pass::new(kind, &surfaces, &tracker.passive, config)).collect(),
+            passes: PassKind::ALL.map(|kind| pass(kind).unwrap_or_default()).into(),
             surfaces,
         }
     }

@@ -50,9 +50,7 @@ impl FitWorkspace {
         measurements.measure(simd, input);
         bins.fill(simd, measurements, fit.surfaces.len());
         self.follower.search.fill(simd, bins, &measurements.all);
-        if fit.has_single_sensors {
-            self.seeder.fill(simd, Terrain { fit, measurements, bins });
-        }
+        self.seeder.start_event();
         self.sharing.reset(measurements.key_count, &measurements.seed_table.keys);
         self.list.reset(measurements.seed_table.most_measurements() as usize + fit.most_layers);
         let Ok(()) = super::find_seeded(&mut CpuSteps { simd, input, work: self, clock });
@@ -173,10 +171,10 @@ impl<S: Simd> Steps for CpuSteps<'_, S> {
         Ok(())
     }
 
-    fn follow(&mut self, heading: f32) -> Done {
+    fn follow(&mut self, leg: u32) -> Done {
         let FitWorkspace { measurements, bins, list, round_start, follower, .. } = self.work;
         let terrain = Terrain { fit: self.input.fit, measurements, bins };
-        follower.follow(self.simd, terrain, self.input.seeds, list, *round_start, heading);
+        follower.follow(self.simd, terrain, self.input.seeds, list, *round_start, leg);
         Ok(())
     }
 

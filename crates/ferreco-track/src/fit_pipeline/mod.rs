@@ -12,7 +12,7 @@ mod tests;
 
 use crate::duplicates::rules::{LEADING_SEEDS, OTHER_SEEDS};
 use crate::fit_model::FitDetector;
-use crate::follow::rules::{INWARDS, OUTWARDS};
+use crate::follow::rules::{INWARD_LEG, KINKED_LEG, OUTWARD_LEG};
 use crate::seeding::PassKind;
 
 /// What a device does in each step. The first three start a round, and the next three work on its candidates.
@@ -23,7 +23,7 @@ trait Steps {
     fn start_seeds(&mut self, round: u32) -> Result<(), Self::Error>;
     fn start_pass(&mut self, pass: PassKind) -> Result<(), Self::Error>;
     fn start_triplets(&mut self, triplets: &Self::Triplets) -> Result<(), Self::Error>;
-    fn follow(&mut self, heading: f32) -> Result<(), Self::Error>;
+    fn follow(&mut self, leg: u32) -> Result<(), Self::Error>;
     /// Classifies them, and accepts those that do not share too many hits.
     fn accept(&mut self) -> Result<(), Self::Error>;
     /// Lists the accepted candidates of all rounds, in the order in which they were started. The rest work on that list.
@@ -43,7 +43,8 @@ fn find_seeded<D: Steps>(driver: &mut D) -> Result<(), D::Error> {
     driver.lap("points")?;
     for round in [LEADING_SEEDS, OTHER_SEEDS] {
         driver.start_seeds(round)?;
-        driver.follow(OUTWARDS)?;
+        driver.follow(OUTWARD_LEG)?;
+driver.follow(KINKED_LEG)?;
         driver.lap("seeded tracks")?;
         driver.accept()?;
         driver.lap("cleaning by hits")?;
@@ -52,7 +53,7 @@ fn find_seeded<D: Steps>(driver: &mut D) -> Result<(), D::Error> {
 }
 
 fn find_from_hits<D: Steps>(driver: &mut D, pass: PassKind) -> Result<(), D::Error> {
-    let is_prompt = pass != PassKind::Displaced;
+    let is_prompt = matches!(pass, PassKind::Prompt | PassKind::SecondPrompt);
     driver.start_pass(pass)?;
     driver.lap(if is_prompt { "prompt seeds" } else { "displaced seeds" })?;
     follow_seedless(driver, if is_prompt { "prompt tracks" } else { "displaced tracks" })
@@ -65,10 +66,11 @@ fn find_from_triplets<D: Steps>(driver: &mut D, triplets: &D::Triplets) -> Resul
 }
 
 fn follow_seedless<D: Steps>(driver: &mut D, stage: &'static str) -> Result<(), D::Error> {
-    driver.follow(OUTWARDS)?;
+    driver.follow(OUTWARD_LEG)?;
+driver.follow(KINKED_LEG)?;
     // Among stacks alone, a track's first mini-doublet starts a triplet of its own.
     if driver.detector().has_single_sensors {
-        driver.follow(INWARDS)?;
+        driver.follow(INWARD_LEG)?;
     }
     driver.lap(stage)?;
     driver.accept()?;

@@ -4,7 +4,7 @@ use ferreco_core::prelude::*;
 use ferreco_core::vector::Vector;
 use ferreco_gpu::{Buffer, Grid, Result, launch};
 
-use super::rules::{Filter, Fitted, Medium, bending_along, closest_approach, parameters_at_beam, passive_along};
+use super::rules::*;
 use crate::fit_model::gpu::{FitContext, FitTables, Slots, SlotsOnDevice, beam_of};
 use crate::fit_model::{Candidate, Measurement};
 use crate::follow::rules::INWARDS;
@@ -55,14 +55,14 @@ pub fn start_filter(
     let middle = all.get(index_after(rows, start, length, length / 2, heading)).position;
     let last = all.get(index_after(rows, start, length, length - 1, heading)).position;
     let field_scale = bending_along(tables.field, first.position, last, tables.model).scale;
-    Filter::start(first, middle, last, candidate.known_curvature(), field_scale, heading, tables.model)
+    Filter::start(first, middle, last, candidate.known_curvature(), candidate.kink, field_scale, heading, tables.model)
 }
 
 /// The medium between a filter's latest measurement and a point.
 #[cube]
 pub fn medium_to(tables: &FitTables<'_>, filter: Filter, end: Vector) -> Medium {
     let bending = bending_along(tables.field, filter.latest, end, tables.model);
-    Medium { bending, passive: passive_along(tables.passive, filter.latest, end) }
+    Medium { bending, passive: passive_along(tables.passive, filter.latest, end), breaks: breaks_between(filter.kink, filter.latest, end) }
 }
 
 /// The filter after one more measurement, and the medium before that.
@@ -107,8 +107,37 @@ fn fit_inwards(
     let slot = chosen[ABSOLUTE_POS];
     let candidate = slots.candidates.get(slot as usize);
     let beam = beam_of(headers, slots.events[slot as usize]);
-    let fit = run_filter(tables, all, slots.rows, slot * slots.stride, candidate, INWARDS);
+    let start = slot * slots.stride;
+    let mut holes = 0u32;
+    for step in 1..candidate.length {
+        let outer = all.get(slots.rows[(start + step) as usize] as usize).position;
+        let chord = Chord::new(outer, all.get(slots.rows[(start + step - 1) as usize] as usize).position);
+        for surface in 0..tables.surfaces.count() {
+            holes += u32::cast_from(passes_through(chord, tables.surfaces.get(surface)));
+        }
+    }
+    let mut track = fit_to_beam(tables, all, slots.rows, start, candidate, beam, holes);
+    if is_refitted(track) {
+        let radiating = fit_to_beam(tables, all, slots.rows, start, candidate.with_kink(RADIATING), beam, holes);
+        if has_radiated(track, radiating) {
+            track = radiating;
+        }
+    }
+    fitted.set(ABSOLUTE_POS, track);
+}
+
+#[cube]
+fn fit_to_beam(
+    tables: &FitTables<'_>,
+    all: Records<'_, Measurement>,
+    rows: &[u32],
+    start: u32,
+    candidate: Candidate,
+    beam: Vector,
+    holes: u32,
+) -> Fitted {
+    let fit = run_filter(tables, all, rows, start, candidate, INWARDS);
     let medium = medium_to(tables, fit.filter, closest_approach(fit.filter, beam));
-    let ndof = candidate.ndof(fit.pairs);
-    fitted.set(ABSOLUTE_POS, parameters_at_beam(fit.filter, beam, medium, fit.chi2, ndof, tables.model));
+    let sums = FitSums { chi2: fit.chi2, evidence: fit.evidence, ndof: candidate.ndof(fit.pairs), holes };
+    parameters_at_beam(fit.filter, beam, medium, sums, tables.model)
 }

@@ -10,7 +10,10 @@ use crate::seeds::Seed;
 /// The unrelated mini-doublets that are expected in a module however empty the event is. They allow for the stray
 /// hits that a particle makes itself. It is tuned.
 const LEAST_UNRELATED: f32 = 0.1;
-/// Any positive number of unrelated mini-doublets serves a fit whose evidence is not used.
+/// A given seed's hits are not counted by sensor. For a track's quality they are taken to lie among so many per cm², as
+/// in a pixel detector at high pile-up.
+const SEED_HIT_DENSITY: f32 = 1.0;
+/// The same for the tracks that are not found by their evidence: so many measurements on each sensor or module.
 pub const ANY_UNRELATED: f32 = 1.0;
 
 /// How many unrelated mini-doublets to expect beside one: the others in its module, plus the mean of all modules.
@@ -70,7 +73,7 @@ pub fn measure_pixel(position: Vector, model: Model) -> Measurement {
         sigma_u: model.pixel_sigma_u,
         sigma_v: model.pixel_sigma_v,
         material: model.pixel_material,
-        density: 0.0f32,
+        density: SEED_HIT_DENSITY,
     }
 }
 
@@ -109,7 +112,7 @@ pub fn stand_in(step: u32, seed: Seed, beam: Vector, model: Model) -> Measuremen
         sigma_v: max(sigma_v, model.pixel_sigma_v),
         // A seed's errors include the scattering between its hits, but not that in its first and its last sensor.
         material: if step == 1u32 { 0.0f32 } else { model.pixel_material },
-        density: 0.0f32,
+        density: SEED_HIT_DENSITY,
     }
 }
 

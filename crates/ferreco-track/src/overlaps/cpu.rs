@@ -50,7 +50,7 @@ impl Overlaps {
                 self.add_layer(simd, terrain, search, layer, &mut filled, completed);
             }
             for index in start..start + count {
-                turn_round(&mut completed.all[index], (index * completed.stride) as u32, &mut completed.rows);
+                turn_round((index * completed.stride) as u32, completed.all[index].length, &mut completed.rows);
             }
         }
     }

@@ -78,7 +78,7 @@ fn add_overlaps(
             }
         }
     }
-    turn_round(&mut candidate, row, completed.rows);
+    turn_round(row, candidate.length, completed.rows);
     completed.candidates.set(ABSOLUTE_POS, candidate);
     completed.events[ABSOLUTE_POS] = event;
 }

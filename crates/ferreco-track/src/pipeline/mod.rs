@@ -59,19 +59,15 @@ fn stages(tracker: &Tracker, config: &Config) -> Vec<Stage> {
         return vec![FitGiven];
     }
     let has_stacks = !tracker.modules.is_empty();
-    let has_singles = !tracker.single_sensors().is_empty();
     let mut stages = Vec::from_iter(has_stacks.then_some(MiniDoublets));
     if config.selection == Selection::Fit {
+        let passes = |kinds: [PassKind; 2]| kinds.into_iter().filter(|kind| kind.suits(tracker)).map(FollowHits);
         stages.push(FollowSeeds);
-        if has_singles {
-            stages.extend([PassKind::Prompt, PassKind::SecondPrompt].map(FollowHits));
-        }
+        stages.extend(passes([PassKind::Prompt, PassKind::SecondPrompt]));
         if has_stacks {
             stages.extend([Segments { free_only: true }, Triplets, FollowTriplets]);
         }
-        if has_singles {
-            stages.push(FollowHits(PassKind::Displaced));
-        }
+        stages.extend(passes([PassKind::Displaced, PassKind::Far]));
         stages.push(FitFollowed);
     }
     if !has_stacks {

@@ -61,12 +61,14 @@ pub struct SeedingInput<'a> {
 }
 
 impl Seeder {
-    /// Starts an event.
-    #[simd]
-    pub fn fill<S: Simd>(&mut self, simd: S, Terrain { fit, measurements, bins }: Terrain) {
-        let order = &bins.all.values;
+    pub fn start_event(&mut self) {
         self.limited = 0;
         self.points.clear();
+    }
+
+    #[simd]
+    fn place_points<S: Simd>(&mut self, simd: S, Terrain { fit, measurements, bins }: Terrain) {
+        let order = &bins.all.values;
         self.radii.clear();
         for start in (0..order.len()).step_by(LANES) {
             let indices = load(order, start);
@@ -84,8 +86,16 @@ impl Seeder {
     #[simd]
     pub fn run<S: Simd>(&mut self, simd: S, input: SeedingInput, list: &mut CandidateList) {
         let Terrain { fit, bins, .. } = input.terrain;
-        if input.pass.neighbours.values.is_empty() {
+        let whole = |surface: usize| bins.entries(surface as u32, BinRange { first: 0, end: bins.per_surface });
+        let is_searched = |&(surface, own): &(usize, &[Neighbour])| {
+            !own.is_empty() && (1..=input.pass.sought.most_on_surface).contains(&whole(surface).count())
+        };
+        let mut searched = input.pass.neighbours.rows().enumerate().filter(is_searched).peekable();
+        if searched.peek().is_none() {
             return;
+        }
+        if self.points.is_empty() {
+            self.place_points(simd, input.terrain);
         }
         let free_z = |(point, &hit): (&SpacePoint, &u32)| {
             std::hint::select_unpredictable(input.used[hit as usize], TAKEN, point.position.z)
@@ -96,9 +106,9 @@ impl Seeder {
         self.found.clear();
         self.best_outer.clear();
         self.best_outer.resize(self.points.len(), NONE);
-        for (index, neighbours) in input.pass.neighbours.rows().enumerate().filter(|(_, own)| !own.is_empty()) {
+        for (index, neighbours) in searched {
             let surface = fit.surfaces[index];
-            let whole = bins.entries(index as u32, BinRange { first: 0, end: bins.per_surface });
+            let whole = whole(index);
             self.choose_middles(simd, surface, neighbours, whole.start as usize, whole.end as usize);
             for start in (0..self.tried.count()).step_by(LANES) {
                 let entries = load(self.tried.items(), start);

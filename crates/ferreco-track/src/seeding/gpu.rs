@@ -8,7 +8,7 @@ use ferreco_gpu::{Buffer, Gpu, Grid, Result, launch};
 use super::Pass;
 use super::rules::*;
 use crate::bins::gpu::{EventBins, entries_of};
-use crate::bins::rules::Entries;
+use crate::bins::rules::{BinRange, Entries};
 use crate::fit_model::gpu::{FitContext, FitTables, Round, SlotsMut, beam_of};
 use crate::fit_model::{Candidate, Model};
 use crate::follow::gpu::{Terrain, TerrainOnDevice, surface_in};
@@ -134,7 +134,8 @@ fn find_triplets(
             bins: terrain.bins.events.get(event as usize),
         };
         let first = pass.offsets[index] as usize;
-        let end = pass.offsets[index + 1] as usize;
+        let whole = entries_of(&terrain.bins, search.bins, index as u32, BinRange { first: 0u32, end: search.bins.per_surface });
+        let end = if whole.count() > pass.sought.most_on_surface { first } else { pass.offsets[index + 1] as usize };
         for one in first..end {
             let outside = pass.neighbours.get(one);
             let outer = partners_on(tables, terrain, search, outside);

@@ -6,7 +6,7 @@ use ferreco_core::prelude::Records;
 use ferreco_core::vector::Vector;
 
 use super::rules::{Neighbour, Sought};
-use crate::Config;
+use crate::{Config, Tracker};
 use crate::fit_model::{DISPLACED, PROMPT, Surface};
 use crate::geometry::Passive;
 use crate::kalman::rules::passive_along;
@@ -36,10 +36,17 @@ pub enum PassKind {
     /// Prompt particles that lack a hit in the layers of the first pass.
     SecondPrompt,
     Displaced,
+    /// Particles from anywhere, in a tracker with stacks, where the layers are quiet enough.
+    Far,
 }
 
 impl PassKind {
-    pub const ALL: [Self; 3] = [Self::Prompt, Self::SecondPrompt, Self::Displaced];
+    pub const ALL: [Self; 4] = [Self::Prompt, Self::SecondPrompt, Self::Displaced, Self::Far];
+
+    /// Whether a tracker is searched in this pass. Only pairs, with their directions, make three far layers credible.
+    pub fn suits(self, tracker: &Tracker) -> bool {
+        if self == Self::Far { !tracker.modules.is_empty() } else { !tracker.single_sensors().is_empty() }
+    }
 
     /// The triplets of a line that crosses so many `precise` layers, as indices among those. `beyond` says how many
     /// layers of any kind there are from one of them on.
@@ -55,6 +62,7 @@ impl PassKind {
             (Self::SecondPrompt, 5) => vec![[0, 1, 2], [0, 1, 3], [2, 3, 4]],
             (Self::SecondPrompt, 6) => vec![[0, 1, 2], [3, 4, 5]],
             (Self::SecondPrompt, _) => vec![about(5)],
+            (Self::Far, _) => (1..=last).map(about).collect(),
             (Self::Displaced, _) => {
                 vec![about((1..=last).rev().find(|&middle| beyond(middle - 1) >= DISPLACED_LAYERS).unwrap_or(1))]
             }
@@ -63,7 +71,7 @@ impl PassKind {
 }
 
 /// What one pass looks for, and where.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Pass {
     pub sought: Sought,
     /// For each surface, its inner neighbours and then its outer ones. It has none if it holds no middle measurements.
@@ -74,10 +82,10 @@ pub struct Pass {
 
 impl Pass {
     pub fn new(kind: PassKind, surfaces: &[Surface], passive: &[Passive], config: &Config) -> Self {
-        let luminous = config.luminous_half_length as f32;
+        let luminous = if kind == PassKind::Far { crate::fit_model::knob("FZ") } else { config.luminous_half_length as f32 };
         let mut neighbours = vec![Vec::new(); surfaces.len()];
         let mut material = vec![Vec::new(); surfaces.len()];
-        for line in lines(if kind == PassKind::Prompt { luminous } else { CENTRAL_SHARE * luminous }) {
+        for line in lines(if matches!(kind, PassKind::Prompt | PassKind::Far) { luminous } else { CENTRAL_SHARE * luminous }) {
             let crossed = line.crossings(surfaces);
             for [inner, middle, outer] in triplets_among(&crossed, kind) {
                 let own = crossed[middle];
@@ -99,9 +107,13 @@ impl Pass {
                 material[own.surface].push((sensors.chain(supports).sum::<f32>() + services) / own.slant);
             }
         }
-        let (angle, class) = if kind == PassKind::Displaced { (DISPLACED_ANGLE, DISPLACED) } else { (0.0, PROMPT) };
+        let (angle, class, most_on_surface) = match kind {
+            PassKind::Prompt | PassKind::SecondPrompt => (0.0, PROMPT, u32::MAX),
+            PassKind::Displaced => (DISPLACED_ANGLE, DISPLACED, u32::MAX),
+            PassKind::Far => (crate::fit_model::knob("FA"), DISPLACED, config.fit.far_hits),
+        };
         Self {
-            sought: Sought { impact: PROMPT_IMPACT, angle, luminous, class },
+            sought: Sought { impact: PROMPT_IMPACT, angle, luminous, class, most_on_surface },
             neighbours: neighbours.into_iter().map(joined).collect(),
             material: material.iter().map(|own| own.iter().sum::<f32>() / own.len().max(1) as f32).collect(),
         }
@@ -111,7 +123,7 @@ impl Pass {
 /// The triplets of a pass on one line, as indices into its crossings. With too few precise layers, any will do.
 fn triplets_among(crossed: &[Crossed], kind: PassKind) -> Vec<[usize; 3]> {
     let precise = Vec::from_iter((0..crossed.len()).filter(|&index| crossed[index].is_precise));
-    let chosen = if precise.len() >= 3 { precise } else { Vec::from_iter(0..crossed.len()) };
+    let chosen = if precise.len() >= 3 && kind != PassKind::Far { precise } else { Vec::from_iter(0..crossed.len()) };
     if chosen.len() < 3 {
         return Vec::new();
     }

@@ -108,7 +108,7 @@ pub fn is_kink(inner: TrackSummary, outer: TrackSummary, model: Model) -> bool {
 
     let pt_ratio = outer.q_over_pt / inner.q_over_pt;
     (half_gap > -0.5f32 * KINK_OVERLAP)
-        & (pt_ratio < KINK_PT_RATIO)
+        & (pt_ratio < KINK_PT_RATIO + model.k6)
         & (pt_ratio * KINK_PT_RATIO > 1.0f32)
         & (angle_squared < square(model.hard_scatter * inner.q_over_pt))
         & (distance_squared < square(KINK_SIGMAS) * variance)

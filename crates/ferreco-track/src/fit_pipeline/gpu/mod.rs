@@ -168,8 +168,8 @@ impl Steps for GpuSteps<'_> {
         Ok(())
     }
 
-    fn follow(&mut self, heading: f32) -> Result<()> {
-        self.buffers.round().follow(self.context, &self.buffers.terrain, heading)
+    fn follow(&mut self, leg: u32) -> Result<()> {
+        self.buffers.round().follow(self.context, &self.buffers.terrain, leg)
     }
 
     fn accept(&mut self) -> Result<()> {

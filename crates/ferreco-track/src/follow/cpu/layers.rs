@@ -20,12 +20,13 @@ pub fn cross_next_layer<S: Simd>(
     terrain: Terrain,
     search: &mut WindowSearch,
     list: &mut CandidateList,
-    heading: f32,
+    leg: u32,
     (filters, progress): (&mut FilterTile, &mut ProgressTile),
     count: usize,
 ) {
     let Terrain { fit, measurements, bins } = terrain;
     let model = fit.model;
+    let heading = heading_of(leg);
     let searched = lanes!(|lane| if lane < count { progress.at(lane).searched } else { UNREACHED });
     let latest = lanes!(|lane| progress.at(lane).latest_surface);
     let (arcs, next) = next_surfaces(&fit.surfaces, filters, &searched, &latest, heading);
@@ -43,6 +44,8 @@ pub fn cross_next_layer<S: Simd>(
         let candidate = &mut list.all[index];
         list.rows[index * list.stride + candidate.found_length as usize] = best[lane];
         let crossing = Crossing {
+            leg,
+            latest: filters.at(lane).latest,
             surface: next[lane],
             arc: arcs[lane],
             must_hit: windows.at(lane).is_sure_to_hit(),

@@ -13,7 +13,7 @@ use super::rules::*;
 use crate::bins::cpu::Bins;
 use crate::fit_model::{Candidate, CandidateList, FitDetector, SEEDLESS};
 use crate::kalman::cpu::{Sequences, run_filter};
-use crate::kalman::rules::Filter;
+use crate::kalman::rules::{Filter, SMOOTH};
 use crate::measurements::cpu::EventMeasurements;
 use crate::seeds::Seed;
 use crate::triplets::Triplet;
@@ -79,6 +79,7 @@ impl Follower {
                 starts: lanes!(|lane| TRIPLET * indices[lane]),
                 lengths: [TRIPLET; LANES],
                 known_curvatures: [0.0; LANES],
+                kinks: [SMOOTH; LANES],
             };
             let fits = run_filter(simd, fit, &measurements.all, &sequences, OUTWARDS);
             for (lane, &mds) in self.triplets[start..].iter().take(LANES).enumerate() {
@@ -103,22 +104,22 @@ impl Follower {
         seeds: &[Seed],
         list: &mut CandidateList,
         first: usize,
-        heading: f32,
+        leg: u32,
     ) {
         let mut chosen = std::mem::take(&mut self.chosen);
         chosen.clear();
-        let is_chosen = |&index: &u32| heading == OUTWARDS || goes_inwards(list.all[index as usize]);
+        let is_chosen = |&index: &u32| takes_leg(list.all[index as usize], leg, terrain.fit.model);
         chosen.extend((first as u32..list.all.len() as u32).filter(is_chosen));
         for wave in chosen.chunks(WAVE) {
-            self.start_wave(simd, terrain, seeds, list, wave, heading);
+            self.start_wave(simd, terrain, seeds, list, wave, leg);
             let turn_all = |list: &mut CandidateList| {
-                for &index in wave.iter().filter(|_| heading == INWARDS) {
-                    turn_round(&mut list.all[index as usize], index * list.stride as u32, &mut list.rows);
+                for &index in wave.iter().filter(|_| leg == INWARD_LEG) {
+                    turn_round(index * list.stride as u32, list.all[index as usize].length, &mut list.rows);
                 }
             };
             turn_all(list);
             for _ in 0..terrain.fit.most_layers {
-                self.advance_wave(simd, terrain, list, heading);
+                self.advance_wave(simd, terrain, list, leg);
             }
             turn_all(list);
         }
@@ -134,39 +135,46 @@ impl Follower {
         seeds: &[Seed],
         list: &mut CandidateList,
         chosen: &[u32],
-        heading: f32,
+        leg: u32,
     ) {
         self.wave.reset();
         for start in (0..chosen.len()).step_by(LANES) {
             let indices = load(chosen, start);
-            let sequences = Sequences::of_candidates(list, &indices);
-            let fits = run_filter(simd, fit, &measurements.all, &sequences, heading);
-            let latest = sequences.index_after(simd, sequences.lengths, heading);
+            let mut sequences = Sequences::of_candidates(list, &indices);
+            let latest = sequences.index_after(simd, sequences.lengths, heading_of(leg));
+            let kink = |lane: usize| kink_on(leg, list.all[indices[lane] as usize], measurements.all[latest[lane] as usize].position);
+            sequences.kinks = lanes!(|lane| kink(lane));
+            let fits = run_filter(simd, fit, &measurements.all, &sequences, heading_of(leg));
             let progress = tile!(|lane| Progress {
                 candidate: indices[lane],
                 searched: 0.0,
+                holes: 0,
+                kink: fits.filters.at(lane).kink,
                 // A seed's measurements are on no surface.
                 latest_surface: measurements.sources.get(latest[lane] as usize).map_or(NONE, |source| source.surface),
             });
             self.wave.filters.push(&fits.filters, chosen.len() - start);
             self.wave.progress.push(&progress, chosen.len() - start);
-            for (lane, &index) in chosen[start..].iter().take(LANES).enumerate().filter(|_| heading == OUTWARDS) {
+            for (lane, &index) in chosen[start..].iter().take(LANES).enumerate() {
                 let candidate = &mut list.all[index as usize];
                 let seed_hits = seeds.get(candidate.seed as usize).map_or(0, |seed| seed.hits);
-                score_start(candidate, seed_hits, fits.chi2[lane], fits.evidence[lane]);
+                match leg {
+OUTWARD_LEG => score_start(candidate, seed_hits, fits.chi2[lane], fits.evidence[lane]),
+_ => resume(candidate, leg, fit.model),
+}
             }
         }
     }
 
     #[inline(always)]
-    fn advance_wave<S: Simd>(&mut self, simd: S, terrain: Terrain, list: &mut CandidateList, heading: f32) {
+    fn advance_wave<S: Simd>(&mut self, simd: S, terrain: Terrain, list: &mut CandidateList, leg: u32) {
         let count = self.wave.filters.count();
         self.next_wave.reset();
         for start in (0..count).step_by(LANES) {
             let mut filters = self.wave.filters.tile(start);
             let mut progress = self.wave.progress.tile(start);
             let tracks = (&mut filters, &mut progress);
-            layers::cross_next_layer(simd, terrain, &mut self.search, list, heading, tracks, count - start);
+            layers::cross_next_layer(simd, terrain, &mut self.search, list, leg, tracks, count - start);
             let goes_on = lanes!(|lane| (start + lane < count) & (progress.at(lane).searched != UNREACHED));
             self.next_wave.filters.push_where(simd, &filters, goes_on);
             self.next_wave.progress.push_where(simd, &progress, goes_on);

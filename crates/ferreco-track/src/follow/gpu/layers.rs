@@ -18,7 +18,7 @@ pub fn follow(
     terrain: &Terrain<'_>,
     seeds: Records<'_, Seed>,
     chosen: &[u32],
-    heading: f32,
+    leg: u32,
     slots: &mut SlotsMut<'_>,
     limited: &mut [Atomic<u32>],
 ) {
@@ -28,20 +28,26 @@ pub fn follow(
     let event = slots.events[slot as usize];
     let start = slot * slots.stride;
     let mut candidate = slots.candidates.get(slot as usize);
-    if (heading == OUTWARDS) | goes_inwards(candidate) {
-        let fit = run_filter(tables, all, &*slots.rows, start, candidate, heading);
-        let mut progress = Progress { candidate: slot, searched: 0.0f32, latest_surface: NONE.runtime() };
-        let mut seed_hits = 0u32;
-        if candidate.seed == NONE {
-            let latest = index_after(&*slots.rows, start, candidate.length, candidate.length - 1, heading);
+    let heading = heading_of(leg);
+    if takes_leg(candidate, leg, model) {
+        let latest = index_after(&*slots.rows, start, candidate.length, candidate.length - 1, heading);
+        let kink = kink_on(leg, candidate, all.get(latest).position);
+        let fit = run_filter(tables, all, &*slots.rows, start, candidate.with_kink(kink), heading);
+        let mut progress = Progress { candidate: slot, searched: 0.0f32, latest_surface: NONE.runtime(), holes: 0u32, kink };
+        if terrain.measured.events[latest] != NONE {
             progress.latest_surface = terrain.measured.sources.get(latest).surface;
-        } else {
+        }
+        let mut seed_hits = 0u32;
+        if candidate.seed != NONE {
             seed_hits = seeds.get(candidate.seed as usize).hits;
         }
-        if heading == OUTWARDS {
+        if leg == OUTWARD_LEG {
             score_start(&mut candidate, seed_hits, fit.chi2, fit.evidence);
         } else {
-            turn_round(&mut candidate, start, slots.rows);
+            resume(&mut candidate, leg, model);
+        }
+        if leg == INWARD_LEG {
+            turn_round(start, candidate.length, slots.rows);
         }
         let mut filter = fit.filter;
         let mut tries = Array::<u32>::new(TRIES_CAPACITY);
@@ -60,6 +66,8 @@ pub fn follow(
             }
             slots.rows[(start + candidate.found_length) as usize] = best;
             let crossing = Crossing {
+                leg,
+                latest: filter.latest,
                 surface,
                 arc,
                 must_hit: window.is_sure_to_hit(),
@@ -69,8 +77,8 @@ pub fn follow(
             };
             progress = cross_layer(&mut candidate, progress, crossing, tables.most_layers, model);
         }
-        if heading == INWARDS {
-            turn_round(&mut candidate, start, slots.rows);
+        if leg == INWARD_LEG {
+            turn_round(start, candidate.length, slots.rows);
         }
         slots.candidates.set(slot as usize, candidate);
     }

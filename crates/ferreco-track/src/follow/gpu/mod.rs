@@ -73,13 +73,13 @@ pub fn start_triplets(
 }
 
 impl Round {
-    pub fn follow(&self, context: &FitContext, terrain: &TerrainOnDevice, heading: f32) -> Result<()> {
+    pub fn follow(&self, context: &FitContext, terrain: &TerrainOnDevice, leg: u32) -> Result<()> {
         let slots = self.slots.writable();
         let seeds = &context.input.seeds;
         launch!(
             context.stream,
             Grid::threads(self.started.count()),
-            layers::follow(context.fit_tables, terrain, seeds, self.started, heading, slots, context.limited)
+            layers::follow(context.fit_tables, terrain, seeds, self.started, leg, slots, context.limited)
         )
     }
 

@@ -3,14 +3,21 @@
 use ferreco_core::NONE;
 use ferreco_core::math::{fmadd, min};
 use ferreco_core::prelude::*;
+use ferreco_core::vector::Vector;
 
-use super::TRIPLET;
-use crate::fit_model::{Candidate, Model, Surface, TrackState};
-use crate::kalman::rules::Filter;
+use super::{TRIPLET, classified};
+use crate::fit_model::{Candidate, Model, NO_TRACK, Surface, TrackState};
+use crate::kalman::rules::{Filter, SMOOTH};
 
 // The *heading* in which a track is followed. Inwards, the filter runs backwards in time.
 pub const OUTWARDS: f32 = 1.0;
 pub const INWARDS: f32 = -1.0;
+
+// The *legs* of the following, in their order.
+pub const OUTWARD_LEG: u32 = 0;
+/// Takes a track that has stopped further outwards, as a kinked one.
+pub const KINKED_LEG: u32 = 1;
+pub const INWARD_LEG: u32 = 2;
 
 /// The arc to a surface that a track does not reach.
 pub const UNREACHED: f32 = f32::MAX;
@@ -25,6 +32,8 @@ const SOFT_SIGMAS: f32 = 3.0;
 const TRIAL_HOLES: u32 = 1;
 /// A track that has gathered this evidence above `pt_min` is kept even if it then slows, as electrons do. It is tuned.
 const SURE_EVIDENCE: f32 = 40.0;
+/// A factor that takes the square of a radius just beyond its hit.
+const JUST_BEYOND: f32 = 1.001;
 /// The evidence of a candidate that was given up.
 const GIVEN_UP: f32 = f32::MIN;
 
@@ -120,11 +129,43 @@ pub struct Progress {
     pub searched: f32,
     /// The surface of its latest measurement, or [`NONE`].
     pub latest_surface: u32,
+    /// Those on this leg.
+    pub holes: u32,
+    /// The kink that the candidate gets if it keeps what is found on this leg.
+    pub kink: f32,
+}
+
+#[rule]
+pub fn heading_of(leg: u32) -> f32 {
+    if leg == INWARD_LEG { INWARDS } else { OUTWARDS }
+}
+
+/// Whether a candidate is followed on a leg.
+#[rule]
+pub fn takes_leg(candidate: Candidate, leg: u32, model: Model) -> bool {
+    let goes_inwards = (candidate.seed == NONE) & (candidate.evidence > GIVEN_UP);
+    let has_stopped = (candidate.holes > 0u32) & (candidate.found_evidence < candidate.evidence);
+    let is_worth_more = has_stopped & (classified(candidate, model).class() != NO_TRACK) & (model.k4 != 0.0f32);
+    (leg == OUTWARD_LEG) | ((leg == KINKED_LEG) & is_worth_more) | ((leg == INWARD_LEG) & goes_inwards)
+}
+
+/// The kink with which a candidate's filter runs on a leg, given its last measurement.
+#[rule]
+pub fn kink_on(leg: u32, candidate: Candidate, last: Vector) -> f32 {
+    if leg == KINKED_LEG { JUST_BEYOND * last.dot_xy(last) } else { candidate.kink }
+}
+
+/// Lets a candidate go on from its last kept measurement, on a leg after the first.
+#[rule]
+pub fn resume(candidate: &mut Candidate, leg: u32, model: Model) {
+    candidate.found_length = candidate.length;
+    candidate.found_evidence = candidate.evidence + if leg == KINKED_LEG { model.k4 } else { 0.0f32 };
 }
 
 /// What came of the search of a surface an `arc` ahead.
 #[rule]
 pub struct Crossing {
+    pub leg: u32,
     pub surface: u32,
     pub arc: f32,
     pub must_hit: bool,
@@ -133,6 +174,8 @@ pub struct Crossing {
     pub evidence: f32,
     /// Whether the track [`is_too_soft`] after it.
     pub too_soft: bool,
+    /// The position of its latest measurement.
+    pub latest: Vector,
 }
 
 /// Books a crossing in a candidate, in a tracker where no track crosses more than `most_layers`.
@@ -146,44 +189,42 @@ pub fn cross_layer(
 ) -> Progress {
     let is_hole = !crossing.found & (crossing.arc != UNREACHED) & crossing.must_hit;
     let hole_evidence = if is_hole { model.hole_evidence } else { 0.0f32 };
+    // The first hit after a kink puts the kink half way to it, so that it is clear of any other hits in either layer.
+    let is_first = (crossing.leg == KINKED_LEG) & crossing.found & (candidate.found_length == candidate.length) & (candidate.kink == SMOOTH);
+    let kink = if is_first { 0.5f32 * (before.kink + crossing.latest.dot_xy(crossing.latest)) } else { before.kink };
+    let holes = before.holes + if is_hole { 1u32 } else { 0u32 };
     candidate.found_length += if crossing.found { 1u32 } else { 0u32 };
     candidate.found_evidence += if crossing.found { crossing.evidence } else { hole_evidence };
-    candidate.holes += if is_hole { 1u32 } else { 0u32 };
+    candidate.holes += if is_hole & (crossing.leg == OUTWARD_LEG) { 1u32 } else { 0u32 };
     let is_best = candidate.found_evidence > candidate.evidence;
+    candidate.kink = if is_best { kink } else { candidate.kink };
     candidate.length = if is_best { candidate.found_length } else { candidate.length };
     candidate.evidence = if is_best { candidate.found_evidence } else { candidate.evidence };
 
     // Most triplets of hits are there by chance, or are of softer particles than are sought. They are given up early.
-    let has_failed = (candidate.holes > TRIAL_HOLES) & (candidate.evidence < model.seedless_evidence);
-    let is_soft = crossing.too_soft & (candidate.evidence < SURE_EVIDENCE);
+    let has_failed = (holes > TRIAL_HOLES) & (candidate.evidence < model.seedless_evidence);
+    let is_soft = crossing.too_soft & (kink == SMOOTH) & (candidate.evidence < SURE_EVIDENCE);
     let is_given_up = candidate.is_from_hits() & (crossing.arc != UNREACHED) & (has_failed | is_soft);
     let is_full = candidate.found_length - candidate.seed_length >= TRIPLET + most_layers;
-    let has_ended = (candidate.holes > model.most_holes) | is_full | is_given_up;
+    let has_ended = (holes > model.most_holes) | is_full | is_given_up;
     candidate.evidence = if is_given_up { GIVEN_UP } else { candidate.evidence };
     let searched = if crossing.found { 0.0f32 } else { crossing.arc };
     Progress {
         candidate: before.candidate,
         searched: if has_ended { UNREACHED } else { searched },
         latest_surface: if crossing.found { crossing.surface } else { before.latest_surface },
+        holes,
+        kink,
     }
 }
 
-/// Whether a candidate that has been followed outwards is also followed inwards.
-#[rule]
-pub fn goes_inwards(candidate: Candidate) -> bool {
-    (candidate.seed == NONE) & (candidate.evidence > GIVEN_UP)
-}
-
-/// Turns a candidate end for end, and lets it go on from its last kept measurement, with no holes.
+/// Reverses the order of the `length` measurements of a row.
 #[rule]
 #[allow(clippy::manual_swap)]
-pub fn turn_round(candidate: &mut Candidate, start: u32, rows: &mut [u32]) {
-    candidate.found_length = candidate.length;
-    candidate.found_evidence = candidate.evidence;
-    candidate.holes = 0u32;
-    for step in 0..candidate.length / 2u32 {
+pub fn turn_round(start: u32, length: u32, rows: &mut [u32]) {
+    for step in 0..length / 2u32 {
         let first = (start + step) as usize;
-        let last = (start + candidate.length - 1u32 - step) as usize;
+        let last = (start + length - 1u32 - step) as usize;
         let moved = rows[first];
         rows[first] = rows[last];
         rows[last] = moved;

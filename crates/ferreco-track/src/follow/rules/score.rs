@@ -6,7 +6,7 @@ use ferreco_core::prelude::*;
 
 use crate::Kind;
 use crate::fit_model::{BARE_ESCAPED, BARE_STOPPED, Candidate, EVIDENCE_BITS, Model, NO_TRACK, SEEDED};
-use crate::kalman::rules::{Fitted, chi2_penalty};
+use crate::kalman::rules::{Fitted, SMOOTH, chi2_penalty};
 
 /// The measurements of a triplet. A track has found none, or at least as many.
 pub const TRIPLET: u32 = 3;
@@ -44,7 +44,7 @@ pub fn score_start(candidate: &mut Candidate, seed_hits: u32, chi2: f32, evidenc
 /// The evidence for a candidate's seed as a track of its own.
 #[rule]
 fn bare_evidence(candidate: Candidate, model: Model) -> f32 {
-    let stop = if candidate.holes > 0u32 { HOLES_OF_A_STOP * model.hole_evidence } else { 0.0f32 };
+    let stop = if candidate.holes > 0u32 { (HOLES_OF_A_STOP + model.k5) * model.hole_evidence } else { 0.0f32 };
     candidate.seed_evidence + candidate.evidence + stop
 }
 
@@ -68,6 +68,7 @@ pub fn classified(followed: Candidate, model: Model) -> Candidate {
         let class = if followed.holes > 0u32 { BARE_STOPPED } else { BARE_ESCAPED };
         candidate.rank = rank(if has_seed & (bare >= model.bare_evidence) { class } else { NO_TRACK }, bare);
         candidate.length = followed.seed_length;
+        candidate.kink = SMOOTH;
     }
     candidate
 }

@@ -84,9 +84,7 @@ impl Window {
         let sin_to_radial = state.tangent.cross_xy(state.position).abs() * per_radius;
 
         // The errors are taken where the track leaves the surface, since they are largest there.
-        let whole_arc = arc + half_arc;
-        let scatterers = medium.passive.with_even(filter.state, whole_arc, model.services_per_cm);
-        let covariance = filter.predicted_covariance(whole_arc, scatterers);
+        let covariance = filter.advanced(arc + half_arc, medium, model.services_per_cm, surface.material, model).covariance;
         let half_left = model.window_sigmas * (covariance.left.left + model.alignment_variance).sqrt();
         let half_z = model.window_sigmas * fmadd(model.alignment_variance, state.cosh_eta_squared(), covariance.z.z).sqrt();
 

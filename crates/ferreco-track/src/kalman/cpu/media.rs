@@ -20,7 +20,7 @@ pub fn media_between<S: Simd>(simd: S, fit: &FitDetector, filters: &FilterTile, 
     let starts = tile!(|lane| filters.at(lane).latest);
     let bendings = bendings_between(simd, fit, &starts, ends);
     let passive = passive_between(simd, &fit.passive, &starts, ends);
-    tile!(|lane| Medium { bending: bendings.at(lane), passive: passive.at(lane) })
+    tile!(|lane| Medium { bending: bendings.at(lane), passive: passive.at(lane), breaks: breaks_between(filters.at(lane).kink, starts.at(lane), ends.at(lane)) })
 }
 
 #[inline(always)]

@@ -1,15 +1,17 @@
 //! Runs the filter along the measurements of sixteen tracks at a time.
 
+mod final_fit;
 mod media;
 
-use ferreco_core::lanes::{Indices, LANES, Tile, gather_field, lanes, load, tile};
+use ferreco_core::lanes::{Indices, LANES, Tile, gather_field, lanes, tile};
 use ferreco_core::simd::{Simd, prefetch, simd};
 
+pub use final_fit::final_fit;
 use media::bendings_between;
 pub use media::{MediumTile, media_between};
 
-use super::rules::{Filter, Fitted, closest_approach, parameters_at_beam};
-use crate::fit_model::{CandidateList, FitDetector, FitInput, Measurement, MeasurementTile, Model, vector};
+use super::rules::Filter;
+use crate::fit_model::{CandidateList, FitDetector, Measurement, MeasurementTile, Model};
 use crate::follow::rules::INWARDS;
 
 pub type FilterTile = Tile<Filter, { size_of::<Filter>() / 4 }>;
@@ -20,6 +22,7 @@ pub struct Sequences<'a> {
     pub starts: Indices,
     pub lengths: Indices,
     pub known_curvatures: [f32; LANES],
+    pub kinks: [f32; LANES],
 }
 
 impl<'a> Sequences<'a> {
@@ -30,6 +33,7 @@ impl<'a> Sequences<'a> {
             starts: lanes!(|lane| chosen[lane] * list.stride as u32),
             lengths: lanes!(|lane| list.all[chosen[lane] as usize].length),
             known_curvatures: lanes!(|lane| list.all[chosen[lane] as usize].known_curvature()),
+            kinks: lanes!(|lane| list.all[chosen[lane] as usize].kink),
         }
     }
 
@@ -73,7 +77,7 @@ impl FitTile {
         let bendings = bendings_between(simd, fit, &ends[0], &ends[1]);
         let filters = tile!(|lane| {
             let curvature = tracks.known_curvatures[lane];
-            Filter::start(first.at(lane), middle.at(lane).position, last.at(lane).position, curvature, bendings.at(lane).scale, heading, fit.model)
+            Filter::start(first.at(lane), middle.at(lane).position, last.at(lane).position, curvature, tracks.kinks[lane], bendings.at(lane).scale, heading, fit.model)
         });
         Self {
             chi2: lanes!(|lane| filters.at(lane).chi2),
@@ -136,27 +140,3 @@ pub fn filtered<S: Simd>(
     tile!(|lane| filters.at(lane).filtered(measurements.at(lane), media.at(lane), model))
 }
 
-/// Appends the final fit of each `chosen` candidate to `fitted`.
-#[simd]
-pub fn final_fit<S: Simd>(
-    simd: S,
-    input: FitInput,
-    all: &[Measurement],
-    list: &CandidateList,
-    chosen: &[u32],
-    fitted: &mut Vec<Fitted>,
-) {
-    let model = input.fit.model;
-    let beam = vector(input.event.beam_spot());
-    for start in (0..chosen.len()).step_by(LANES) {
-        let indices = load(chosen, start);
-        let FitTile { filters, chi2, pairs, .. } =
-            run_filter(simd, input.fit, all, &Sequences::of_candidates(list, &indices), INWARDS);
-        let ndof = lanes!(|lane| list.all[indices[lane] as usize].ndof(pairs[lane]));
-        let closest = tile!(|lane| closest_approach(filters.at(lane), beam));
-        let media = media_between(simd, input.fit, &filters, &closest);
-        let tracks =
-            tile!(|lane| parameters_at_beam(filters.at(lane), beam, media.at(lane), chi2[lane], ndof[lane], model));
-        fitted.extend((0..LANES.min(chosen.len() - start)).map(|lane| tracks.at(lane)));
-    }
-}

@@ -7,6 +7,7 @@ use ferreco_core::prelude::*;
 use ferreco_core::vector::Vector;
 
 use super::covariance::{Covariance, Deviation};
+use super::kinks::{SMOOTH, with_kink_noise};
 use super::material::{MaterialEffects, material_effects, with_process_noise};
 use super::medium::{Bending, Medium};
 use super::projection::{direction_variance, project};
@@ -22,6 +23,8 @@ const GUESS_SIGMA_PHI: f32 = 0.05;
 const WHOLE_GUESS_SIGMA_PHI: f32 = 0.015;
 const GUESS_SIGMA_ETA: f32 = 0.1;
 const GUESS_SIGMA_CURVATURE: f32 = 0.004;
+/// One helix is a poor guess for a kinked track. This multiplies the error in azimuth, and the variance of the curvature.
+const KINKED_GUESS_WIDTH: f32 = 8.0;
 
 /// Real residuals have long tails, so the evidence takes them to follow Student's t with ν degrees of freedom. This ν
 /// is a choice, not a fit. [`tail_factor`] has the power ν + 3 written out.
@@ -36,11 +39,13 @@ pub struct Filter {
     pub covariance: Covariance,
     /// The position of that measurement. Passive material is counted from there, since the state lies off its sensor.
     pub latest: Vector,
+    /// Its [kink](super::kinks).
+    pub kink: f32,
     /// The field that the curvature holds for, over the nominal one.
     pub field_scale: f32,
     /// These hold for the momentum of the first guess, until [`Filter::with_own_momentum`] renews them.
     pub effects: MaterialEffects,
-    /// The chi-square of the latest measurement, and its evidence unless it is a given seed's.
+    /// The chi-square of the latest measurement, and its evidence.
     pub chi2: f32,
     pub evidence: f32,
 }
@@ -89,6 +94,7 @@ impl Filter {
         middle: Vector,
         last: Vector,
         known_curvature: f32,
+        kink: f32,
         field_scale: f32,
         time_sign: f32,
         model: Model,
@@ -97,12 +103,13 @@ impl Filter {
         let curvature = if known_curvature == 0.0f32 { circle } else { time_sign * field_scale * known_curvature };
         let guess = TrackState::between(first.position, last, curvature);
         let sigma_phi = if time_sign < 0.0f32 { WHOLE_GUESS_SIGMA_PHI } else { GUESS_SIGMA_PHI };
+        let width = if kink == SMOOTH { 1.0f32 } else { KINKED_GUESS_WIDTH };
         let guess_variances = Deviation {
             left: 0.0f32,
             z: 0.0f32,
-            phi: sigma_phi * sigma_phi,
+            phi: width * width * sigma_phi * sigma_phi,
             slope: GUESS_SIGMA_ETA * GUESS_SIGMA_ETA * guess.cosh_eta_squared(),
-            curvature: GUESS_SIGMA_CURVATURE * GUESS_SIGMA_CURVATURE,
+            curvature: width * GUESS_SIGMA_CURVATURE * GUESS_SIGMA_CURVATURE,
         };
         // The position and its errors are those of the first measurement.
         let projection = project(guess, first, model);
@@ -114,6 +121,7 @@ impl Filter {
                 .plus_outer_product(projection.u.variance, along_u)
                 .plus_outer_product(projection.v.variance, along_v),
             latest: first.position,
+            kink,
             field_scale,
             effects: material_effects(guess, field_scale, time_sign, model),
             chi2: projection.direction_chi2,
@@ -121,11 +129,20 @@ impl Filter {
         }
     }
 
-    /// The predicted covariance F P Fᵀ + Q after an arc with these scatterers.
+    /// The track an arc further on, with the covariance F P Fᵀ + Q. Beside the `medium`, the step has so many radiation
+    /// lengths `per_cm`, and a kinked track also radiates in the `sensor` at its end. The filter must have been
+    /// [entered](Filter::entering) into that medium.
     #[inline(always)]
-    pub fn predicted_covariance(self, arc: f32, scatterers: Scatterers) -> Covariance {
+    pub fn advanced(self, arc: f32, medium: Medium, per_cm: f32, sensor: f32, model: Model) -> Prediction {
+        let scatterers = medium.passive.with_even(self.state, arc, per_cm);
         let transported = Jacobian::new(self.state, arc).transport(self.covariance);
-        with_process_noise(transported, self.state, self.effects.phi_variance, scatterers, arc)
+        let smooth = with_process_noise(transported, self.state, self.effects.phi_variance, scatterers, arc);
+        let radiator = if self.kink == SMOOTH { 0.0f32 } else { scatterers.thickness + sensor };
+        Prediction {
+            state: medium.bending.propagated(self.state, arc),
+            covariance: with_kink_noise(smooth, self.state, arc, medium.breaks, radiator, model),
+            material: scatterers.thickness,
+        }
     }
 
     /// The same track, with its curvature in the field of the next step.
@@ -144,12 +161,7 @@ impl Filter {
     pub fn predicted(self, measurement: Measurement, medium: Medium, model: Model) -> Prediction {
         let entered = self.entering(medium.bending);
         let arc = arc_to_sensor(entered.state, measurement);
-        let scatterers = medium.passive.with_even(entered.state, arc, model.services_per_cm);
-        Prediction {
-            state: medium.bending.propagated(entered.state, arc),
-            covariance: entered.predicted_covariance(arc, scatterers),
-            material: scatterers.thickness,
-        }
+        entered.advanced(arc, medium, model.services_per_cm, measurement.material, model)
     }
 
     /// Predicts the track on the sensor of a measurement, updates it with that, and passes through the sensor.
@@ -193,6 +205,7 @@ impl Filter {
             state: correction.applied_to(predicted),
             covariance: with_process_noise(covariance, predicted, self.effects.phi_variance, sensor, 0.0f32),
             latest: measurement.position,
+            kink: self.kink,
             field_scale: medium.bending.scale,
             effects: self.effects,
             chi2,

@@ -1,4 +1,4 @@
-//! All that acts on a track along one step: the field, and the material.
+//! All that acts on a track along one step: the field, the material, and any kink.
 
 use ferreco_core::math::{fmadd, max};
 use ferreco_core::prelude::*;
@@ -48,7 +48,7 @@ pub fn field_sample(from: Vector, to: Vector, fraction: f32, model: Model) -> Fi
     let scale = 1.0f32 / (max(radius, LEAST_LENGTH) * chord * chord);
     FieldSample {
         place: model.grid.locate(radius, point.z),
-        turning: -step.z * step.dot_xy(point) * scale,
+        turning: (model.k7 - 1.0f32) * step.z * step.dot_xy(point) * scale,
         left: step.cross_xy(point) * chord * scale,
     }
 }
@@ -89,6 +89,8 @@ impl Bending {
 pub struct Medium {
     pub bending: Bending,
     pub passive: Scatterers,
+    /// 1 if the track breaks on this step, and 0 if not.
+    pub breaks: f32,
 }
 
 #[rule]
@@ -96,7 +98,7 @@ impl Medium {
     /// No material, and a uniform field of so many times the nominal one.
     #[inline(always)]
     pub fn empty(scale: f32) -> Medium {
-        Medium { bending: Bending::uniform(scale), passive: Scatterers::at_end(0.0f32) }
+        Medium { bending: Bending::uniform(scale), passive: Scatterers::at_end(0.0f32), breaks: 0.0f32 }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod covariance;
 mod filter;
+mod kinks;
 mod material;
 mod medium;
 mod parameters;
@@ -10,6 +11,7 @@ mod propagation;
 mod scatterers;
 
 pub use filter::*;
+pub use kinks::*;
 pub use material::*;
 pub use medium::*;
 pub use parameters::*;

@@ -5,11 +5,13 @@ use ferreco_core::prelude::*;
 use ferreco_core::vector::Vector;
 
 use super::filter::{Filter, Prediction};
+use super::kinks::SMOOTH;
 use super::medium::Medium;
 use crate::fit_model::{Model, nonzero_curvature};
 
 /// The result of the fit, at the closest approach to the beam in xy. If the hits admit no helix, all are 0.
 #[rule(pod)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 pub struct Fitted {
     /// The transverse momentum.
     pub pt: f32,
@@ -37,6 +39,42 @@ pub struct Fitted {
     pub chi2: f32,
     /// Its degrees of freedom.
     pub ndof: u32,
+    /// The sum of the evidence of its measurements: the log of the odds that they are one particle's, and not chance.
+    pub quality: f32,
+    /// The layers that it must have crossed between its first and its last measurement, and has none in.
+    pub holes: u32,
+    pub(crate) kink: f32,
+}
+
+impl Fitted {
+    /// Whether it was fitted as a track that radiates or breaks. Its parameters are then those from before the loss.
+    pub fn is_kinked(&self) -> bool {
+        self.kink != SMOOTH
+    }
+}
+
+/// What the final fit sums over a track's measurements.
+#[rule(pod)]
+pub struct FitSums {
+    pub chi2: f32,
+    pub evidence: f32,
+    pub ndof: u32,
+    pub holes: u32,
+}
+
+/// By so much must radiation lower the chi-square of a smooth track for it to be taken as kinked. It is tuned.
+const RADIATION_CHI2: f32 = 16.0;
+
+/// Whether a smooth track fits so poorly that it is fitted again as a radiating one.
+#[rule]
+pub fn is_refitted(track: Fitted) -> bool {
+    (track.kink == SMOOTH) & (track.chi2 > track.ndof as f32 + RADIATION_CHI2)
+}
+
+/// Whether that second fit replaces the first. Radiation can only have slowed the particle.
+#[rule]
+pub fn has_radiated(smooth: Fitted, radiating: Fitted) -> bool {
+    (radiating.chi2 < smooth.chi2 - RADIATION_CHI2) & (radiating.pt > smooth.pt) & (radiating.charge == smooth.charge)
 }
 
 #[rule]
@@ -59,13 +97,7 @@ pub fn closest_approach(filter: Filter, beam: Vector) -> Vector {
 #[rule]
 pub fn at_beam(first: Filter, beam: Vector, medium: Medium, model: Model) -> Prediction {
     let filter = first.entering(medium.bending);
-    let arc = filter.state.arc_to_closest(beam);
-    let scatterers = medium.passive.with_even(filter.state, arc, model.inner_material_per_cm);
-    Prediction {
-        state: medium.bending.propagated(filter.state, arc),
-        covariance: filter.predicted_covariance(arc, scatterers),
-        material: scatterers.thickness,
-    }
+    filter.advanced(filter.state.arc_to_closest(beam), medium, model.inner_material_per_cm, 0.0f32, model)
 }
 
 /// The parameters of a track whose filter has run backwards, from its last measurement to its first. The `medium`
@@ -74,9 +106,7 @@ pub fn at_beam(first: Filter, beam: Vector, medium: Medium, model: Model) -> Pre
 pub fn parameters_at_beam(first: Filter,
     beam: Vector,
     medium: Medium,
-    chi2: f32,
-    ndof: u32,
-    model: Model,
+    sums: FitSums, model: Model,
 ) -> Fitted {
     let closest = at_beam(first, beam, medium, model);
     let state = closest.state;
@@ -89,7 +119,7 @@ pub fn parameters_at_beam(first: Filter,
     let dxy = forwards.cross_xy(from_beam);
     // The sum is finite only if each term is. Hits that coincide in xy leave the tangent zero, not a unit vector.
     let variances = covariance.left.left + covariance.z.z + covariance.phi.phi + covariance.slope.slope;
-    let sum = pt_error + chi2 + dxy.abs() + from_beam.z.abs() + state.cosh_eta_squared() + variances.abs();
+    let sum = pt_error + sums.chi2 + dxy.abs() + from_beam.z.abs() + state.cosh_eta_squared() + variances.abs();
     let valid = (sum < f32::MAX) & (forwards.dot_xy(forwards) > 0.5f32);
     Fitted {
         pt: zero_unless(valid, pt),
@@ -104,7 +134,10 @@ pub fn parameters_at_beam(first: Filter,
         phi_error: zero_unless(valid, sigma(covariance.phi.phi)),
         dxy_error: zero_unless(valid, sigma(covariance.left.left)),
         dz_error: zero_unless(valid, sigma(covariance.z.z)),
-        chi2: zero_unless(valid, chi2),
-        ndof: if valid { ndof } else { 0u32 },
+        chi2: zero_unless(valid, sums.chi2),
+        ndof: if valid { sums.ndof } else { 0u32 },
+        quality: zero_unless(valid, sums.evidence),
+        holes: if valid { sums.holes } else { 0u32 },
+        kink: zero_unless(valid, first.kink),
     }
 }

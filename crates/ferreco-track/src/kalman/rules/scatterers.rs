@@ -4,12 +4,15 @@ use ferreco_core::math::{fmadd, max, min};
 use ferreco_core::prelude::*;
 use ferreco_core::vector::Vector;
 
-use crate::fit_model::{LEAST_LENGTH, TrackState, away_from_zero};
+use crate::fit_model::{LEAST_LENGTH, Surface, TrackState, away_from_zero};
+use crate::follow::rules::Clearance;
 use crate::geometry::Passive;
 
 /// The most by which a slanted crossing multiplies a thickness. It is a chosen guard, which a cylinder reaches at an
 /// eta of 4.6.
 const MOST_SLANT: f32 = 50.0;
+/// How far outside the surface of its layer a hit may lie, in cm, by misalignment.
+const DEPTH_MARGIN: f32 = 0.2;
 
 /// The material along a step. A scatterer's *lever* is the fraction of the step that remains after it.
 #[rule(pod)]
@@ -54,7 +57,7 @@ impl Chord {
 
 /// A level that is exactly at a hit counts for one of the two steps that meet there.
 #[rule]
-fn lies_between(level: f32, start: f32, end: f32) -> bool {
+pub fn lies_between(level: f32, start: f32, end: f32) -> bool {
     (min(start, end) < level) & (level <= max(start, end))
 }
 
@@ -107,6 +110,20 @@ impl Scatterers {
         let is_between = lies_between(disk.z_min, chord.start_z, chord.z);
         self.with(is_between & (radius >= disk.r_min) & (radius < disk.r_max), disk.material * chord.disk_slant, lever)
     }
+}
+
+/// Whether a step passes right through a layer, clear of its edges. Neither end of the step is then in that layer.
+#[rule]
+pub fn passes_through(chord: Chord, surface: Surface) -> bool {
+    let end = if surface.is_disk() { chord.z } else { chord.radius };
+    let start = if surface.is_disk() { chord.start_z } else { chord.start_radius };
+    let half_depth = surface.half_depth + DEPTH_MARGIN;
+    let lever = (surface.middle - end) * if surface.is_disk() { chord.per_z } else { chord.per_radius };
+    let along_end = surface.along(chord.radius, chord.z);
+    let change = surface.along(chord.start_radius, chord.start_z) - along_end;
+    let drift = change * if surface.is_disk() { chord.per_z } else { chord.per_radius };
+    let is_through = (min(start, end) < surface.middle - half_depth) & (max(start, end) > surface.middle + half_depth);
+    is_through & Clearance::new(surface, fmadd(lever, change, along_end), drift).must_hit()
 }
 
 /// The passive material between two points.

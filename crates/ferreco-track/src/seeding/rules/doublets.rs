@@ -68,6 +68,8 @@ pub struct Sought {
     pub luminous: f32,
     /// The class of its candidates.
     pub class: u32,
+    /// A surface with more measurements than this has no middle ones.
+    pub most_on_surface: u32,
 }
 
 /// A surface on which the middle measurements of another look for partners.

@@ -1,0 +1,80 @@
+//! The final fit of sixteen tracks at a time.
+
+use ferreco_core::lanes::{Indices, LANES, Tile, lanes, load, tile};
+use ferreco_core::simd::{Simd, simd};
+use ferreco_core::vector::Vector;
+
+use super::{FitTile, Sequences, media_between};
+use crate::fit_model::{CandidateList, FitInput, Measurement, Surface, vector};
+use crate::follow::rules::INWARDS;
+use crate::kalman::rules::*;
+
+/// Appends the final fit of each `chosen` candidate to `fitted`.
+#[simd]
+pub fn final_fit<S: Simd>(
+    simd: S,
+    input: FitInput,
+    all: &[Measurement],
+    list: &CandidateList,
+    chosen: &[u32],
+    fitted: &mut Vec<Fitted>,
+) {
+    let first = fitted.len();
+    for start in (0..chosen.len()).step_by(LANES) {
+        let tracks = fit_inwards(simd, input, all, list, &load(chosen, start), None);
+        fitted.extend((0..LANES.min(chosen.len() - start)).map(|lane| tracks.at(lane)));
+    }
+    let fitted = &mut fitted[first..];
+    let poor = Vec::from_iter((0..chosen.len()).filter(|&place| is_refitted(fitted[place])));
+    for places in poor.chunks(LANES) {
+        let indices = lanes!(|lane| chosen[places[lane.min(places.len() - 1)]]);
+        let tracks = fit_inwards(simd, input, all, list, &indices, Some(RADIATING));
+        for (lane, &place) in places.iter().enumerate() {
+            if has_radiated(fitted[place], tracks.at(lane)) {
+                fitted[place] = tracks.at(lane);
+            }
+        }
+    }
+}
+
+/// Fits some candidates with their own kinks, or with this one.
+#[simd]
+#[inline(never)]
+fn fit_inwards<S: Simd>(
+    simd: S,
+    FitInput { fit, event, .. }: FitInput,
+    all: &[Measurement],
+    list: &CandidateList,
+    indices: &Indices,
+    kink: Option<f32>,
+) -> Tile<Fitted, { size_of::<Fitted>() / 4 }> {
+    let mut tracks = Sequences::of_candidates(list, indices);
+    tracks.kinks = kink.map_or(tracks.kinks, |kink| [kink; LANES]);
+    let mut fits = FitTile::start(simd, fit, all, &tracks, INWARDS);
+    let mut holes = [0; LANES];
+    for step in 1..tracks.longest() {
+        let before: Tile<Vector, 3> = tile!(|lane| fits.filters.at(lane).latest);
+        fits.advance(simd, fit, all, &tracks, step, INWARDS);
+        count_holes(&fit.surfaces, &tile!(|lane| Chord::new(before.at(lane), fits.filters.at(lane).latest)), &mut holes);
+    }
+    let FitTile { filters, chi2, evidence, pairs } = fits;
+    let ndof = lanes!(|lane| list.all[indices[lane] as usize].ndof(pairs[lane]));
+    let beam = vector(event.beam_spot());
+    let media = media_between(simd, fit, &filters, &tile!(|lane| closest_approach(filters.at(lane), beam)));
+    tile!(|lane| {
+        let sums = FitSums { chi2: chi2[lane], evidence: evidence[lane], ndof: ndof[lane], holes: holes[lane] };
+        parameters_at_beam(filters.at(lane), beam, media.at(lane), sums, fit.model)
+    })
+}
+
+#[inline(always)]
+fn count_holes(surfaces: &[Surface], chords: &Tile<Chord, 8>, holes: &mut Indices) {
+    // The kind of surface is fixed outside each loop, so that the compiler makes one for each.
+    let (cylinders, disks) = surfaces.split_at(surfaces.partition_point(|surface| !surface.is_disk()));
+    for &cylinder in cylinders {
+        *holes = lanes!(|lane| holes[lane] + u32::from(passes_through(chords.at(lane), Surface { disk: 0.0, ..cylinder })));
+    }
+    for &disk in disks {
+        *holes = lanes!(|lane| holes[lane] + u32::from(passes_through(chords.at(lane), Surface { disk: 1.0, ..disk })));
+    }
+}
