@@ -39,7 +39,7 @@ pub enum Selection {
     Given,
 }
 
-/// A kind of intermediate object that can be written.
+/// What can be written beside the tracks: a kind of intermediate object, or more about each track.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Keep {
@@ -57,31 +57,38 @@ pub enum Keep {
     Pt3,
     /// Seeds joined to quintuplets.
     Pt5,
+    /// The covariance of each track's parameters.
+    Covariance,
+    /// Each track at its last hit.
+    #[serde(rename = "last_state")]
+    LastState,
+    /// The unbiased residual of each hit.
+    Residuals,
 }
 
 impl Keep {
-    /// Every kind.
+    /// Every kind of intermediate object.
     pub const ALL: [Self; 7] = [Self::Md, Self::Ls, Self::T3, Self::T5, Self::Pls, Self::Pt3, Self::Pt5];
 
     /// Its name in options and columns.
     pub fn name(self) -> &'static str {
-        ["md", "ls", "t3", "t5", "pls", "pt3", "pt5"][self as usize]
+        ["md", "ls", "t3", "t5", "pls", "pt3", "pt5", "covariance", "last_state", "residuals"][self as usize]
     }
 
     /// The number of outer hits in one.
     pub fn hits(self) -> usize {
-        [2, 4, 6, 10, 0, 6, 10][self as usize]
+        [2, 4, 6, 10, 0, 6, 10].get(self as usize).copied().unwrap_or(0)
     }
 
     /// The kind of outer object that one is made of, and how many it has.
     pub fn parts(self) -> Option<(Self, usize)> {
         match self {
-            Self::Md | Self::Pls => None,
             Self::Ls => Some((Self::Md, 2)),
             Self::T3 => Some((Self::Ls, 2)),
             Self::T5 => Some((Self::T3, 2)),
             Self::Pt3 => Some((Self::T3, 1)),
             Self::Pt5 => Some((Self::T5, 1)),
+            _ => None,
         }
     }
 }
@@ -107,6 +114,10 @@ pub struct Config {
     pub beam_size: [f64; 3],
     /// How far along z from the origin a track may point.
     pub luminous_half_length: f64,
+    /// The radius of a cylinder round the beam line, such as a calorimeter's face, to which the tracks are extrapolated.
+    pub target_radius: Option<f64>,
+    /// The |z| of two such disks. With both, a track ends at whichever it meets first.
+    pub target_z: Option<f64>,
     /// The values of `see_algo` to use; all of them if the list is empty.
     pub seed_algos: Vec<u32>,
     /// Under the `cms` selection, whether duplicates are removed among the seeds.
@@ -157,6 +168,8 @@ impl Default for Config {
             beam_spot: [0.0; 3],
             beam_size: [0.0015, 0.0015, 4.3],
             luminous_half_length: 15.0,
+            target_radius: None,
+            target_z: None,
             seed_algos: vec![4, 22],
             clean_seeds: true,
             three_hit_candidates: false,
@@ -213,6 +226,8 @@ impl Config {
         let strengths = if self.field_tesla < 0.0 { -100.0..=-0.1 } else { 0.1..=100.0 };
         check_range("field_tesla", self.field_tesla, strengths)?;
         check_range("luminous_half_length", self.luminous_half_length, 0.0..=1000.0)?;
+        self.target_radius.iter().try_for_each(|&value| check_range("target_radius", value, 0.1..=1e4))?;
+        self.target_z.iter().try_for_each(|&value| check_range("target_z", value, 0.1..=1e4))?;
         self.beam_spot.iter().try_for_each(|&value| check_range("beam_spot", value, -100.0..=100.0))?;
         self.beam_size.iter().try_for_each(|&value| check_range("beam_size", value, 1e-6..=100.0))?;
         self.fit.ranges().into_iter().try_for_each(|(key, value, low, high)| check_range(key, value, low..=high))?;

@@ -22,6 +22,7 @@ mod bins;
 mod cms;
 mod config;
 mod cuts;
+mod details;
 mod detector;
 mod duplicates;
 mod event;
@@ -53,6 +54,7 @@ mod toy;
 mod triplets;
 
 pub use config::{Config, Keep, LengthUnit, Limits, Selection};
+pub use details::{Details, Residual, TrackPoint};
 pub use event::{Columns, Event, HitNames, SeedColumns, XyzColumns};
 pub use fit_config::FitConfig;
 pub use geometry::Tracker;

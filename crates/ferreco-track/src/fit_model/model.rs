@@ -7,7 +7,20 @@ use super::MagneticField;
 use crate::Config;
 use crate::geometry::FieldGrid;
 
-pub fn knob(name: &str) -> f32 { std::env::var(name).map_or(0.0, |text| text.parse().unwrap()) }
+pub fn knob(name: &str) -> f32 {
+    std::env::var(name).map_or(
+        match name {
+            "K1" => 1.0,
+            "K2" => 0.15,
+            "K3" => 0.02,
+            "K4" => -4.0,
+            "FZ" => 100.0,
+            "FA" => 0.1,
+            _ => 0.0,
+        },
+        |text| text.parse().unwrap(),
+    )
+}
 
 /// The field, the beam, and the numbers of [`FitConfig`](crate::FitConfig), which describes those of the same name.
 #[rule(pod)]

@@ -98,7 +98,7 @@ impl FitWorkspace {
 
     /// Fits the tracks that the `cms` selection has appended for this event.
     pub fn fit_candidates<S: Simd>(&mut self, simd: S, input: FitInput, tracks: &mut Candidates) {
-        self.measurements.measure_tracks(simd, input, tracks, &mut self.list);
+        self.measurements.measure_tracks(simd, input, tracks, tracks.fitted.len()..tracks.seeds.len(), &mut self.list);
         let accepted = &mut self.sharing.accepted;
         accepted.clear();
         accepted.extend(0..self.list.all.len() as u32);

@@ -44,7 +44,7 @@ fn find_seeded<D: Steps>(driver: &mut D) -> Result<(), D::Error> {
     for round in [LEADING_SEEDS, OTHER_SEEDS] {
         driver.start_seeds(round)?;
         driver.follow(OUTWARD_LEG)?;
-driver.follow(KINKED_LEG)?;
+        driver.follow(KINKED_LEG)?;
         driver.lap("seeded tracks")?;
         driver.accept()?;
         driver.lap("cleaning by hits")?;
@@ -67,7 +67,7 @@ fn find_from_triplets<D: Steps>(driver: &mut D, triplets: &D::Triplets) -> Resul
 
 fn follow_seedless<D: Steps>(driver: &mut D, stage: &'static str) -> Result<(), D::Error> {
     driver.follow(OUTWARD_LEG)?;
-driver.follow(KINKED_LEG)?;
+    driver.follow(KINKED_LEG)?;
     // Among stacks alone, a track's first mini-doublet starts a triplet of its own.
     if driver.detector().has_single_sensors {
         driver.follow(INWARD_LEG)?;

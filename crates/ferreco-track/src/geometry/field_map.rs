@@ -142,7 +142,11 @@ impl FieldMap {
 
     /// The cells of the field over a nominal one.
     pub(crate) fn cells_over(&self, nominal: f32) -> Vec<FieldCell> {
-        Vec::from_iter(self.cells.iter().map(|cell| FieldCell::from_row(cell.to_row().map(|bits| (f32::from_bits(bits) / nominal).to_bits()))))
+        Vec::from_iter(
+            self.cells
+                .iter()
+                .map(|cell| FieldCell::from_row(cell.to_row().map(|bits| (f32::from_bits(bits) / nominal).to_bits()))),
+        )
     }
 
     fn sampled([rings, slices]: [Axis; 2], field: impl Fn(f32, f32) -> [f32; 2]) -> Self {

@@ -62,7 +62,11 @@ pub fn start_filter(
 #[cube]
 pub fn medium_to(tables: &FitTables<'_>, filter: Filter, end: Vector) -> Medium {
     let bending = bending_along(tables.field, filter.latest, end, tables.model);
-    Medium { bending, passive: passive_along(tables.passive, filter.latest, end), breaks: breaks_between(filter.kink, filter.latest, end) }
+    Medium {
+        bending,
+        passive: passive_along(tables.passive, filter.latest, end),
+        breaks: breaks_between(filter.kink, filter.latest, end),
+    }
 }
 
 /// The filter after one more measurement, and the medium before that.

@@ -1,5 +1,7 @@
 //! Makes the measurements of one event, sixteen at a time.
 
+use std::ops::Range;
+
 use ferreco_core::NONE;
 use ferreco_core::lanes::{LANES, Tile, consecutive, gather_field, lanes, load, tile};
 use ferreco_core::records::Records;
@@ -12,7 +14,7 @@ use crate::fit_model::{
     Candidate, CandidateList, FitInput, Measurement, MeasurementTile, SEEDLESS, Source, Surface, vector,
 };
 use crate::hits::SingleBlock;
-use crate::{Candidates, Event};
+use crate::{Candidates, Event, Selection};
 
 #[derive(Clone, Debug, Default)]
 pub struct EventMeasurements {
@@ -88,29 +90,44 @@ impl EventMeasurements {
         }
     }
 
-    /// Measures the seeds, and the hits of the `tracks` that have no fit yet, and makes a candidate of each of those.
+    /// Measures the seeds, and the hits of `some` of the tracks, and makes a candidate of each of those.
     #[simd]
-    pub fn measure_tracks<S: Simd>(&mut self, simd: S, input: FitInput, tracks: &Candidates, list: &mut CandidateList) {
+    pub fn measure_tracks<S: Simd>(
+        &mut self,
+        simd: S,
+        input: FitInput,
+        tracks: &Candidates,
+        some: Range<usize>,
+        list: &mut CandidateList,
+    ) {
         let FitInput { detector, fit, event, seeds, .. } = input;
         self.all.clear();
         self.add_seeds(simd, input);
-        let unfitted = tracks.fitted.len()..tracks.seeds.len();
-        let most_mds = unfitted.clone().map(|track| tracks.hits[track].len() / 2).max().unwrap_or(0);
-        list.reset(self.seed_table.most_measurements() as usize + most_mds);
-        for track in unfitted {
+        let most_hits = some.clone().map(|track| tracks.hits[track].len()).max().unwrap_or(0);
+        list.reset(self.seed_table.most_measurements() as usize + most_hits);
+        // Each hit of a given track is a measurement of its own.
+        let paired_sensors = if detector.config.selection == Selection::Given { 0 } else { 2 * fit.modules.len() };
+        for track in some {
             list.push(|row| {
+                row[0] = self.all.len() as u32;
                 let mut candidate = match seeds.binary_search_by_key(&tracks.seeds[track], |seed| seed.input as i32) {
                     Ok(seed) => self.seed_candidate(input, seed as u32, row),
                     Err(_) => Candidate::seedless(0, SEEDLESS),
                 };
-                for hits in tracks.hits[track].as_chunks::<2>().0 {
-                    let sensor = detector.tracker.find_sensor(event.sensor_ids[hits[0] as usize]);
-                    let template = fit.modules[sensor.expect("the first stage found it") as usize / 2];
-                    let template = pair_template(template, event, hits.map(|hit| hit as u32));
-                    let [anchor, partner] = hits.map(|hit| vector(event.hits.at(hit as usize)));
+                let mut hits = tracks.hits[track].iter().map(|&hit| hit as u32);
+                while let Some(hit) = hits.next() {
+                    let sensor = detector.tracker.find_sensor(event.sensor_ids[hit as usize]);
+                    let sensor = sensor.expect("the first stage found it") as usize;
                     row[candidate.length as usize] = self.all.len() as u32;
-                    self.all.push(measure_md(template, anchor, partner, ANY_UNRELATED));
                     candidate.length += 1;
+                    self.all.push(match (sensor < paired_sensors).then(|| hits.next()).flatten() {
+                        Some(partner) => {
+                            let template = pair_template(fit.modules[sensor / 2], event, [hit, partner]);
+                            let [anchor, partner] = [hit, partner].map(|hit| vector(event.hits.at(hit as usize)));
+                            measure_md(template, anchor, partner, ANY_UNRELATED)
+                        }
+                        None => measure_own_hit(fit.sensors[sensor], event, hit, ANY_UNRELATED),
+                    });
                 }
                 candidate
             });

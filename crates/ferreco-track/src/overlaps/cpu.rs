@@ -90,7 +90,8 @@ impl Overlaps {
             let entries = lanes!(|lane| if step < tries.counts[lane] { tries.starts[lane] + step } else { 0 });
             let tried =
                 MeasurementTile::gather(simd, all, &gather_field(simd, tries.indices, &entries, |&index| index));
-            let after = filtered(simd, filters, &tried, &tile!(|lane| Medium::empty(filters.at(lane).field_scale)), fit.model);
+            let after =
+                filtered(simd, filters, &tried, &tile!(|lane| Medium::empty(filters.at(lane).field_scale)), fit.model);
             for lane in (0..LANES).filter(|&lane| step < tries.counts[lane]) {
                 evidence[entries[lane] as usize] = after.at(lane).evidence;
             }

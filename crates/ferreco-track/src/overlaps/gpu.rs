@@ -63,8 +63,9 @@ fn add_overlaps(
                 let tried = tries[place];
                 if sources.get(tried as usize).sensor != source.sensor {
                     tries[count] = tried;
-                    evidence[count] =
-                        filter.filtered(all.get(tried as usize), Medium::empty(filter.field_scale), tables.model).evidence;
+                    evidence[count] = filter
+                        .filtered(all.get(tried as usize), Medium::empty(filter.field_scale), tables.model)
+                        .evidence;
                     count += 1;
                 }
             }

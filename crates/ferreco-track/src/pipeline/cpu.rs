@@ -12,6 +12,7 @@ use crate::cms::outer::cpu::make_points;
 use crate::cms::pixel_matching::PixelMatching;
 use crate::cms::point::Point;
 use crate::cms::quintuplets::Quintuplets;
+use crate::details::Refitter;
 use crate::fit_model::FitInput;
 use crate::fit_pipeline::cpu::FitWorkspace;
 use crate::join::cpu::Scratch;
@@ -29,6 +30,7 @@ pub struct Workspace {
     lists: Lists<EventList>,
     remover: EventRemover,
     scratch: Scratch,
+    refitter: Refitter,
 }
 
 impl Workspace {
@@ -51,9 +53,29 @@ impl Workspace {
             stage.name().into_iter().for_each(|name| clock.lap(name));
         }
         self.count_by_layer(finder, results);
-        results.end_event(finder.config(), &self.view(), self.objects.seeds.skipped, limited);
+        results.end_event(event, &self.view(), self.objects.seeds.skipped, limited);
         clock.lap("output");
+        self.add_details(level, finder, event, results.counts.len() - 1, results, clock);
         Ok(())
+    }
+
+    /// Appends what is asked for about the tracks of the latest event admitted, which has this index in the `results`.
+    pub(super) fn add_details(
+        &mut self,
+        level: Level,
+        finder: &Finder,
+        event: &Event,
+        index: usize,
+        results: &mut Results,
+        clock: &mut StageClock,
+    ) {
+        if finder.config().wants_details() {
+            let EventObjects { hits, seeds, mini_doublets, .. } = &self.objects;
+            let Finder { detector, fit, .. } = finder;
+            let input = FitInput { detector, fit, event, hits, doublets: mini_doublets, seeds: &seeds.all };
+            dispatch!(level, simd => self.refitter.describe(simd, input, &results.candidates, index, &mut results.details));
+            clock.lap("details");
+        }
     }
 
     /// Gives the stage's share of [`Counts::limited`](crate::Counts::limited).
@@ -66,7 +88,7 @@ impl Workspace {
         candidates: &mut Candidates,
         clock: &mut StageClock,
     ) -> u32 {
-        let Self { objects, fit, points, quintuplets, matching, lists, remover, scratch } = self;
+        let Self { objects, fit, points, quintuplets, matching, lists, remover, scratch, .. } = self;
         let Finder { detector, slits, chi2_limits, .. } = finder;
         let config = &detector.config;
         let seeds = &objects.seeds.all[..];

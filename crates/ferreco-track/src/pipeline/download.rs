@@ -119,7 +119,7 @@ impl Context<'_> {
                 pt5: (Share { all: &pt5, span: pt5_span }, &pt5_parts),
             };
             results.by_layer.extend(&by_layer.as_chunks::<4>().0[event * layers..][..layers]);
-            results.end_event(config, &view, own.skipped_seeds, limited[event]);
+            results.end_event(&own.event, &view, own.skipped_seeds, limited[event]);
         }
         Ok(())
     }

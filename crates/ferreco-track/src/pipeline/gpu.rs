@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ferreco_core::prelude::Records;
-use ferreco_core::simd::Level;
+use ferreco_core::simd::{Level, level};
 use ferreco_core::{Invalid, StageClock};
 use ferreco_gpu::{Buffer, Gpu, Result, Stream};
 
@@ -74,31 +74,40 @@ impl<'a> Batch<'a> {
     /// Finds the tracks of the events, and appends them to `results`.
     pub fn run(&self, results: &mut Results, clock: &mut StageClock) -> Result<()> {
         let OnGpu { gpu, finder, tables, .. } = self.device;
-        self.host.events.chunks((MOST_GROUPS / finder.tracker().modules.len().max(1)).max(1)).try_for_each(|events| {
-            let run_part = |stream: &Stream, part: Range<usize>| {
-                let events = &events[part];
-                let (input, details) = self.host.upload(stream, events)?;
-                let limited = stream.zeros(events.len())?;
-                stream.lap(clock, "upload")?;
-                let context = Context {
-                    stream,
-                    detector: &finder.detector,
-                    tables,
-                    batch: &self.host,
-                    events,
-                    input,
-                    details,
-                    limited,
+        let first = results.counts.len();
+        self.host.events.chunks((MOST_GROUPS / finder.tracker().modules.len().max(1)).max(1)).try_for_each(
+            |events| {
+                let run_part = |stream: &Stream, part: Range<usize>| {
+                    let events = &events[part];
+                    let (input, details) = self.host.upload(stream, events)?;
+                    let limited = stream.zeros(events.len())?;
+                    stream.lap(clock, "upload")?;
+                    let context = Context {
+                        stream,
+                        detector: &finder.detector,
+                        tables,
+                        batch: &self.host,
+                        events,
+                        input,
+                        details,
+                        limited,
+                    };
+                    self.device.run(&context, results, clock)
                 };
-                self.device.run(&context, results, clock)
-            };
-            // SAFETY: the kernels index by what was checked against this very detector, or by what earlier kernels
-            // counted.
-            #[allow(unsafe_code)]
-            unsafe {
-                gpu.run(events.len(), run_part)
-            }
-        })
+                // SAFETY: the kernels index by what was checked against this very detector, or by what earlier kernels
+                // counted.
+                #[allow(unsafe_code)]
+                unsafe {
+                    gpu.run(events.len(), run_part)
+                }
+            },
+        )?;
+        let mut work = Workspace::default();
+        for (batched, index) in self.host.events.iter().zip(first..).filter(|_| finder.config().wants_details()) {
+            finder.admit(level(), &batched.event, &mut work.objects).expect("it has been admitted before");
+            work.add_details(level(), finder, &batched.event, index, results, clock);
+        }
+        Ok(())
     }
 }
 

@@ -8,7 +8,7 @@ use crate::mini_doublets::MiniDoublet;
 use crate::seeds::{Seed, Skipped};
 use crate::segments::Segment;
 use crate::triplets::Triplet;
-use crate::{Config, Counts, Keep, Objects, Results};
+use crate::{Counts, Event, Keep, Objects, Results};
 
 /// One event's share of an array of objects. The array may be empty if they are only counted.
 pub struct Share<'a, R> {
@@ -45,9 +45,14 @@ pub struct View<'a> {
 
 impl Results {
     /// Closes an event whose candidates and counts by layer have been pushed.
-    pub(super) fn end_event(&mut self, config: &Config, view: &View, skipped_seeds: Skipped, limited: u32) {
+    pub(super) fn end_event(&mut self, event: &Event, view: &View, skipped_seeds: Skipped, limited: u32) {
+        let config = event.config;
         self.candidates.kinds.end_row();
         let own = self.candidates.kinds.range(self.counts.len());
+        for &seed in &self.candidates.seeds[own.clone()] {
+            let hits = usize::try_from(seed).into_iter().flat_map(|seed| event.seeds.hits_of(seed));
+            self.candidates.pixel_hits.push(hits.filter(|&(_, is_outer)| !is_outer).map(|(hit, _)| hit));
+        }
         self.candidates.fitted[own].iter_mut().for_each(|track| track.charge *= config.field_sign());
         let [pls, pt3, pt5] = [view.pls.span, view.pt3.0.span, view.pt5.0.span].map(Span::count);
         self.counts.push(Counts { pls, pt3, pt5, skipped_seeds, limited });
@@ -78,7 +83,7 @@ impl Objects {
                 self.push(hits, [own.inner, own.outer].map(|part| t3.local(part)), None);
             }),
             Keep::Pls => pls.own().iter().for_each(|own| self.push([], [], Some(own.input))),
-            Keep::Pt3 | Keep::Pt5 => {
+            _ => {
                 let ((entries, parts), outer) = if kind == Keep::Pt3 { (pt3, t3.span) } else { (pt5, t5.span) };
                 for (own, part) in entries.own().iter().zip(&parts[entries.span.range()]) {
                     self.push(own.hits.iter(), [part - outer.start], Some(pls.own()[own.seed as usize].input));

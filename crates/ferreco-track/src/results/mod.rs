@@ -8,7 +8,7 @@ pub use hit_list::CmsCandidate;
 pub use hit_list::HitList;
 
 use crate::seeds::Skipped;
-use crate::{Fitted, Keep};
+use crate::{Details, Fitted, Keep};
 
 /// What a candidate is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,8 +40,10 @@ pub struct Candidates {
     pub kinds: Jagged<Kind>,
     /// The index of each one's seed in its event's input, or -1.
     pub seeds: Vec<i32>,
-    /// The indices of each one's outer hits in its event's input: in pairs, anchor first, from the inside out.
+    /// The indices of each one's hits in its event's input, from the inside out. The anchor of a pair comes first.
     pub hits: Jagged<i32>,
+    /// The pixel hits of each one's given seed, as the seed names them, from the inside out.
+    pub pixel_hits: Jagged<i32>,
     /// The fit of each.
     pub fitted: Vec<Fitted>,
 }
@@ -89,6 +91,8 @@ pub struct Objects {
 pub struct Results {
     /// The candidates.
     pub candidates: Candidates,
+    /// What was asked for about them.
+    pub details: Details,
     /// The counts of each event.
     pub counts: Vec<Counts>,
     /// For each event and each layer, the mini-doublets, segments, triplets and quintuplets that start in it.

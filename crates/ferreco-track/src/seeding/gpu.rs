@@ -134,7 +134,12 @@ fn find_triplets(
             bins: terrain.bins.events.get(event as usize),
         };
         let first = pass.offsets[index] as usize;
-        let whole = entries_of(&terrain.bins, search.bins, index as u32, BinRange { first: 0u32, end: search.bins.per_surface });
+        let whole = entries_of(
+            &terrain.bins,
+            search.bins,
+            index as u32,
+            BinRange { first: 0u32, end: search.bins.per_surface },
+        );
         let end = if whole.count() > pass.sought.most_on_surface { first } else { pass.offsets[index + 1] as usize };
         for one in first..end {
             let outside = pass.neighbours.get(one);

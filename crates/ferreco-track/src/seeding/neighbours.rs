@@ -6,10 +6,10 @@ use ferreco_core::prelude::Records;
 use ferreco_core::vector::Vector;
 
 use super::rules::{Neighbour, Sought};
-use crate::{Config, Tracker};
 use crate::fit_model::{DISPLACED, PROMPT, Surface};
 use crate::geometry::Passive;
 use crate::kalman::rules::passive_along;
+use crate::{Config, Tracker};
 
 /// A layer is *precise* if its cells are shorter than this, in cm. Pixels, macro-pixels and short strips are.
 const LONGEST_PRECISE_CELL: f32 = 0.5;
@@ -82,10 +82,13 @@ pub struct Pass {
 
 impl Pass {
     pub fn new(kind: PassKind, surfaces: &[Surface], passive: &[Passive], config: &Config) -> Self {
-        let luminous = if kind == PassKind::Far { crate::fit_model::knob("FZ") } else { config.luminous_half_length as f32 };
+        let luminous =
+            if kind == PassKind::Far { crate::fit_model::knob("FZ") } else { config.luminous_half_length as f32 };
         let mut neighbours = vec![Vec::new(); surfaces.len()];
         let mut material = vec![Vec::new(); surfaces.len()];
-        for line in lines(if matches!(kind, PassKind::Prompt | PassKind::Far) { luminous } else { CENTRAL_SHARE * luminous }) {
+        for line in
+            lines(if matches!(kind, PassKind::Prompt | PassKind::Far) { luminous } else { CENTRAL_SHARE * luminous })
+        {
             let crossed = line.crossings(surfaces);
             for [inner, middle, outer] in triplets_among(&crossed, kind) {
                 let own = crossed[middle];

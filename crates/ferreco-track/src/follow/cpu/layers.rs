@@ -68,7 +68,12 @@ pub fn windows<S: Simd>(
     arcs: &[f32; LANES],
 ) -> (WindowTile, MediumTile) {
     let model = terrain.fit.model;
-    let media = media_between(simd, terrain.fit, filters, &tile!(|lane| exit_from(filters.at(lane).state, surfaces.at(lane), arcs[lane])));
+    let media = media_between(
+        simd,
+        terrain.fit,
+        filters,
+        &tile!(|lane| exit_from(filters.at(lane).state, surfaces.at(lane), arcs[lane])),
+    );
     (tile!(|lane| Window::new(filters.at(lane), surfaces.at(lane), arcs[lane], media.at(lane), model)), media)
 }
 

@@ -142,7 +142,9 @@ impl Follower {
             let indices = load(chosen, start);
             let mut sequences = Sequences::of_candidates(list, &indices);
             let latest = sequences.index_after(simd, sequences.lengths, heading_of(leg));
-            let kink = |lane: usize| kink_on(leg, list.all[indices[lane] as usize], measurements.all[latest[lane] as usize].position);
+            let kink = |lane: usize| {
+                kink_on(leg, list.all[indices[lane] as usize], measurements.all[latest[lane] as usize].position)
+            };
             sequences.kinks = lanes!(|lane| kink(lane));
             let fits = run_filter(simd, fit, &measurements.all, &sequences, heading_of(leg));
             let progress = tile!(|lane| Progress {
@@ -159,9 +161,9 @@ impl Follower {
                 let candidate = &mut list.all[index as usize];
                 let seed_hits = seeds.get(candidate.seed as usize).map_or(0, |seed| seed.hits);
                 match leg {
-OUTWARD_LEG => score_start(candidate, seed_hits, fits.chi2[lane], fits.evidence[lane]),
-_ => resume(candidate, leg, fit.model),
-}
+                    OUTWARD_LEG => score_start(candidate, seed_hits, fits.chi2[lane], fits.evidence[lane]),
+                    _ => resume(candidate, leg, fit.model),
+                }
             }
         }
     }

@@ -33,7 +33,8 @@ pub fn follow(
         let latest = index_after(&*slots.rows, start, candidate.length, candidate.length - 1, heading);
         let kink = kink_on(leg, candidate, all.get(latest).position);
         let fit = run_filter(tables, all, &*slots.rows, start, candidate.with_kink(kink), heading);
-        let mut progress = Progress { candidate: slot, searched: 0.0f32, latest_surface: NONE.runtime(), holes: 0u32, kink };
+        let mut progress =
+            Progress { candidate: slot, searched: 0.0f32, latest_surface: NONE.runtime(), holes: 0u32, kink };
         if terrain.measured.events[latest] != NONE {
             progress.latest_surface = terrain.measured.sources.get(latest).surface;
         }

@@ -190,7 +190,10 @@ pub fn cross_layer(
     let is_hole = !crossing.found & (crossing.arc != UNREACHED) & crossing.must_hit;
     let hole_evidence = if is_hole { model.hole_evidence } else { 0.0f32 };
     // The first hit after a kink puts the kink half way to it, so that it is clear of any other hits in either layer.
-    let is_first = (crossing.leg == KINKED_LEG) & crossing.found & (candidate.found_length == candidate.length) & (candidate.kink == SMOOTH);
+    let is_first = (crossing.leg == KINKED_LEG)
+        & crossing.found
+        & (candidate.found_length == candidate.length)
+        & (candidate.kink == SMOOTH);
     let kink = if is_first { 0.5f32 * (before.kink + crossing.latest.dot_xy(crossing.latest)) } else { before.kink };
     let holes = before.holes + if is_hole { 1u32 } else { 0u32 };
     candidate.found_length += if crossing.found { 1u32 } else { 0u32 };

@@ -84,9 +84,11 @@ impl Window {
         let sin_to_radial = state.tangent.cross_xy(state.position).abs() * per_radius;
 
         // The errors are taken where the track leaves the surface, since they are largest there.
-        let covariance = filter.advanced(arc + half_arc, medium, model.services_per_cm, surface.material, model).covariance;
+        let covariance =
+            filter.advanced(arc + half_arc, medium, model.services_per_cm, surface.material, model).covariance;
         let half_left = model.window_sigmas * (covariance.left.left + model.alignment_variance).sqrt();
-        let half_z = model.window_sigmas * fmadd(model.alignment_variance, state.cosh_eta_squared(), covariance.z.z).sqrt();
+        let half_z =
+            model.window_sigmas * fmadd(model.alignment_variance, state.cosh_eta_squared(), covariance.z.z).sqrt();
 
         // A track at the edge of the tube meets the surface earlier or later, by this arc.
         let slide = arc_per_depth * if surface.is_disk() { half_z } else { half_left * sin_to_radial };

@@ -55,7 +55,11 @@ fn fit_inwards<S: Simd>(
     for step in 1..tracks.longest() {
         let before: Tile<Vector, 3> = tile!(|lane| fits.filters.at(lane).latest);
         fits.advance(simd, fit, all, &tracks, step, INWARDS);
-        count_holes(&fit.surfaces, &tile!(|lane| Chord::new(before.at(lane), fits.filters.at(lane).latest)), &mut holes);
+        count_holes(
+            &fit.surfaces,
+            &tile!(|lane| Chord::new(before.at(lane), fits.filters.at(lane).latest)),
+            &mut holes,
+        );
     }
     let FitTile { filters, chi2, evidence, pairs } = fits;
     let ndof = lanes!(|lane| list.all[indices[lane] as usize].ndof(pairs[lane]));
@@ -72,7 +76,8 @@ fn count_holes(surfaces: &[Surface], chords: &Tile<Chord, 8>, holes: &mut Indice
     // The kind of surface is fixed outside each loop, so that the compiler makes one for each.
     let (cylinders, disks) = surfaces.split_at(surfaces.partition_point(|surface| !surface.is_disk()));
     for &cylinder in cylinders {
-        *holes = lanes!(|lane| holes[lane] + u32::from(passes_through(chords.at(lane), Surface { disk: 0.0, ..cylinder })));
+        *holes =
+            lanes!(|lane| holes[lane] + u32::from(passes_through(chords.at(lane), Surface { disk: 0.0, ..cylinder })));
     }
     for &disk in disks {
         *holes = lanes!(|lane| holes[lane] + u32::from(passes_through(chords.at(lane), Surface { disk: 1.0, ..disk })));

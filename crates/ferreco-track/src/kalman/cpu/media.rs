@@ -20,7 +20,11 @@ pub fn media_between<S: Simd>(simd: S, fit: &FitDetector, filters: &FilterTile, 
     let starts = tile!(|lane| filters.at(lane).latest);
     let bendings = bendings_between(simd, fit, &starts, ends);
     let passive = passive_between(simd, &fit.passive, &starts, ends);
-    tile!(|lane| Medium { bending: bendings.at(lane), passive: passive.at(lane), breaks: breaks_between(filters.at(lane).kink, starts.at(lane), ends.at(lane)) })
+    tile!(|lane| Medium {
+        bending: bendings.at(lane),
+        passive: passive.at(lane),
+        breaks: breaks_between(filters.at(lane).kink, starts.at(lane), ends.at(lane))
+    })
 }
 
 #[inline(always)]
@@ -28,8 +32,10 @@ pub fn bendings_between<S: Simd>(simd: S, fit: &FitDetector, starts: &Points, en
     if fit.field.is_empty() {
         return tile!(|lane| Bending::uniform(1.0));
     }
-    let first: Tile<FieldSample, 5> = tile!(|lane| field_sample(starts.at(lane), ends.at(lane), FIRST_SAMPLE, fit.model));
-    let second: Tile<FieldSample, 5> = tile!(|lane| field_sample(starts.at(lane), ends.at(lane), SECOND_SAMPLE, fit.model));
+    let first: Tile<FieldSample, 5> =
+        tile!(|lane| field_sample(starts.at(lane), ends.at(lane), FIRST_SAMPLE, fit.model));
+    let second: Tile<FieldSample, 5> =
+        tile!(|lane| field_sample(starts.at(lane), ends.at(lane), SECOND_SAMPLE, fit.model));
     let first_cells = Tile::gather(simd, &fit.field, &lanes!(|lane| first.at(lane).place.cell));
     let second_cells = Tile::gather(simd, &fit.field, &lanes!(|lane| second.at(lane).place.cell));
     tile!(|lane| Bending::new(first.at(lane), first_cells.at(lane), second.at(lane), second_cells.at(lane)))
@@ -41,8 +47,7 @@ fn passive_between<S: Simd>(simd: S, passive: &[Passive], starts: &Points, ends:
     if passive.is_empty() {
         return sums;
     }
-    let chords: Tile<Chord, { size_of::<Chord>() / 4 }> =
-        tile!(|lane| Chord::new(starts.at(lane), ends.at(lane)));
+    let chords: Tile<Chord, { size_of::<Chord>() / 4 }> = tile!(|lane| Chord::new(starts.at(lane), ends.at(lane)));
     let (cylinders, disks) = passive.split_at(passive.partition_point(|piece| !piece.is_disk()));
     let radii = [lanes!(|lane| chords.at(lane).start_radius), lanes!(|lane| chords.at(lane).radius)];
     for &cylinder in spanned(simd, cylinders, radii) {
@@ -63,4 +68,3 @@ fn spanned<S: Simd>(simd: S, pieces: &[Passive], ends: [[f32; LANES]; 2]) -> &[P
     let pieces = &pieces[pieces.partition_point(|piece| piece.level() < least)..];
     &pieces[..pieces.partition_point(|piece| piece.level() <= greatest)]
 }
-

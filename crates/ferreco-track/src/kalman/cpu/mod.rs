@@ -77,7 +77,16 @@ impl FitTile {
         let bendings = bendings_between(simd, fit, &ends[0], &ends[1]);
         let filters = tile!(|lane| {
             let curvature = tracks.known_curvatures[lane];
-            Filter::start(first.at(lane), middle.at(lane).position, last.at(lane).position, curvature, tracks.kinks[lane], bendings.at(lane).scale, heading, fit.model)
+            Filter::start(
+                first.at(lane),
+                middle.at(lane).position,
+                last.at(lane).position,
+                curvature,
+                tracks.kinks[lane],
+                bendings.at(lane).scale,
+                heading,
+                fit.model,
+            )
         });
         Self {
             chi2: lanes!(|lane| filters.at(lane).chi2),
@@ -139,4 +148,3 @@ pub fn filtered<S: Simd>(
 ) -> FilterTile {
     tile!(|lane| filters.at(lane).filtered(measurements.at(lane), media.at(lane), model))
 }
-

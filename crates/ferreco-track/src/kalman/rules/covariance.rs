@@ -138,3 +138,18 @@ impl Covariance {
         )
     }
 }
+
+impl Covariance {
+    #[inline(always)]
+    pub fn rows(self) -> [[f32; 5]; 5] {
+        [self.left, self.z, self.phi, self.slope, self.curvature]
+            .map(|row| [row.left, row.z, row.phi, row.slope, row.curvature])
+    }
+
+    #[inline(always)]
+    pub fn of_rows(element: impl Fn(usize, usize) -> f32) -> Self {
+        let row =
+            |row| Deviation::new(element(row, 0), element(row, 1), element(row, 2), element(row, 3), element(row, 4));
+        symmetric(row(0), row(1), row(2), row(3), row(4))
+    }
+}

@@ -30,7 +30,14 @@ pub fn breaks_between(kink: f32, from: Vector, to: Vector) -> f32 {
 /// P + Q for a kinked track along the last `arc`, in which it `breaks` (1) or not (0), and radiates in so many radiation
 /// lengths. Either may happen anywhere along the arc.
 #[rule]
-pub fn with_kink_noise(p: Covariance, state: TrackState, arc: f32, breaks: f32, material: f32, model: Model) -> Covariance {
+pub fn with_kink_noise(
+    p: Covariance,
+    state: TrackState,
+    arc: f32,
+    breaks: f32,
+    material: f32,
+    model: Model,
+) -> Covariance {
     let jump = fmadd(model.k1, state.curvature.abs(), model.k2 * model.most_curvature);
     let variance = fmadd(RADIATION_VARIANCE * material, state.curvature * state.curvature, breaks * jump * jump);
     let turn = model.k3 * model.field.inverse_pt(state.curvature);

@@ -48,7 +48,7 @@ pub fn field_sample(from: Vector, to: Vector, fraction: f32, model: Model) -> Fi
     let scale = 1.0f32 / (max(radius, LEAST_LENGTH) * chord * chord);
     FieldSample {
         place: model.grid.locate(radius, point.z),
-        turning: (model.k7 - 1.0f32) * step.z * step.dot_xy(point) * scale,
+        turning: -step.z * step.dot_xy(point) * scale,
         left: step.cross_xy(point) * chord * scale,
     }
 }
@@ -69,7 +69,11 @@ impl Bending {
         let late = fmadd(second_radial, second.turning, second_cell.axial.at(second.place));
         let mean = 0.5f32 * (early + late);
         let scale = away_from_zero(fmadd(-EARLY_SHARE, late - early, mean), LEAST_SCALE);
-        Bending { scale, excess: mean - scale, left: 0.5f32 * fmadd(first_radial, first.left, second_radial * second.left) }
+        Bending {
+            scale,
+            excess: mean - scale,
+            left: 0.5f32 * fmadd(first_radial, first.left, second_radial * second.left),
+        }
     }
 
     /// The state after an arc, given its curvature in the field of `scale`. The rest of the field is a small correction.
@@ -80,7 +84,8 @@ impl Bending {
         let slope = tilt * state.cosh_eta_squared();
         // The momentum keeps its size, so the curvature changes with the slope.
         let curvature = tilt * state.tangent.z * state.curvature;
-        Deviation::new(0.0f32, 0.5f32 * slope * arc, nominal_turn * self.excess, slope, curvature).applied_to(state.propagated(arc))
+        Deviation::new(0.0f32, 0.5f32 * slope * arc, nominal_turn * self.excess, slope, curvature)
+            .applied_to(state.propagated(arc))
     }
 }
 
@@ -104,13 +109,13 @@ impl Medium {
 
 /// The field between two points. A uniform field has no `cells`.
 #[rule]
-#[cfg_attr(not(feature = "gpu"), allow(dead_code))]
 pub fn bending_along(cells: Records<'_, FieldCell>, from: Vector, to: Vector, model: Model) -> Bending {
     let mut bending = Bending::uniform(1.0f32);
     if cells.count() > 0 {
         let first = field_sample(from, to, FIRST_SAMPLE, model);
         let second = field_sample(from, to, SECOND_SAMPLE, model);
-        bending = Bending::new(first, cells.get(first.place.cell as usize), second, cells.get(second.place.cell as usize));
+        bending =
+            Bending::new(first, cells.get(first.place.cell as usize), second, cells.get(second.place.cell as usize));
     }
     bending
 }

@@ -10,11 +10,14 @@ mod projection;
 mod propagation;
 mod scatterers;
 
+pub use covariance::{Covariance, Deviation};
 pub use filter::*;
 pub use kinks::*;
 pub use material::*;
 pub use medium::*;
 pub use parameters::*;
-pub use scatterers::*;
+pub use projection::project;
 #[cfg(test)]
-pub use {covariance::Deviation, propagation::Jacobian};
+pub use propagation::Jacobian;
+pub use propagation::arc_to_sensor;
+pub use scatterers::*;

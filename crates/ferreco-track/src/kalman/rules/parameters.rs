@@ -63,7 +63,7 @@ pub struct FitSums {
 }
 
 /// By so much must radiation lower the chi-square of a smooth track for it to be taken as kinked. It is tuned.
-const RADIATION_CHI2: f32 = 16.0;
+const RADIATION_CHI2: f32 = 30.0;
 
 /// Whether a smooth track fits so poorly that it is fitted again as a radiating one.
 #[rule]
@@ -103,11 +103,7 @@ pub fn at_beam(first: Filter, beam: Vector, medium: Medium, model: Model) -> Pre
 /// The parameters of a track whose filter has run backwards, from its last measurement to its first. The `medium`
 /// is that from there to its [`closest_approach`].
 #[rule]
-pub fn parameters_at_beam(first: Filter,
-    beam: Vector,
-    medium: Medium,
-    sums: FitSums, model: Model,
-) -> Fitted {
+pub fn parameters_at_beam(first: Filter, beam: Vector, medium: Medium, sums: FitSums, model: Model) -> Fitted {
     let closest = at_beam(first, beam, medium, model);
     let state = closest.state;
     let covariance = closest.covariance;

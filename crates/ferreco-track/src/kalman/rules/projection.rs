@@ -82,7 +82,8 @@ pub fn project(state: TrackState, measurement: Measurement, model: Model) -> Pro
             h_left: u_by_left,
             h_z: u.z,
             residual: fmadd(0.5f32, direction_residual, u.dot(to_hit)),
-            variance: model.alignment_variance + if measurement.is_pair() { 0.5f32 * hit_variance } else { hit_variance },
+            variance: model.alignment_variance
+                + if measurement.is_pair() { 0.5f32 * hit_variance } else { hit_variance },
         },
         v: Coordinate {
             h_left: tangent.cross_xy(v),
