@@ -270,7 +270,7 @@ impl Config {
                 fit.seeded_evidence,
                 fit.seedless_evidence,
                 fit.bare_evidence,
-                fit.far_hits,
+                fit.far_search_limit,
                 fit.most_shared,
                 fit.duplicate_chi2,
                 fit.hard_scatter

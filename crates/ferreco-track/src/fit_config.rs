@@ -35,8 +35,8 @@ pub struct FitConfig {
     pub seedless_evidence: f64,
     /// The same for a seed with under three mini-doublets, from its own hits and those mini-doublets.
     pub bare_evidence: f64,
-    /// Tracks from far off the beam are sought among the stacked layers that have up to so many measurements.
-    pub far_hits: u32,
+    /// Tracks from far off the beam are sought in events of up to so many measurements, where there are stacks.
+    pub far_search_limit: u32,
     /// The largest share of a track's measurements that better tracks may also have.
     pub most_shared: f64,
     /// Two tracks are one particle if the chi-square of the differences of their parameters is below this.
@@ -64,7 +64,7 @@ impl Default for FitConfig {
             seeded_evidence: 8.0,
             seedless_evidence: 12.0,
             bare_evidence: -4.0,
-            far_hits: 1000,
+            far_search_limit: 10_000,
             most_shared: 0.34,
             duplicate_chi2: 50.0,
             hard_scatter: 0.3,

@@ -14,6 +14,8 @@ use crate::measurements::gpu::{BatchMds, BatchMdsOnDevice, Measured, MeasuredOnD
 pub struct EventBins {
     pub first: u32,
     pub per_surface: u32,
+    /// The number of the measurements in them.
+    pub measurements: u32,
 }
 
 /// The measurements by event, surface and bin. Those of the given seeds are in no bin, and are the last `items`.
@@ -46,7 +48,11 @@ fn lay_out(
     let event = ABSOLUTE_POS as u32;
     let before = headers.get(ABSOLUTE_POS).first_single + mds_before(mds, event);
     let after = headers.get(ABSOLUTE_POS + 1).first_single + mds_before(mds, event + 1);
-    let own = EventBins { first: before + surfaces * event, per_surface: bins_per_surface(after - before, surfaces) };
+    let own = EventBins {
+        first: before + surfaces * event,
+        per_surface: bins_per_surface(after - before, surfaces),
+        measurements: after - before,
+    };
     events.set(ABSOLUTE_POS, own);
 }
 

@@ -54,6 +54,7 @@ pub fn bins_between(first_turn: f32, last_turn: f32, bins: u32) -> BinRange {
 
 /// The entries of a [`BinRange`]: those from `start` up to `end`, and then those from `wrap_start` up to `wrap_end`.
 #[rule(pod)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 pub struct Entries {
     pub start: u32,
     pub end: u32,

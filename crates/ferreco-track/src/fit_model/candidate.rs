@@ -43,6 +43,8 @@ pub struct Candidate {
     pub found_evidence: f32,
     /// The number of layers that it crossed outwards, as a smooth track, without finding a measurement.
     pub holes: u32,
+    /// 1 if one of those comes after all the measurements that it keeps, and 0 if not.
+    pub has_stopped: u32,
     /// Its [kink](crate::kalman::rules::SMOOTH).
     pub kink: f32,
     /// The lower, the better: by class, and then by evidence. Until it has been followed, a candidate without a seed
@@ -66,6 +68,7 @@ impl Candidate {
             found_length: seed_length,
             found_evidence: 0.0f32,
             holes: 0u32,
+            has_stopped: 0u32,
             kink: SMOOTH,
             rank: NONE,
         }

@@ -7,21 +7,6 @@ use super::MagneticField;
 use crate::Config;
 use crate::geometry::FieldGrid;
 
-pub fn knob(name: &str) -> f32 {
-    std::env::var(name).map_or(
-        match name {
-            "K1" => 1.0,
-            "K2" => 0.15,
-            "K3" => 0.02,
-            "K4" => -4.0,
-            "FZ" => 100.0,
-            "FA" => 0.1,
-            _ => 0.0,
-        },
-        |text| text.parse().unwrap(),
-    )
-}
-
 /// The field, the beam, and the numbers of [`FitConfig`](crate::FitConfig), which describes those of the same name.
 #[rule(pod)]
 pub struct Model {
@@ -41,15 +26,6 @@ pub struct Model {
     pub energy_loss: f32,
     pub mass: f32,
     pub alignment_variance: f32,
-    pub k1: f32,
-    pub k2: f32,
-    pub k3: f32,
-    pub k4: f32,
-    pub k5: f32,
-    pub k6: f32,
-    pub k7: f32,
-    pub k8: f32,
-    pub k9: f32,
     pub window_sigmas: f32,
     /// The log of the chance that a track leaves no measurement in a layer that it crosses.
     pub hole_evidence: f32,
@@ -78,15 +54,6 @@ impl Model {
             inner_material_per_cm: fit.inner_material_per_cm as f32,
             energy_loss: fit.energy_loss as f32,
             alignment_variance: (fit.alignment * fit.alignment) as f32,
-            k1: knob("K1"),
-            k2: knob("K2"),
-            k3: knob("K3"),
-            k4: knob("K4"),
-            k5: knob("K5"),
-            k6: knob("K6"),
-            k7: knob("K7"),
-            k8: knob("K8"),
-            k9: knob("K9"),
             mass: fit.mass as f32,
             window_sigmas: fit.window_sigmas as f32,
             hole_evidence: ln((1.0 - fit.layer_efficiency) as f32),

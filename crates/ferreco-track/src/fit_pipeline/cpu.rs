@@ -11,7 +11,7 @@ use crate::bins::cpu::Bins;
 use crate::duplicates::cpu::{Comparison, HitSharing};
 use crate::fit_model::{CandidateList, FitDetector, FitInput, vector};
 use crate::follow::cpu::{Follower, Terrain};
-use crate::follow::rules::{classified, kind};
+use crate::follow::rules::{KINKED_LEG, classified, kind};
 use crate::given::GivenTracks;
 use crate::kalman::cpu::final_fit;
 use crate::kalman::rules::Fitted;
@@ -31,6 +31,9 @@ pub struct FitWorkspace {
     /// The present round, and its first candidate.
     round: u32,
     round_start: usize,
+    started: Vec<u32>,
+    /// How many of the accepted candidates have had their kinked leg.
+    settled: usize,
     seeder: Seeder,
     follower: Follower,
     sharing: HitSharing,
@@ -51,6 +54,7 @@ impl FitWorkspace {
         bins.fill(simd, measurements, fit.surfaces.len());
         self.follower.search.fill(simd, bins, &measurements.all);
         self.seeder.start_event();
+        self.settled = 0;
         self.sharing.reset(measurements.key_count, &measurements.seed_table.keys);
         self.list.reset(measurements.seed_table.most_measurements() as usize + fit.most_layers);
         let Ok(()) = super::find_seeded(&mut CpuSteps { simd, input, work: self, clock });
@@ -154,10 +158,9 @@ impl<S: Simd> Steps for CpuSteps<'_, S> {
         let FitWorkspace { measurements, bins, list, seeder, sharing, .. } = self.work;
         let FitInput { detector, fit, event, .. } = self.input;
         let input = SeedingInput {
-            terrain: Terrain { fit, measurements, bins },
+            terrain: Terrain { fit, measurements, bins, used: &sharing.used },
             pass: &fit.passes[pass as usize],
             beam: vector(event.beam_spot()),
-            used: &sharing.used,
             most_neighbours: detector.config.limits.seed_neighbours,
         };
         seeder.run(self.simd, input, list);
@@ -166,15 +169,33 @@ impl<S: Simd> Steps for CpuSteps<'_, S> {
 
     fn start_triplets(&mut self, triplets: &[Triplet]) -> Done {
         self.work.start_round(self.work.round + 1);
-        let FitWorkspace { measurements, bins, list, follower, .. } = self.work;
-        follower.start_triplets(self.simd, Terrain { fit: self.input.fit, measurements, bins }, triplets, list);
+        let FitWorkspace { measurements, bins, list, follower, sharing, .. } = self.work;
+        follower.start_triplets(
+            self.simd,
+            Terrain { fit: self.input.fit, measurements, bins, used: &sharing.used },
+            triplets,
+            list,
+        );
         Ok(())
     }
 
     fn follow(&mut self, leg: u32) -> Done {
-        let FitWorkspace { measurements, bins, list, round_start, follower, .. } = self.work;
-        let terrain = Terrain { fit: self.input.fit, measurements, bins };
-        follower.follow(self.simd, terrain, self.input.seeds, list, *round_start, leg);
+        let FitWorkspace { measurements, bins, list, round_start, started, follower, sharing, .. } = self.work;
+        let terrain = Terrain { fit: self.input.fit, measurements, bins, used: &sharing.used };
+        started.clear();
+        started.extend(*round_start as u32..list.all.len() as u32);
+        follower.follow(self.simd, terrain, self.input.seeds, list, started, leg);
+        Ok(())
+    }
+
+    fn follow_kinked(&mut self) -> Done {
+        let FitWorkspace { measurements, bins, list, settled, follower, sharing, .. } = self.work;
+        let first = std::mem::replace(settled, sharing.accepted.len());
+        // In the order of their seeds, neighbouring tracks read the same memory.
+        sharing.accepted[first..].sort_unstable();
+        let terrain = Terrain { fit: self.input.fit, measurements, bins, used: &sharing.used };
+        follower.follow(self.simd, terrain, self.input.seeds, list, &sharing.accepted[first..], KINKED_LEG);
+        sharing.use_hits_of_kinked(measurements, list, first);
         Ok(())
     }
 
@@ -187,7 +208,7 @@ impl<S: Simd> Steps for CpuSteps<'_, S> {
     }
 
     fn gather_accepted(&mut self) -> Done {
-        self.work.sharing.accepted.sort_unstable();
+        // The kinked legs have put them in that order.
         Ok(())
     }
 
@@ -198,7 +219,7 @@ impl<S: Simd> Steps for CpuSteps<'_, S> {
 
     fn add_overlaps(&mut self) -> Done {
         let FitWorkspace { measurements, bins, list, spare_list, follower, sharing, overlaps, .. } = self.work;
-        let terrain = Terrain { fit: self.input.fit, measurements, bins };
+        let terrain = Terrain { fit: self.input.fit, measurements, bins, used: &sharing.used };
         overlaps.complete(self.simd, terrain, &mut follower.search, list, &sharing.accepted, spare_list);
         std::mem::swap(list, spare_list);
         sharing.accepted.iter_mut().zip(0..).for_each(|(accepted, index)| *accepted = index);

@@ -12,7 +12,7 @@ mod tests;
 
 use crate::duplicates::rules::{LEADING_SEEDS, OTHER_SEEDS};
 use crate::fit_model::FitDetector;
-use crate::follow::rules::{INWARD_LEG, KINKED_LEG, OUTWARD_LEG};
+use crate::follow::rules::{INWARD_LEG, OUTWARD_LEG};
 use crate::seeding::PassKind;
 
 /// What a device does in each step. The first three start a round, and the next three work on its candidates.
@@ -26,6 +26,8 @@ trait Steps {
     fn follow(&mut self, leg: u32) -> Result<(), Self::Error>;
     /// Classifies them, and accepts those that do not share too many hits.
     fn accept(&mut self) -> Result<(), Self::Error>;
+    /// Takes those accepted since it was last called on their kinked leg, and marks the hits that they gain as used.
+    fn follow_kinked(&mut self) -> Result<(), Self::Error>;
     /// Lists the accepted candidates of all rounds, in the order in which they were started. The rest work on that list.
     fn gather_accepted(&mut self) -> Result<(), Self::Error>;
     fn add_overlaps(&mut self) -> Result<(), Self::Error>;
@@ -44,12 +46,12 @@ fn find_seeded<D: Steps>(driver: &mut D) -> Result<(), D::Error> {
     for round in [LEADING_SEEDS, OTHER_SEEDS] {
         driver.start_seeds(round)?;
         driver.follow(OUTWARD_LEG)?;
-        driver.follow(KINKED_LEG)?;
         driver.lap("seeded tracks")?;
         driver.accept()?;
         driver.lap("cleaning by hits")?;
     }
-    Ok(())
+    driver.follow_kinked()?;
+    driver.lap("kinked tracks")
 }
 
 fn find_from_hits<D: Steps>(driver: &mut D, pass: PassKind) -> Result<(), D::Error> {
@@ -67,14 +69,15 @@ fn find_from_triplets<D: Steps>(driver: &mut D, triplets: &D::Triplets) -> Resul
 
 fn follow_seedless<D: Steps>(driver: &mut D, stage: &'static str) -> Result<(), D::Error> {
     driver.follow(OUTWARD_LEG)?;
-    driver.follow(KINKED_LEG)?;
     // Among stacks alone, a track's first mini-doublet starts a triplet of its own.
     if driver.detector().has_single_sensors {
         driver.follow(INWARD_LEG)?;
     }
     driver.lap(stage)?;
     driver.accept()?;
-    driver.lap("cleaning by hits")
+    driver.lap("cleaning by hits")?;
+    driver.follow_kinked()?;
+    driver.lap("kinked tracks")
 }
 
 fn finish<D: Steps>(driver: &mut D) -> Result<(), D::Error> {

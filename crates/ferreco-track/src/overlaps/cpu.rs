@@ -66,7 +66,7 @@ impl Overlaps {
         filled: &mut Indices,
         completed: &mut CandidateList,
     ) {
-        let Terrain { fit, measurements, bins } = terrain;
+        let Terrain { fit, measurements, bins, .. } = terrain;
         let (all, sources) = (&measurements.all[..], &measurements.sources[..]);
         // A given seed's measurements have no source.
         let own_sources: [Option<Source>; LANES] = lanes!(|lane| sources.get(own[lane] as usize).copied());
@@ -75,16 +75,7 @@ impl Overlaps {
         let (windows, _) = windows(simd, terrain, filters, &tile!(|lane| thickened(surfaces.at(lane))), &[0.0; LANES]);
         let searching = lanes!(|lane| active[lane] & own_sources[lane].is_some());
         let mut tries = search.find(simd, bins, all, &windows, &indices, &searching);
-        for lane in 0..LANES {
-            let run = &mut tries.indices[tries.starts[lane] as usize..][..tries.counts[lane] as usize];
-            let mut others = 0;
-            for step in 0..run.len() {
-                run[others] = run[step];
-                others +=
-                    usize::from(Some(sources[run[step] as usize].sensor) != own_sources[lane].map(|own| own.sensor));
-            }
-            tries.counts[lane] = others as u32;
-        }
+        tries.retain(|lane, index| Some(sources[index as usize].sensor) != own_sources[lane].map(|own| own.sensor));
         let evidence = grown_to(&mut self.evidence, tries.indices.len());
         for step in 0..tries.counts.into_iter().fold(0, u32::max) {
             let entries = lanes!(|lane| if step < tries.counts[lane] { tries.starts[lane] + step } else { 0 });

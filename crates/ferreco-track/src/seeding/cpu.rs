@@ -55,8 +55,6 @@ pub struct SeedingInput<'a> {
     pub terrain: Terrain<'a>,
     pub pass: &'a Pass,
     pub beam: Vector,
-    /// Whether an accepted track uses each hit.
-    pub used: &'a [bool],
     pub most_neighbours: u32,
 }
 
@@ -67,7 +65,7 @@ impl Seeder {
     }
 
     #[simd]
-    fn place_points<S: Simd>(&mut self, simd: S, Terrain { fit, measurements, bins }: Terrain) {
+    fn place_points<S: Simd>(&mut self, simd: S, Terrain { fit, measurements, bins, .. }: Terrain) {
         let order = &bins.all.values;
         self.radii.clear();
         for start in (0..order.len()).step_by(LANES) {
@@ -86,19 +84,16 @@ impl Seeder {
     #[simd]
     pub fn run<S: Simd>(&mut self, simd: S, input: SeedingInput, list: &mut CandidateList) {
         let Terrain { fit, bins, .. } = input.terrain;
-        let whole = |surface: usize| bins.entries(surface as u32, BinRange { first: 0, end: bins.per_surface });
-        let is_searched = |&(surface, own): &(usize, &[Neighbour])| {
-            !own.is_empty() && (1..=input.pass.sought.most_on_surface).contains(&whole(surface).count())
-        };
-        let mut searched = input.pass.neighbours.rows().enumerate().filter(is_searched).peekable();
-        if searched.peek().is_none() {
+        if input.pass.neighbours.values.is_empty()
+            || bins.all.values.len() > input.pass.sought.most_measurements as usize
+        {
             return;
         }
         if self.points.is_empty() {
             self.place_points(simd, input.terrain);
         }
         let free_z = |(point, &hit): (&SpacePoint, &u32)| {
-            std::hint::select_unpredictable(input.used[hit as usize], TAKEN, point.position.z)
+            std::hint::select_unpredictable(input.terrain.used[hit as usize], TAKEN, point.position.z)
         };
         self.zs.clear();
         self.zs.extend(self.points.iter().zip(&self.anchors).map(free_z));
@@ -106,9 +101,9 @@ impl Seeder {
         self.found.clear();
         self.best_outer.clear();
         self.best_outer.resize(self.points.len(), NONE);
-        for (index, neighbours) in searched {
+        for (index, neighbours) in input.pass.neighbours.rows().enumerate().filter(|(_, own)| !own.is_empty()) {
             let surface = fit.surfaces[index];
-            let whole = whole(index);
+            let whole = bins.entries(index as u32, BinRange { first: 0, end: bins.per_surface });
             self.choose_middles(simd, surface, neighbours, whole.start as usize, whole.end as usize);
             for start in (0..self.tried.count()).step_by(LANES) {
                 let entries = load(self.tried.items(), start);
@@ -192,7 +187,8 @@ impl Seeder {
             let middle = self.middles[lane];
             let start = self.partners.count();
             for (neighbour, ranges) in neighbours.iter().zip(&self.ranges) {
-                let mut entries = input.terrain.bins.entries(neighbour.surface, ranges[lane]);
+                let mut entries =
+                    input.pass.sought.unless_crowded(input.terrain.bins.entries(neighbour.surface, ranges[lane]));
                 if entries.count() > input.most_neighbours {
                     entries = entries.middle(input.most_neighbours);
                     self.limited += 1;

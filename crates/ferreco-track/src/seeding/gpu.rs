@@ -8,7 +8,7 @@ use ferreco_gpu::{Buffer, Gpu, Grid, Result, launch};
 use super::Pass;
 use super::rules::*;
 use crate::bins::gpu::{EventBins, entries_of};
-use crate::bins::rules::{BinRange, Entries};
+use crate::bins::rules::Entries;
 use crate::fit_model::gpu::{FitContext, FitTables, Round, SlotsMut, beam_of};
 use crate::fit_model::{Candidate, Model};
 use crate::follow::gpu::{Terrain, TerrainOnDevice, surface_in};
@@ -98,6 +98,7 @@ fn place_points(
 struct Search {
     middle: Middle,
     along: f32,
+    sought: Sought,
     event: u32,
     beam: Vector,
     bins: EventBins,
@@ -107,7 +108,12 @@ struct Search {
 fn partners_on(tables: &FitTables<'_>, terrain: &Terrain<'_>, search: Search, neighbour: Neighbour) -> Entries {
     let other = surface_in(terrain, search.event, neighbour.surface);
     let range = partner_bins(search.middle, other, neighbour.side, search.beam, search.bins.per_surface, tables.model);
-    entries_of(&terrain.bins, search.bins, neighbour.surface, range.unless(!neighbour.serves(search.along)))
+    search.sought.unless_crowded(entries_of(
+        &terrain.bins,
+        search.bins,
+        neighbour.surface,
+        range.unless(!neighbour.serves(search.along)),
+    ))
 }
 
 #[cube]
@@ -129,18 +135,17 @@ fn find_triplets(
         let search = Search {
             middle: middle(point, surface, pass.material[index], pass.sought, tables.model),
             along: surface.along(point.radius, point.position.z),
+            sought: pass.sought,
             event,
             beam: beam_of(headers, event),
             bins: terrain.bins.events.get(event as usize),
         };
         let first = pass.offsets[index] as usize;
-        let whole = entries_of(
-            &terrain.bins,
-            search.bins,
-            index as u32,
-            BinRange { first: 0u32, end: search.bins.per_surface },
-        );
-        let end = if whole.count() > pass.sought.most_on_surface { first } else { pass.offsets[index + 1] as usize };
+        let end = if search.bins.measurements > pass.sought.most_measurements {
+            first
+        } else {
+            pass.offsets[index + 1] as usize
+        };
         for one in first..end {
             let outside = pass.neighbours.get(one);
             let outer = partners_on(tables, terrain, search, outside);

@@ -28,6 +28,10 @@ const DISPLACED_LAYERS: usize = 5;
 const PROMPT_IMPACT: f32 = 0.02;
 /// What the displaced pass adds to that for each cm of radius. It covers most decays of K0s and Λ, and conversions.
 const DISPLACED_ANGLE: f32 = 0.015;
+/// The same for the far pass, whose lines also start as far along z as the tracker's radius. It is tuned.
+const FAR_ANGLE: f32 = 0.2;
+/// Among more possible partners than this, as in a jet, a triplet that may point anywhere is nearly always chance.
+const FAR_CROWD: u32 = 48;
 
 /// The passes, in their order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +40,7 @@ pub enum PassKind {
     /// Prompt particles that lack a hit in the layers of the first pass.
     SecondPrompt,
     Displaced,
-    /// Particles from anywhere, in a tracker with stacks, where the layers are quiet enough.
+    /// Particles from anywhere, in a tracker with stacks, if the event is quiet enough.
     Far,
 }
 
@@ -82,8 +86,9 @@ pub struct Pass {
 
 impl Pass {
     pub fn new(kind: PassKind, surfaces: &[Surface], passive: &[Passive], config: &Config) -> Self {
-        let luminous =
-            if kind == PassKind::Far { crate::fit_model::knob("FZ") } else { config.luminous_half_length as f32 };
+        let outermost =
+            surfaces.iter().map(|own| if own.is_disk() { own.high } else { own.middle }).fold(0.0, f32::max);
+        let luminous = if kind == PassKind::Far { outermost } else { config.luminous_half_length as f32 };
         let mut neighbours = vec![Vec::new(); surfaces.len()];
         let mut material = vec![Vec::new(); surfaces.len()];
         for line in
@@ -110,13 +115,23 @@ impl Pass {
                 material[own.surface].push((sensors.chain(supports).sum::<f32>() + services) / own.slant);
             }
         }
-        let (angle, class, most_on_surface) = match kind {
-            PassKind::Prompt | PassKind::SecondPrompt => (0.0, PROMPT, u32::MAX),
-            PassKind::Displaced => (DISPLACED_ANGLE, DISPLACED, u32::MAX),
-            PassKind::Far => (crate::fit_model::knob("FA"), DISPLACED, config.fit.far_hits),
+        let prompt = Sought {
+            impact: PROMPT_IMPACT,
+            angle: 0.0,
+            luminous,
+            class: PROMPT,
+            most_measurements: u32::MAX,
+            most_in_range: u32::MAX,
+        };
+        let displaced = Sought { angle: DISPLACED_ANGLE, class: DISPLACED, ..prompt };
+        let far = Sought {
+            angle: FAR_ANGLE,
+            most_measurements: config.fit.far_search_limit,
+            most_in_range: FAR_CROWD,
+            ..displaced
         };
         Self {
-            sought: Sought { impact: PROMPT_IMPACT, angle, luminous, class, most_on_surface },
+            sought: [prompt, prompt, displaced, far][kind as usize],
             neighbours: neighbours.into_iter().map(joined).collect(),
             material: material.iter().map(|own| own.iter().sum::<f32>() / own.len().max(1) as f32).collect(),
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ferreco_core::lanes::{LANES, RecordColumns, lanes, tile};
 use ferreco_core::simd::{Simd, simd};
 
-use crate::duplicates::rules::{TrackSummary, eta_band, is_kink, parameters_agree, summary};
+use crate::duplicates::rules::{TrackSummary, eta_band, is_part_of, parameters_agree, summary};
 use crate::fit_model::{CandidateList, FitInput, Measurement, Model};
 use crate::follow::rules::survives_fit;
 use crate::kalman::rules::Fitted;
@@ -56,7 +56,7 @@ impl Comparison {
         for &outer in self.seedless.iter().take(most_compared) {
             for start in (0..self.tracks.len()).step_by(LANES) {
                 let inner = self.by_band.tile(start);
-                let kinks = lanes!(|lane| u32::from(is_kink(inner.at(lane), outer, model)));
+                let kinks = lanes!(|lane| u32::from(is_part_of(inner.at(lane), outer, model)));
                 if kinks.into_iter().fold(0, |any, kink| any | kink) == 0 {
                     continue;
                 }
@@ -87,9 +87,9 @@ impl Comparison {
             self.kept.push(survives_fit(candidate, fitted[index], model));
             if self.kept[index] {
                 let row = list.measurements(accepted[index]);
-                let first_radius = all[row[0] as usize].position.radius();
-                let last_radius = all[row[row.len() - 1] as usize].position.radius();
-                let track = summary(fitted[index], first_radius, last_radius, index as u32);
+                let [first, before_last, last] =
+                    [0, row.len() - 2, row.len() - 1].map(|step| all[row[step] as usize].position);
+                let track = summary(fitted[index], first, before_last, last, candidate.length, index as u32);
                 self.tracks.push(track);
                 if candidate.may_start_late() {
                     self.seedless.push(track);

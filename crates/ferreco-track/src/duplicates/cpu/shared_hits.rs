@@ -4,6 +4,7 @@ use ferreco_core::scratch::grown_to;
 
 use crate::duplicates::rules::{OTHER_SEEDS, is_due, is_followed, may_share};
 use crate::fit_model::{CandidateList, Model};
+use crate::kalman::rules::SMOOTH;
 use crate::measurements::cpu::EventMeasurements;
 use crate::measurements::rules::SeedKeys;
 
@@ -48,6 +49,15 @@ impl HitSharing {
     pub fn is_followed(&self, round: u32, seed: SeedKeys) -> bool {
         let preceded = count_keys(seed, |key| self.least_precedence[key] != seed.precedence);
         is_followed(round, preceded, count_keys(seed, |key| self.used[key]))
+    }
+
+    /// Marks the hits that the accepted candidates from `first` on have gained on their kinked legs.
+    pub fn use_hits_of_kinked(&mut self, measurements: &EventMeasurements, list: &CandidateList, first: usize) {
+        for &index in self.accepted[first..].iter().filter(|&&index| list.all[index as usize].kink != SMOOTH) {
+            list.found(index)
+                .iter()
+                .for_each(|&found| self.used[measurements.sources[found as usize].anchor as usize] = true);
+        }
     }
 
     /// Decides the candidates that are due in a round. Those from `first` on are new since the last one.

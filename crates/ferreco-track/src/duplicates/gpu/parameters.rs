@@ -4,7 +4,7 @@ use ferreco_core::NONE;
 use ferreco_core::prelude::*;
 use ferreco_gpu::{Buffer, Grid, Groups, Result, launch};
 
-use crate::duplicates::rules::{BANDS, TrackSummary, eta_band, is_kink, parameters_agree, summary};
+use crate::duplicates::rules::{BANDS, TrackSummary, eta_band, is_part_of, parameters_agree, summary};
 use crate::fit_model::gpu::{FitContext, Grouped, GroupedOnDevice, Slots, SlotsOnDevice, measurement_of};
 use crate::fit_model::{Measurement, Model};
 use crate::follow::rules::survives_fit;
@@ -63,9 +63,10 @@ fn summarise(
     let slot = accepted[ABSOLUTE_POS] as usize;
     let candidate = slots.candidates.get(slot);
     let fit = fitted.get(ABSOLUTE_POS);
-    let first_radius = all.get(measurement_of(slots, slot, 0u32)).position.radius();
-    let last_radius = all.get(measurement_of(slots, slot, candidate.length - 1)).position.radius();
-    tracks.set(ABSOLUTE_POS, summary(fit, first_radius, last_radius, ABSOLUTE_POS as u32));
+    let first = all.get(measurement_of(slots, slot, 0u32)).position;
+    let before_last = all.get(measurement_of(slots, slot, candidate.length - 2)).position;
+    let last = all.get(measurement_of(slots, slot, candidate.length - 1)).position;
+    tracks.set(ABSOLUTE_POS, summary(fit, first, before_last, last, candidate.length, ABSOLUTE_POS as u32));
     membership.by_band[ABSOLUTE_POS] = NONE;
     membership.seedless[ABSOLUTE_POS] = NONE;
     if survives_fit(candidate, fit, model) {
@@ -107,7 +108,7 @@ fn compare(
         let event = (track_band / BAND_GROUPS) as usize;
         for item in seedless.offsets[event]..seedless.offsets[event + 1].min(seedless.offsets[event] + most_compared) {
             let outer = tracks.get(seedless.items[item as usize] as usize);
-            if (outer.index != track.index) & is_kink(track, outer, model) {
+            if (outer.index != track.index) & is_part_of(track, outer, model) {
                 kept[outer.index.max(track.index) as usize].store(0u32);
             }
         }

@@ -12,6 +12,7 @@ use crate::duplicates::rules::{is_due, is_followed, may_share};
 use crate::fit_model::gpu::{FitContext, Grouped, GroupedOnDevice, Round, Slots, SlotsOnDevice, measurement_of};
 use crate::fit_model::{BARE_STOPPED, Candidate, EVIDENCE_BITS, Model, Source};
 use crate::gpu::EventHeader;
+use crate::kalman::rules::SMOOTH;
 use crate::measurements::gpu::BatchMeasurements;
 use crate::measurements::rules::SeedKeys;
 
@@ -74,17 +75,27 @@ impl HitSharing {
         context.stream.select("seeds to follow", &flags)
     }
 
+    fn hits_of(&self, context: &FitContext, slots: &SlotsOnDevice) -> CandidateHitsOnDevice {
+        CandidateHitsOnDevice {
+            slots: slots.clone(),
+            seeds: self.seeds.clone(),
+            sources: self.sources.clone(),
+            headers: context.input.headers.clone(),
+        }
+    }
+
+    /// Marks the hits that the started candidates of a round have gained on their kinked legs.
+    pub fn use_hits_of_kinked(&self, context: &FitContext, round: &Round) -> Result<()> {
+        let hits = self.hits_of(context, &round.slots);
+        launch!(context.stream, Grid::threads(round.started.count()), use_hits(hits, round.started, self.used))
+    }
+
     /// Decides the candidates that are due in the round with this number.
     pub fn accept(&self, context: &FitContext, round: &Round, number: u32) -> Result<()> {
         let Round { slots, statuses, .. } = round;
         launch!(context.stream, Grid::threads(statuses.count()), open_round(slots.candidates, number, statuses))?;
         let ranked = ranked(context, slots, statuses)?;
-        let hits = CandidateHitsOnDevice {
-            slots: slots.clone(),
-            seeds: self.seeds.clone(),
-            sources: self.sources.clone(),
-            headers: context.input.headers.clone(),
-        };
+        let hits = self.hits_of(context, slots);
         let grid = Grid::blocks(context.events.len(), BLOCK_SIZE);
         let model = context.fit.model;
         launch!(context.stream, grid, decide_all(hits, ranked, number, model, self.used, self.wanted, statuses))
@@ -192,6 +203,17 @@ fn key_of(hits: &CandidateHits<'_>, slot: usize, step: u32) -> usize {
         first_hit + hits.sources.get(index).anchor
     };
     key as usize
+}
+
+/// Every later candidate yields to these hits.
+#[cube]
+fn use_hits(hits: &CandidateHits<'_>, chosen: &[u32], used: &mut [Atomic<u32>]) {
+    let slot = chosen[ABSOLUTE_POS] as usize;
+    if hits.slots.candidates.get(slot).kink != SMOOTH {
+        for step in 0..key_count(hits, slot) {
+            used[key_of(hits, slot, step)].store(u32::MAX);
+        }
+    }
 }
 
 /// The new status of an undecided candidate. If it is accepted, its hits become used.

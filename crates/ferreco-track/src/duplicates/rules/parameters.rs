@@ -2,8 +2,9 @@
 
 use ferreco_core::math::{exp, max, min, wrap_angle};
 use ferreco_core::prelude::*;
+use ferreco_core::vector::Vector;
 
-use crate::fit_model::Model;
+use crate::fit_model::{LEAST_LENGTH, Model};
 use crate::geometry::plane::square;
 use crate::kalman::rules::Fitted;
 
@@ -17,10 +18,18 @@ pub const BANDS: u32 = (2.0 * MOST_ETA / BAND_WIDTH) as u32 + 2;
 
 /// The two parts of a kinked track may overlap by this many cm of radius, as one may have a hit beyond the kink. Tuned.
 const KINK_OVERLAP: f32 = 10.0;
-/// For the same reason, their transverse momenta may differ by this factor. Tuned.
+/// For the same reason, the outer part may seem stiffer by this factor. Tuned.
 const KINK_PT_RATIO: f32 = 1.5;
 /// The two parts meet if they pass within the customary three standard deviations.
 const KINK_SIGMAS: f32 = 3.0;
+
+/// The most measurements of a track that may be a copy from overlapping modules. A longer one has parameters that are good
+/// enough to compare.
+const SHORT_TRACK: u32 = 4;
+/// The last hits of such a copy and of its track are within these cm across the track, and in all: the length of a strip
+/// and the depth of a layer. Both are tuned.
+const BESIDE_ACROSS: f32 = 0.3;
+const BESIDE_DISTANCE: f32 = 7.0;
 
 #[rule]
 pub fn eta_band(eta: f32) -> u32 {
@@ -45,12 +54,27 @@ pub struct TrackSummary {
     /// The radii of its first and its last measurement.
     pub first_radius: f32,
     pub last_radius: f32,
+    /// Its last measurement, and the direction in xy from the one before to that.
+    pub last: Vector,
+    pub heading_x: f32,
+    pub heading_y: f32,
+    /// The number of its measurements.
+    pub length: u32,
     /// Its index among the tracks, which are listed from the best down.
     pub index: u32,
 }
 
 #[rule]
-pub fn summary(track: Fitted, first_radius: f32, last_radius: f32, index: u32) -> TrackSummary {
+pub fn summary(
+    track: Fitted,
+    first: Vector,
+    before_last: Vector,
+    last: Vector,
+    length: u32,
+    index: u32,
+) -> TrackSummary {
+    let step = last.minus(before_last);
+    let heading = step.times(1.0f32 / max(step.radius(), LEAST_LENGTH));
     let q_over_pt = track.charge / track.pt;
     let exp_eta = exp(track.eta);
     TrackSummary {
@@ -65,8 +89,12 @@ pub fn summary(track: Fitted, first_radius: f32, last_radius: f32, index: u32) -
         dz: track.dz,
         dz_variance: square(track.dz_error),
         slope: 0.5f32 * (exp_eta - 1.0f32 / exp_eta),
-        first_radius,
-        last_radius,
+        first_radius: first.radius(),
+        last_radius: last.radius(),
+        last,
+        heading_x: heading.x,
+        heading_y: heading.y,
+        length,
         index,
     }
 }
@@ -82,9 +110,24 @@ pub fn parameters_agree(a: TrackSummary, b: TrackSummary, model: Model) -> bool 
     chi2 < model.duplicate_chi2
 }
 
-/// Whether `outer` is what `inner` became in one hard scatter: it starts where that ends, at a small angle to it.
+/// Whether a track that may start late is a part of another: what that became in a kink, or a short copy of its end.
 #[rule]
-pub fn is_kink(inner: TrackSummary, outer: TrackSummary, model: Model) -> bool {
+pub fn is_part_of(other: TrackSummary, late: TrackSummary, model: Model) -> bool {
+    is_kink(other, late, model) | ends_beside(other, late)
+}
+
+/// Whether a short track ends beside a longer one, as the mini-doublets that one particle leaves in overlapping modules do.
+#[rule]
+fn ends_beside(longer: TrackSummary, short: TrackSummary) -> bool {
+    let step = short.last.minus(longer.last);
+    let across = longer.heading_x * step.y - longer.heading_y * step.x;
+    let is_short = (short.length <= SHORT_TRACK) & (short.length < longer.length);
+    is_short & (across.abs() < BESIDE_ACROSS) & (step.dot(step) < square(BESIDE_DISTANCE))
+}
+
+/// Whether `outer` is what `inner` became in one hard scatter or radiation: it starts where that ends, at a small angle to it.
+#[rule]
+fn is_kink(inner: TrackSummary, outer: TrackSummary, model: Model) -> bool {
     let middle = 0.5f32 * (outer.first_radius + inner.last_radius);
     let half_gap = 0.5f32 * (outer.first_radius - inner.last_radius);
     let sin_theta = 1.0f32 / (1.0f32 + square(inner.slope)).sqrt();
@@ -108,7 +151,6 @@ pub fn is_kink(inner: TrackSummary, outer: TrackSummary, model: Model) -> bool {
 
     let pt_ratio = outer.q_over_pt / inner.q_over_pt;
     (half_gap > -0.5f32 * KINK_OVERLAP)
-        & (pt_ratio < KINK_PT_RATIO + model.k6)
         & (pt_ratio * KINK_PT_RATIO > 1.0f32)
         & (angle_squared < square(model.hard_scatter * inner.q_over_pt))
         & (distance_squared < square(KINK_SIGMAS) * variance)

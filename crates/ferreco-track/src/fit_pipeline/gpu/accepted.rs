@@ -1,19 +1,19 @@
 //! Gathers the accepted candidates of all the rounds into one list of slots.
 
 use ferreco_core::prelude::*;
-use ferreco_gpu::{Buffer, Grid, Result, Stream, launch};
+use ferreco_gpu::{Grid, Result, Stream, launch};
 
-use crate::fit_model::gpu::{Slots, SlotsMut, SlotsOnDevice};
+use crate::fit_model::gpu::{Round, Slots, SlotsMut, SlotsOnDevice};
 
-/// The `chosen` slots of each part, one part after another. All have the same stride.
-pub fn joined(stream: &Stream, parts: &[(&SlotsOnDevice, Buffer<u32>)]) -> Result<SlotsOnDevice> {
+/// The slots that each round last started, which are its accepted ones, one round after another. All have the same stride.
+pub fn joined(stream: &Stream, parts: &[Round]) -> Result<SlotsOnDevice> {
     let starts = stream.zeros::<u32>(parts.len() + 1)?;
-    for ((_, chosen), part) in parts.iter().zip(0..) {
+    for (Round { started: chosen, .. }, part) in parts.iter().zip(0..) {
         launch!(stream, Grid::threads(1), add_length(chosen, part, starts))?;
     }
-    let whole = SlotsOnDevice::empty(stream, stream.total("accepted candidates", &starts)?, parts[0].0.stride)?;
-    for ((slots, chosen), part) in parts.iter().zip(0..) {
-        launch!(stream, Grid::threads(chosen.count()), copy_slots(*slots, chosen, starts, part, whole.writable()))?;
+    let whole = SlotsOnDevice::empty(stream, stream.total("accepted candidates", &starts)?, parts[0].slots.stride)?;
+    for (Round { slots, started: chosen, .. }, part) in parts.iter().zip(0..) {
+        launch!(stream, Grid::threads(chosen.count()), copy_slots(slots, chosen, starts, part, whole.writable()))?;
     }
     Ok(whole)
 }

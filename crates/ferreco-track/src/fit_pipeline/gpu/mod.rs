@@ -14,6 +14,7 @@ use crate::duplicates::rules::OTHER_SEEDS;
 use crate::fit_model::FitDetector;
 use crate::fit_model::gpu::{FitContext, Round, SlotsOnDevice};
 use crate::follow::gpu::{TerrainOnDevice, seed_slots, start_triplets};
+use crate::follow::rules::KINKED_LEG;
 use crate::given::GivenTracks;
 use crate::join::gpu::Found;
 use crate::kalman::gpu::final_fit;
@@ -169,7 +170,15 @@ impl Steps for GpuSteps<'_> {
     }
 
     fn follow(&mut self, leg: u32) -> Result<()> {
-        self.buffers.round().follow(self.context, &self.buffers.terrain, leg)
+        self.buffers.round().follow(self.context, &self.buffers.terrain, &self.buffers.sharing.used, leg)
+    }
+
+    fn follow_kinked(&mut self) -> Result<()> {
+        let accepted = accepted_slots(self.context.stream, self.buffers.round())?;
+        let last = self.buffers.rounds.len() - 1;
+        self.buffers.rounds[last].started = accepted;
+        self.follow(KINKED_LEG)?;
+        self.buffers.sharing.use_hits_of_kinked(self.context, self.buffers.round())
     }
 
     fn accept(&mut self) -> Result<()> {
@@ -179,8 +188,7 @@ impl Steps for GpuSteps<'_> {
 
     fn gather_accepted(&mut self) -> Result<()> {
         let stream = self.context.stream;
-        let parts = self.buffers.rounds.iter().map(|round| Ok((&round.slots, accepted_slots(stream, round)?)));
-        self.buffers.tracks = Some(accepted::joined(stream, &parts.collect::<Result<Vec<_>>>()?)?);
+        self.buffers.tracks = Some(accepted::joined(stream, &self.buffers.rounds)?);
         Ok(())
     }
 

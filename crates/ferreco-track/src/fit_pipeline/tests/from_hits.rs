@@ -17,19 +17,19 @@ use crate::toy::{self, Particle, SINGLE_RADII};
 use crate::{Columns, Config, Event, Finder, Results, Selection, Workspace, XyzColumns};
 
 /// A finder for particles that lose no energy.
-fn finder_with(change: impl FnOnce(&mut Config)) -> Finder {
+pub(super) fn finder_with(change: impl FnOnce(&mut Config)) -> Finder {
     let mut config = Config { pt_min: 0.5, ..Config::default() };
     config.fit.energy_loss = 0.0;
     change(&mut config);
     Finder::new(toy::single_sensors(&config), &config).unwrap()
 }
 
-static FINDER: LazyLock<Finder> = LazyLock::new(|| finder_with(|_| ()));
+pub(super) static FINDER: LazyLock<Finder> = LazyLock::new(|| finder_with(|_| ()));
 
 #[derive(Default)]
-struct Hits {
-    xyz: [Vec<f32>; 3],
-    sensors: Vec<u32>,
+pub(super) struct Hits {
+    pub xyz: [Vec<f32>; 3],
+    pub sensors: Vec<u32>,
     errors: Option<[Vec<f32>; 2]>,
     /// The hits of each particle, from the inside out.
     of_particle: Jagged<i32>,
@@ -48,7 +48,7 @@ impl Hits {
         self
     }
 
-    fn of(particles: impl IntoIterator<Item = Particle>) -> Self {
+    pub(super) fn of(particles: impl IntoIterator<Item = Particle>) -> Self {
         particles.into_iter().fold(Self::default(), |hits, particle| hits.with(particle, |_| true))
     }
 
@@ -67,7 +67,7 @@ impl Hits {
         results
     }
 
-    fn results(&self, finder: &Finder) -> Results {
+    pub(super) fn results(&self, finder: &Finder) -> Results {
         self.run(finder, level(), &Jagged::default())
     }
 

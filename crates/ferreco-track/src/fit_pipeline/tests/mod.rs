@@ -1,3 +1,4 @@
+mod field;
 mod from_hits;
 mod scene;
 
@@ -123,10 +124,18 @@ fn four_layers_make_a_track_far_from_the_beam() {
 }
 
 #[test]
-fn a_bare_seed_needs_four_hits_where_it_should_have_gone_on() {
-    let count = |particle: Particle, hits: usize| Scene::default().seed(particle, &PIXELS[..hits]).tracks().seeds.len();
-    assert_eq!([count(CENTRAL, 4), count(CENTRAL, 3), count(FORWARD, 3)], [1, 0, 1]);
-    assert_eq!(count(Particle { start: [0.0, 0.1, 0.0], ..CENTRAL }, 4), 0);
+fn a_bare_seed_of_three_hits_that_should_have_gone_on_is_kept_only_in_a_quiet_event() {
+    let count = |particle: Particle, hits: usize, copies: usize| {
+        let first = Scene::default().seed(particle, &PIXELS[..hits]);
+        (0..copies)
+            .fold(first, |scene, _| scene.seed_on(particle, PIXELS[hits - 1], &[0, 1, 2, 3][..hits]))
+            .tracks()
+            .seeds
+            .len()
+    };
+    assert_eq!([count(CENTRAL, 4, 20_000), count(CENTRAL, 3, 20_000), count(FORWARD, 3, 20_000)], [1, 0, 1]);
+    assert_eq!(count(CENTRAL, 3, 0), 1);
+    assert_eq!(count(Particle { start: [0.0, 0.1, 0.0], ..CENTRAL }, 4, 0), 0);
 }
 
 #[test]
@@ -160,16 +169,72 @@ fn a_seed_is_kept_if_only_a_dropped_one_shares_its_hits() {
     assert_eq!(scene.results(&finder).candidates.seeds, [0, 2]);
 }
 
+/// What [`CENTRAL`] becomes after an arc, if it turns by an angle in both planes and keeps a share of its momentum.
+fn kinked_at(arc: f64, angle: f64, share: f64) -> Particle {
+    let phi = CENTRAL.phi + arc * CENTRAL.curvature + angle;
+    Particle { start: CENTRAL.at(arc), phi, eta: CENTRAL.eta + angle, curvature: CENTRAL.curvature / share }
+}
+
 #[test]
 fn a_hard_scatter_leaves_one_track() {
-    let kinds = |kink: f64, lift: f64| {
-        let [x, y, z] = CENTRAL.at(20.0);
-        let phi = CENTRAL.phi + 20.0 * CENTRAL.curvature + kink;
-        let scattered = Particle { start: [x, y, z + lift], phi, eta: CENTRAL.eta + kink, ..CENTRAL };
+    let kinds = |angle: f64, lift: f64| {
+        let mut scattered = kinked_at(20.0, angle, 1.0);
+        scattered.start[2] += lift;
         Scene::default().seed(CENTRAL, &PIXELS).hits(scattered, |_| true).tracks().kinds.values
     };
-    assert_eq!(kinds(0.08, 0.0), [Kind::T5]);
+    assert_eq!(kinds(0.02, 0.0), [Kind::Pt5]);
+    assert_eq!(kinds(0.08, 0.0).len(), 1);
     assert_eq!(kinds(0.08, 3.0), [Kind::T5, Kind::Pls]);
+}
+
+#[test]
+fn an_electron_is_one_kinked_track_with_its_momentum_from_before_the_loss() {
+    for (arc, first_after) in [(18.0, 0), (42.0, 2), (60.0, 3)] {
+        let before = Scene::default().seed(CENTRAL, &PIXELS).hits(CENTRAL, |layer| layer < first_after);
+        let scene = before.hits(kinked_at(arc, 0.0, 0.5), |layer| layer >= first_after);
+        let tracks = scene.tracks();
+        assert_eq!((&tracks.seeds[..], scene.layers_of(&tracks.hits[0])), (&[0][..], vec![0, 1, 2, 3, 4, 5]));
+        let fitted = tracks.fitted[0];
+        assert!(fitted.is_kinked() && (fitted.pt - 2.0).abs() < fitted.pt_error.min(0.1), "{fitted:?}");
+    }
+}
+
+#[test]
+fn holes_and_pixel_hits_are_those_of_the_track() {
+    for selection in [Selection::Fit, Selection::Cms] {
+        let scene = Scene::default().hits(CENTRAL, |_| true).seed(CENTRAL, &PIXELS);
+        let tracks = scene.results(&finder(selection)).candidates;
+        assert_eq!(
+            (tracks.fitted[0].holes, tracks.fitted[0].is_kinked(), &tracks.pixel_hits[0]),
+            (0, false, &[0, 1, 2, 3][..])
+        );
+    }
+    let fitted = |missing: &[u32]| {
+        Scene::default().hits(CENTRAL, |layer| !missing.contains(&layer)).seed(CENTRAL, &PIXELS).tracks().fitted[0]
+    };
+    assert_eq!([fitted(&[0, 3]).holes, fitted(&[5]).holes], [2, 0]);
+    assert!(fitted(&[]).quality > fitted(&[3]).quality + 5.0);
+}
+
+#[test]
+fn a_particle_from_far_along_the_beam_is_found_in_a_quiet_event() {
+    let far = Particle { start: [0.0, 0.0, -45.0], eta: 0.6, ..CENTRAL };
+    let scene = Scene::default().hits(far, |_| true);
+    assert_is(scene.tracks().fitted[0], far);
+    let busy = finder_with(Selection::Fit, |config| config.fit.far_search_limit = 3);
+    assert!(scene.results(&busy).candidates.fitted.is_empty());
+}
+
+#[test]
+fn a_misaligned_layer_is_kept_if_the_alignment_allows_for_it() {
+    let shifted = Particle { start: [0.0, 0.303, 1.5], ..CENTRAL };
+    let scene =
+        Scene::default().hits(CENTRAL, |layer| layer != 0).hits(shifted, |layer| layer == 0).seed(CENTRAL, &PIXELS);
+    let first_layer = |alignment: f64| {
+        let tracks = scene.results(&finder_with(Selection::Fit, |config| config.fit.alignment = alignment)).candidates;
+        scene.layers_of(&tracks.hits[0])[0]
+    };
+    assert_eq!([first_layer(0.0), first_layer(0.15)], [1, 0]);
 }
 
 #[test]

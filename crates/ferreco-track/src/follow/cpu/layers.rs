@@ -24,7 +24,7 @@ pub fn cross_next_layer<S: Simd>(
     (filters, progress): (&mut FilterTile, &mut ProgressTile),
     count: usize,
 ) {
-    let Terrain { fit, measurements, bins } = terrain;
+    let Terrain { fit, measurements, bins, used } = terrain;
     let model = fit.model;
     let heading = heading_of(leg);
     let searched = lanes!(|lane| if lane < count { progress.at(lane).searched } else { UNREACHED });
@@ -34,7 +34,10 @@ pub fn cross_next_layer<S: Simd>(
     let active = lanes!(|lane| arcs[lane] != UNREACHED);
     let finite_arcs = lanes!(|lane| if active[lane] { arcs[lane] } else { 0.0 });
     let (windows, media) = windows(simd, terrain, filters, &surfaces, &finite_arcs);
-    let tries = search.find(simd, bins, &measurements.all, &windows, &next, &active);
+    let mut tries = search.find(simd, bins, &measurements.all, &windows, &next, &active);
+    if leg == KINKED_LEG {
+        tries.retain(|_, index| !used[measurements.sources[index as usize].anchor as usize]);
+    }
     let (best, evidence) = take_best(simd, &measurements.all, &tries, &media, heading, model, filters);
     // If none of the nearest has any evidence, then nothing was lost with those further off.
     search.limited += set_bits(tries.crowded.into()).filter(|&lane| best[lane] != NONE).count() as u32;

@@ -27,6 +27,8 @@ pub struct Terrain<'a> {
     pub fit: &'a FitDetector,
     pub measurements: &'a EventMeasurements,
     pub bins: &'a Bins,
+    /// Whether an accepted track uses each hit.
+    pub used: &'a [bool],
 }
 
 #[derive(Clone, Debug, Default)]
@@ -35,6 +37,8 @@ pub struct Follower {
     /// The measurements of each triplet of mini-doublets.
     triplets: Vec<[u32; 3]>,
     chosen: Vec<u32>,
+    /// The candidates of a wave as they were before their kinked leg.
+    before: Vec<Candidate>,
     /// The tracks that are on their way, and those of them that go on after the present layer.
     wave: Wave,
     next_wave: Wave,
@@ -95,7 +99,7 @@ impl Follower {
         }
     }
 
-    /// Follows the candidates from `first` on.
+    /// Follows those of `some` candidates that take a leg.
     #[simd]
     pub fn follow<S: Simd>(
         &mut self,
@@ -103,14 +107,16 @@ impl Follower {
         terrain: Terrain,
         seeds: &[Seed],
         list: &mut CandidateList,
-        first: usize,
+        some: &[u32],
         leg: u32,
     ) {
+        let model = terrain.fit.model;
         let mut chosen = std::mem::take(&mut self.chosen);
         chosen.clear();
-        let is_chosen = |&index: &u32| takes_leg(list.all[index as usize], leg, terrain.fit.model);
-        chosen.extend((first as u32..list.all.len() as u32).filter(is_chosen));
+        chosen.extend(some.iter().filter(|&&index| takes_leg(list.all[index as usize], leg)));
         for wave in chosen.chunks(WAVE) {
+            self.before.clear();
+            self.before.extend(wave.iter().filter(|_| leg == KINKED_LEG).map(|&index| list.all[index as usize]));
             self.start_wave(simd, terrain, seeds, list, wave, leg);
             let turn_all = |list: &mut CandidateList| {
                 for &index in wave.iter().filter(|_| leg == INWARD_LEG) {
@@ -122,6 +128,9 @@ impl Follower {
                 self.advance_wave(simd, terrain, list, leg);
             }
             turn_all(list);
+            for (&index, &before) in wave.iter().zip(&self.before) {
+                list.all[index as usize] = after_kinked_leg(before, list.all[index as usize], model);
+            }
         }
         self.chosen = chosen;
     }
@@ -161,8 +170,10 @@ impl Follower {
                 let candidate = &mut list.all[index as usize];
                 let seed_hits = seeds.get(candidate.seed as usize).map_or(0, |seed| seed.hits);
                 match leg {
-                    OUTWARD_LEG => score_start(candidate, seed_hits, fits.chi2[lane], fits.evidence[lane]),
-                    _ => resume(candidate, leg, fit.model),
+                    OUTWARD_LEG => {
+                        score_start(candidate, seed_hits, seeds.len() as u32, fits.chi2[lane], fits.evidence[lane])
+                    }
+                    _ => resume(candidate, leg),
                 }
             }
         }

@@ -40,6 +40,22 @@ pub struct Tries<'a> {
     pub crowded: u16,
 }
 
+impl Tries<'_> {
+    /// Keeps those that pass a test, which is given the lane and the index of each.
+    #[inline(always)]
+    pub fn retain(&mut self, keeps: impl Fn(usize, u32) -> bool) {
+        for lane in 0..LANES {
+            let run = &mut self.indices[self.starts[lane] as usize..][..self.counts[lane] as usize];
+            let mut kept = 0;
+            for step in 0..run.len() {
+                run[kept] = run[step];
+                kept += usize::from(keeps(lane, run[step]));
+            }
+            self.counts[lane] = kept as u32;
+        }
+    }
+}
+
 impl WindowSearch {
     /// Starts an event, whose measurements are `all`.
     #[simd]

@@ -8,15 +8,25 @@ use super::{Terrain, surface_in};
 use crate::fit_model::gpu::{FitTables, SlotsMut};
 use crate::fit_model::{Measurement, Model, Surface, TrackState};
 use crate::follow::rules::*;
+use crate::gpu::EventHeader;
 use crate::kalman::gpu::{index_after, medium_to, run_filter};
 use crate::kalman::rules::{Filter, Medium};
 use crate::seeds::Seed;
+
+/// What the following needs of the events beside their measurements.
+#[rule(device)]
+pub struct Events<'a> {
+    pub headers: Records<'a, EventHeader>,
+    pub seeds: Records<'a, Seed>,
+    /// An entry for each hit, which is 0 unless an accepted track uses it.
+    pub used: &'a [u32],
+}
 
 #[cube]
 pub fn follow(
     tables: &FitTables<'_>,
     terrain: &Terrain<'_>,
-    seeds: Records<'_, Seed>,
+    events: &Events<'_>,
     chosen: &[u32],
     leg: u32,
     slots: &mut SlotsMut<'_>,
@@ -29,7 +39,7 @@ pub fn follow(
     let start = slot * slots.stride;
     let mut candidate = slots.candidates.get(slot as usize);
     let heading = heading_of(leg);
-    if takes_leg(candidate, leg, model) {
+    if takes_leg(candidate, leg) {
         let latest = index_after(&*slots.rows, start, candidate.length, candidate.length - 1, heading);
         let kink = kink_on(leg, candidate, all.get(latest).position);
         let fit = run_filter(tables, all, &*slots.rows, start, candidate.with_kink(kink), heading);
@@ -38,14 +48,16 @@ pub fn follow(
         if terrain.measured.events[latest] != NONE {
             progress.latest_surface = terrain.measured.sources.get(latest).surface;
         }
+        let header = events.headers.get(event as usize);
+        let event_seeds = events.headers.get(event as usize + 1).first_seed - header.first_seed;
         let mut seed_hits = 0u32;
         if candidate.seed != NONE {
-            seed_hits = seeds.get(candidate.seed as usize).hits;
+            seed_hits = events.seeds.get(candidate.seed as usize).hits;
         }
         if leg == OUTWARD_LEG {
-            score_start(&mut candidate, seed_hits, fit.chi2, fit.evidence);
+            score_start(&mut candidate, seed_hits, event_seeds, fit.chi2, fit.evidence);
         } else {
-            resume(&mut candidate, leg, model);
+            resume(&mut candidate, leg);
         }
         if leg == INWARD_LEG {
             turn_round(start, candidate.length, slots.rows);
@@ -59,7 +71,13 @@ pub fn follow(
             }
             let (window, medium) = window_on(tables, filter, surface_in(terrain, event, surface), arc);
             let inside = search_window(terrain, event, surface, window, tries.as_mut_slice());
-            let count = inside.min(MOST_TRIES);
+            let mut count = 0usize;
+            for step in 0..inside.min(MOST_TRIES) {
+                let tried = tries[step];
+                let hit = header.first_hit + terrain.measured.sources.get(tried as usize).anchor;
+                tries[count] = tried;
+                count += usize::cast_from((leg != KINKED_LEG) | (events.used[hit as usize] == 0u32));
+            }
             let (after, best) = take_best(filter, all, tries.as_slice(), count, medium, heading, model);
             filter = after;
             if (inside > MOST_TRIES) & (best != NONE) {
@@ -80,6 +98,9 @@ pub fn follow(
         }
         if leg == INWARD_LEG {
             turn_round(start, candidate.length, slots.rows);
+        }
+        if leg == KINKED_LEG {
+            candidate = after_kinked_leg(slots.candidates.get(slot as usize), candidate, model);
         }
         slots.candidates.set(slot as usize, candidate);
     }

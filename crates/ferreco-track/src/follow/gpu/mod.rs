@@ -4,7 +4,7 @@ mod layers;
 mod search;
 
 use ferreco_core::prelude::*;
-use ferreco_gpu::{Grid, Result, launch};
+use ferreco_gpu::{Buffer, Grid, Result, launch};
 pub use layers::window_on;
 pub use search::{TRIES_CAPACITY, search_window};
 
@@ -73,13 +73,17 @@ pub fn start_triplets(
 }
 
 impl Round {
-    pub fn follow(&self, context: &FitContext, terrain: &TerrainOnDevice, leg: u32) -> Result<()> {
+    pub fn follow(&self, context: &FitContext, terrain: &TerrainOnDevice, used: &Buffer<u32>, leg: u32) -> Result<()> {
         let slots = self.slots.writable();
-        let seeds = &context.input.seeds;
+        let events = layers::EventsOnDevice {
+            headers: context.input.headers.clone(),
+            seeds: context.input.seeds.clone(),
+            used: used.clone(),
+        };
         launch!(
             context.stream,
             Grid::threads(self.started.count()),
-            layers::follow(context.fit_tables, terrain, seeds, self.started, leg, slots, context.limited)
+            layers::follow(context.fit_tables, terrain, events, self.started, leg, slots, context.limited)
         )
     }
 

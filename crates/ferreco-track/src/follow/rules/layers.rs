@@ -6,7 +6,7 @@ use ferreco_core::prelude::*;
 use ferreco_core::vector::Vector;
 
 use super::{TRIPLET, classified};
-use crate::fit_model::{Candidate, Model, NO_TRACK, Surface, TrackState};
+use crate::fit_model::{Candidate, Model, Surface, TrackState};
 use crate::kalman::rules::{Filter, SMOOTH};
 
 // The *heading* in which a track is followed. Inwards, the filter runs backwards in time.
@@ -15,9 +15,9 @@ pub const INWARDS: f32 = -1.0;
 
 // The *legs* of the following, in their order.
 pub const OUTWARD_LEG: u32 = 0;
-/// Takes a track that has stopped further outwards, as a kinked one.
-pub const KINKED_LEG: u32 = 1;
-pub const INWARD_LEG: u32 = 2;
+pub const INWARD_LEG: u32 = 1;
+/// Takes an accepted track that has stopped further outwards, as a kinked one, through the hits that are still free.
+pub const KINKED_LEG: u32 = 2;
 
 /// The arc to a surface that a track does not reach.
 pub const UNREACHED: f32 = f32::MAX;
@@ -32,6 +32,11 @@ const SOFT_SIGMAS: f32 = 3.0;
 const TRIAL_HOLES: u32 = 1;
 /// A track that has gathered this evidence above `pt_min` is kept even if it then slows, as electrons do. It is tuned.
 const SURE_EVIDENCE: f32 = 40.0;
+/// What a track must gain by going further out. Its particle may have ended in an interaction, whose products leave hits
+/// close by. It is tuned.
+const LAST_HIT_EVIDENCE: f32 = 3.0;
+/// What it costs to assume a kink. It is tuned.
+const KINK_EVIDENCE: f32 = -8.0;
 /// A factor that takes the square of a radius just beyond its hit.
 const JUST_BEYOND: f32 = 1.001;
 /// The evidence of a candidate that was given up.
@@ -142,11 +147,11 @@ pub fn heading_of(leg: u32) -> f32 {
 
 /// Whether a candidate is followed on a leg.
 #[rule]
-pub fn takes_leg(candidate: Candidate, leg: u32, model: Model) -> bool {
+pub fn takes_leg(candidate: Candidate, leg: u32) -> bool {
     let goes_inwards = (candidate.seed == NONE) & (candidate.evidence > GIVEN_UP);
-    let has_stopped = (candidate.holes > 0u32) & (candidate.found_evidence < candidate.evidence);
-    let is_worth_more = has_stopped & (classified(candidate, model).class() != NO_TRACK) & (model.k4 != 0.0f32);
-    (leg == OUTWARD_LEG) | ((leg == KINKED_LEG) & is_worth_more) | ((leg == INWARD_LEG) & goes_inwards)
+    let is_bare = candidate.is_bare();
+    let has_stopped = if is_bare { candidate.holes > 0u32 } else { candidate.has_stopped == 1u32 };
+    (leg == OUTWARD_LEG) | ((leg == INWARD_LEG) & goes_inwards) | ((leg == KINKED_LEG) & has_stopped)
 }
 
 /// The kink with which a candidate's filter runs on a leg, given its last measurement.
@@ -157,9 +162,22 @@ pub fn kink_on(leg: u32, candidate: Candidate, last: Vector) -> f32 {
 
 /// Lets a candidate go on from its last kept measurement, on a leg after the first.
 #[rule]
-pub fn resume(candidate: &mut Candidate, leg: u32, model: Model) {
+pub fn resume(candidate: &mut Candidate, leg: u32) {
+    // A bare seed has given up what it found.
+    candidate.evidence = if candidate.is_bare() { 0.0f32 } else { candidate.evidence };
     candidate.found_length = candidate.length;
-    candidate.found_evidence = candidate.evidence + if leg == KINKED_LEG { model.k4 } else { 0.0f32 };
+    candidate.found_evidence = candidate.evidence + if leg == KINKED_LEG { KINK_EVIDENCE } else { 0.0f32 };
+}
+
+/// An accepted track after its kinked leg: as it was `before`, unless it has become a longer track.
+#[rule]
+pub fn after_kinked_leg(before: Candidate, followed: Candidate, model: Model) -> Candidate {
+    let after = classified(followed, model);
+    let mut candidate = before;
+    if !after.is_bare() & (after.length > before.length) {
+        candidate = after;
+    }
+    candidate
 }
 
 /// What came of the search of a surface an `arc` ahead.
@@ -199,7 +217,11 @@ pub fn cross_layer(
     candidate.found_length += if crossing.found { 1u32 } else { 0u32 };
     candidate.found_evidence += if crossing.found { crossing.evidence } else { hole_evidence };
     candidate.holes += if is_hole & (crossing.leg == OUTWARD_LEG) { 1u32 } else { 0u32 };
-    let is_best = candidate.found_evidence > candidate.evidence;
+    let margin = if crossing.leg == INWARD_LEG { 0.0f32 } else { LAST_HIT_EVIDENCE };
+    let is_best = candidate.found_evidence > candidate.evidence + margin;
+    let has_stopped = if is_hole { 1u32 } else { candidate.has_stopped };
+    let has_stopped = if is_best { 0u32 } else { has_stopped };
+    candidate.has_stopped = if crossing.leg == OUTWARD_LEG { has_stopped } else { candidate.has_stopped };
     candidate.kink = if is_best { kink } else { candidate.kink };
     candidate.length = if is_best { candidate.found_length } else { candidate.length };
     candidate.evidence = if is_best { candidate.found_evidence } else { candidate.evidence };

@@ -1,7 +1,7 @@
 //! The evidence of a candidate's start, and the class and the rank that the candidate earns.
 
 use ferreco_core::NONE;
-use ferreco_core::math::{max, min};
+use ferreco_core::math::{ln, max, min};
 use ferreco_core::prelude::*;
 
 use crate::Kind;
@@ -14,6 +14,9 @@ pub const TRIPLET: u32 = 3;
 const EXTRA_HIT_EVIDENCE: f32 = 7.0;
 /// A bare seed with holes pays for this many, however many it has, since its particle may have stopped. It is tuned.
 const HOLES_OF_A_STOP: f32 = 2.0;
+/// The evidence of a seed is tuned for an event with this many, as at pile-up 200. Quieter events add up to the next number.
+const BUSY_SEEDS: f32 = 15_000.0;
+const MOST_QUIET_EVIDENCE: f32 = 6.0;
 
 /// A rank resolves evidence in steps of 1/4096, up to the magnitude for which its bits then suffice.
 const STEPS_PER_EVIDENCE: f32 = 4096.0;
@@ -28,23 +31,31 @@ pub fn triplet_score(chi2: f32, evidence: f32, model: Model) -> f32 {
     if chi2 < model.window_sigmas * model.window_sigmas { evidence } else { UNFIT_TRIPLET }
 }
 
-/// Scores the fit of a candidate's first measurements: those of a triplet, or of a seed that has so many hits.
+/// The share of seeds that are there by chance grows with the square of the occupancy.
 #[rule]
-pub fn score_start(candidate: &mut Candidate, seed_hits: u32, chi2: f32, evidence: f32) {
+fn quiet_evidence(event_seeds: u32) -> f32 {
+    min(max(2.0f32 * ln(BUSY_SEEDS / event_seeds as f32), 0.0f32), MOST_QUIET_EVIDENCE)
+}
+
+/// Scores the fit of a candidate's first measurements: those of a triplet, or of a seed that has so many hits
+/// in an event of so many seeds.
+#[rule]
+pub fn score_start(candidate: &mut Candidate, seed_hits: u32, event_seeds: u32, chi2: f32, evidence: f32) {
     if candidate.seed == NONE {
         candidate.evidence = evidence;
         candidate.found_evidence = evidence;
     } else {
         // A longer seed that has only three stand-ins still counts one extra hit.
         let extra_hits = (candidate.seed_length - 3u32).max(if seed_hits > 3u32 { 1u32 } else { 0u32 });
-        candidate.seed_evidence = extra_hits as f32 * EXTRA_HIT_EVIDENCE - chi2_penalty(chi2);
+        candidate.seed_evidence =
+            extra_hits as f32 * EXTRA_HIT_EVIDENCE - chi2_penalty(chi2) + quiet_evidence(event_seeds);
     }
 }
 
 /// The evidence for a candidate's seed as a track of its own.
 #[rule]
 fn bare_evidence(candidate: Candidate, model: Model) -> f32 {
-    let stop = if candidate.holes > 0u32 { (HOLES_OF_A_STOP + model.k5) * model.hole_evidence } else { 0.0f32 };
+    let stop = if candidate.holes > 0u32 { HOLES_OF_A_STOP * model.hole_evidence } else { 0.0f32 };
     candidate.seed_evidence + candidate.evidence + stop
 }
 

@@ -20,6 +20,12 @@ pub const RADIATING: f32 = f32::MAX;
 /// The variance of the share of its energy that an electron keeps, for each radiation length: ln(4/3) / ln 2 in the
 /// model of Bethe and Heitler.
 const RADIATION_VARIANCE: f32 = 0.415;
+/// Where it breaks, the standard deviation of the change in curvature is the curvature itself, plus this share of that at
+/// `pt_min`, since even the stiffest electron can lose nearly all. It is tuned.
+const JUMP_OF_SOFTEST: f32 = 0.15;
+/// That of the kick across the track. With the long tails of the evidence it reaches 0.15 GeV. A larger one would join
+/// more hadrons to what they make in a nuclear interaction. It is tuned.
+const KICK_GEV: f32 = 0.03;
 
 /// 1 if a track with this kink breaks between two points, and 0 if not.
 #[rule]
@@ -38,9 +44,9 @@ pub fn with_kink_noise(
     material: f32,
     model: Model,
 ) -> Covariance {
-    let jump = fmadd(model.k1, state.curvature.abs(), model.k2 * model.most_curvature);
+    let jump = fmadd(JUMP_OF_SOFTEST, model.most_curvature, state.curvature.abs());
     let variance = fmadd(RADIATION_VARIANCE * material, state.curvature * state.curvature, breaks * jump * jump);
-    let turn = model.k3 * model.field.inverse_pt(state.curvature);
+    let turn = KICK_GEV * model.field.inverse_pt(state.curvature);
     let evenly = Scatterers { thickness: 1.0f32, lever: 0.5f32, lever_squared: 1.0f32 / 3.0f32 };
     let q = with_process_noise(p, state, breaks * turn * turn, evenly, arc);
     // A change of the curvature with an arc s to go turns the track by s, and moves it by s²/2. These are the means of

@@ -4,7 +4,7 @@ use ferreco_core::math::{asin, atan2, fmadd, max, min};
 use ferreco_core::prelude::*;
 use ferreco_core::vector::Vector;
 
-use crate::bins::rules::{BinRange, bins_between, turns};
+use crate::bins::rules::{BinRange, Entries, bins_between, turns};
 use crate::fit_model::{LEAST_LENGTH, Measurement, Model, Surface};
 use crate::kalman::rules::phi_variance_at;
 
@@ -68,8 +68,23 @@ pub struct Sought {
     pub luminous: f32,
     /// The class of its candidates.
     pub class: u32,
-    /// A surface with more measurements than this has no middle ones.
-    pub most_on_surface: u32,
+    /// An event with more measurements than this is not searched.
+    pub most_measurements: u32,
+    /// Nor is a range of bins with more than this.
+    pub most_in_range: u32,
+}
+
+#[rule]
+impl Sought {
+    /// Some entries, or none if they are too many for this pass.
+    #[inline(always)]
+    pub fn unless_crowded(self, entries: Entries) -> Entries {
+        let mut kept = entries;
+        if entries.count() > self.most_in_range {
+            kept = entries.middle(0u32);
+        }
+        kept
+    }
 }
 
 /// A surface on which the middle measurements of another look for partners.
