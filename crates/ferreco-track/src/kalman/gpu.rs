@@ -54,8 +54,8 @@ pub fn start_filter(
     let first = all.get(index_after(rows, start, length, 0u32, heading));
     let middle = all.get(index_after(rows, start, length, length / 2, heading)).position;
     let last = all.get(index_after(rows, start, length, length - 1, heading)).position;
-    let field_scale = bending_along(tables.field, first.position, last, tables.model).scale;
-    Filter::start(first, middle, last, candidate.known_curvature(), candidate.kink, field_scale, heading, tables.model)
+    let bending = bending_along(tables.field, first.position, last, tables.model);
+    Filter::start(first, middle, last, candidate.known_curvature(), candidate.kink, bending, heading, tables.model)
 }
 
 /// The medium between a filter's latest measurement and a point.

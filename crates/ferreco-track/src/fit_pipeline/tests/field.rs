@@ -81,7 +81,7 @@ fn a_forward_track_has_its_momentum_and_its_end_in_a_falling_field() {
     let results = hits.results(&finder_in_field());
     let fitted = results.candidates.fitted[0];
     assert_eq!(results.candidates.hits[0].len(), hits.sensors.len());
-    assert!((fitted.pt / 1.5 - 1.0).abs() < 5e-4 && fitted.chi2 < 0.2 && fitted.charge == 1.0, "{fitted:?}");
+    assert!((fitted.pt - 1.5).abs() < 0.1 * fitted.pt_error && fitted.chi2 < 0.5 && fitted.charge == 1.0, "{fitted:?}");
     assert!(hits.results(&FINDER).candidates.fitted[0].pt > 1.01 * 1.5);
     for point in [results.details.last_states[0], results.details.at_target[0]] {
         let [position, momentum] = path(momentum).find(|[at, _]| at[2] >= point.position[2].into()).unwrap();

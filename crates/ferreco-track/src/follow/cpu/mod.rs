@@ -116,7 +116,10 @@ impl Follower {
         chosen.extend(some.iter().filter(|&&index| takes_leg(list.all[index as usize], leg)));
         for wave in chosen.chunks(WAVE) {
             self.before.clear();
-            self.before.extend(wave.iter().filter(|_| leg == KINKED_LEG).map(|&index| list.all[index as usize]));
+            for &index in wave.iter().filter(|_| leg == KINKED_LEG) {
+                let candidate = &mut list.all[index as usize];
+                self.before.push(std::mem::replace(candidate, before_kinked_leg(*candidate)));
+            }
             self.start_wave(simd, terrain, seeds, list, wave, leg);
             let turn_all = |list: &mut CandidateList| {
                 for &index in wave.iter().filter(|_| leg == INWARD_LEG) {

@@ -32,7 +32,7 @@ const SOFT_SIGMAS: f32 = 3.0;
 const TRIAL_HOLES: u32 = 1;
 /// A track that has gathered this evidence above `pt_min` is kept even if it then slows, as electrons do. It is tuned.
 const SURE_EVIDENCE: f32 = 40.0;
-/// What a track must gain by going further out. Its particle may have ended in an interaction, whose products leave hits
+/// What a track of mini-doublets must gain by going further out. Its particle may have ended in an interaction, whose products leave hits
 /// close by. It is tuned.
 const LAST_HIT_EVIDENCE: f32 = 3.0;
 /// What it costs to assume a kink. It is tuned.
@@ -149,8 +149,7 @@ pub fn heading_of(leg: u32) -> f32 {
 #[rule]
 pub fn takes_leg(candidate: Candidate, leg: u32) -> bool {
     let goes_inwards = (candidate.seed == NONE) & (candidate.evidence > GIVEN_UP);
-    let is_bare = candidate.is_bare();
-    let has_stopped = if is_bare { candidate.holes > 0u32 } else { candidate.has_stopped == 1u32 };
+    let has_stopped = candidate.has_stopped == 1u32;
     (leg == OUTWARD_LEG) | ((leg == INWARD_LEG) & goes_inwards) | ((leg == KINKED_LEG) & has_stopped)
 }
 
@@ -163,10 +162,16 @@ pub fn kink_on(leg: u32, candidate: Candidate, last: Vector) -> f32 {
 /// Lets a candidate go on from its last kept measurement, on a leg after the first.
 #[rule]
 pub fn resume(candidate: &mut Candidate, leg: u32) {
-    // A bare seed has given up what it found.
-    candidate.evidence = if candidate.is_bare() { 0.0f32 } else { candidate.evidence };
     candidate.found_length = candidate.length;
     candidate.found_evidence = candidate.evidence + if leg == KINKED_LEG { KINK_EVIDENCE } else { 0.0f32 };
+}
+
+/// An accepted track before its kinked leg. A bare seed takes back the one or two measurements that it gave up.
+#[rule]
+pub fn before_kinked_leg(accepted: Candidate) -> Candidate {
+    let mut candidate = accepted;
+    candidate.length = if accepted.is_bare() { accepted.found_length } else { accepted.length };
+    candidate
 }
 
 /// An accepted track after its kinked leg: as it was `before`, unless it has become a longer track.
@@ -217,7 +222,7 @@ pub fn cross_layer(
     candidate.found_length += if crossing.found { 1u32 } else { 0u32 };
     candidate.found_evidence += if crossing.found { crossing.evidence } else { hole_evidence };
     candidate.holes += if is_hole & (crossing.leg == OUTWARD_LEG) { 1u32 } else { 0u32 };
-    let margin = if crossing.leg == INWARD_LEG { 0.0f32 } else { LAST_HIT_EVIDENCE };
+    let margin = if (crossing.leg == INWARD_LEG) | candidate.is_from_hits() { 0.0f32 } else { LAST_HIT_EVIDENCE };
     let is_best = candidate.found_evidence > candidate.evidence + margin;
     let has_stopped = if is_hole { 1u32 } else { candidate.has_stopped };
     let has_stopped = if is_best { 0u32 } else { has_stopped };

@@ -79,6 +79,7 @@ pub fn classified(followed: Candidate, model: Model) -> Candidate {
         let class = if followed.holes > 0u32 { BARE_STOPPED } else { BARE_ESCAPED };
         candidate.rank = rank(if has_seed & (bare >= model.bare_evidence) { class } else { NO_TRACK }, bare);
         candidate.length = followed.seed_length;
+        candidate.found_length = followed.length;
         candidate.kink = SMOOTH;
     }
     candidate

@@ -83,7 +83,7 @@ impl FitTile {
                 last.at(lane).position,
                 curvature,
                 tracks.kinks[lane],
-                bendings.at(lane).scale,
+                bendings.at(lane),
                 heading,
                 fit.model,
             )

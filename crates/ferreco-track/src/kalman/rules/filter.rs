@@ -87,7 +87,7 @@ fn evidence_of(measurement: Measurement, chi2: f32, s_u: f32, s_v: f32) -> f32 {
 impl Filter {
     /// The filter at a track's first measurement, to be run forwards in time (`time_sign` 1) or backwards (-1). It
     /// guesses the helix through the first, the middle and the last position, or takes the `known_curvature` unless 0.
-    /// The `field_scale` is that between the first and the last position.
+    /// The `bending` is that between the first and the last position.
     #[inline(always)]
     pub fn start(
         first: Measurement,
@@ -95,14 +95,18 @@ impl Filter {
         last: Vector,
         known_curvature: f32,
         kink: f32,
-        field_scale: f32,
+        bending: Bending,
         time_sign: f32,
         model: Model,
     ) -> Filter {
+        let field_scale = bending.mean();
         let circle = curvature_through(first.position, middle, last);
         let curvature = if known_curvature == 0.0f32 { circle } else { time_sign * field_scale * known_curvature };
         let guess = TrackState::between(first.position, last, curvature);
         let sigma_phi = if time_sign < 0.0f32 { WHOLE_GUESS_SIGMA_PHI } else { GUESS_SIGMA_PHI };
+        // One helix is also a poorer guess where the field changes along it.
+        let unevenness = (bending.excess / field_scale * curvature).abs() * last.minus(first.position).radius();
+        let sigma_phi = fmadd(2.0f32, unevenness, sigma_phi);
         let width = if kink == SMOOTH { 1.0f32 } else { KINKED_GUESS_WIDTH };
         let guess_variances = Deviation {
             left: 0.0f32,

@@ -60,6 +60,11 @@ impl Bending {
         Bending { scale, excess: 0.0f32, left: 0.0f32 }
     }
 
+    #[inline(always)]
+    pub fn mean(self) -> f32 {
+        away_from_zero(self.scale + self.excess, LEAST_SCALE)
+    }
+
     /// From the two samples of a step, each with its cell of the map.
     #[inline(always)]
     pub fn new(first: FieldSample, first_cell: FieldCell, second: FieldSample, second_cell: FieldCell) -> Bending {
