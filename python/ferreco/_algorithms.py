@@ -200,4 +200,4 @@ class Tracks(Algorithm):
     """
 
     _kind = "tracks"
-    _table_keys = ("passive_material",)
+    _table_keys = ("field_map", "passive_material")

@@ -14,6 +14,8 @@ use crate::{Counts, EnergyUnit, Events, Output, Renames, Result, Settings};
 
 /// Where the result of a batch says that its events called for another selection than the configured one.
 pub(crate) const SELECTION_KEY: &str = "ferreco.selection";
+/// Where it says that they record a uniform field, which then takes the place of CMS's.
+pub(crate) const UNIFORM_FIELD_KEY: &str = "ferreco.uniform_field";
 
 /// A reconstruction algorithm with its geometry and configuration. Any number of threads may share one.
 pub trait Algorithm: Send + Sync {
@@ -146,9 +148,15 @@ impl Description {
     pub fn metadata_of(&self, result: &Schema) -> HashMap<String, String> {
         let mut metadata = self.metadata();
         metadata.extend(result.metadata().clone());
+        let mut edits = Vec::new();
         if let Some(selection) = metadata.remove(SELECTION_KEY) {
-            let config = self.config.replacen("selection = \"fit\"\n", &format!("selection = \"{selection}\"\n"), 1);
-            metadata.insert(CONFIG_KEY.to_owned(), config);
+            edits.push(("selection = \"fit\"\n", format!("selection = \"{selection}\"\n")));
+        }
+        if metadata.remove(UNIFORM_FIELD_KEY).is_some() {
+            edits.extend([("field_map = \"cms\"\n", String::new()), ("# field_tesla", "field_tesla".to_owned())]);
+        }
+        for (old, new) in edits {
+            metadata.entry(CONFIG_KEY.to_owned()).and_modify(|config| *config = config.replacen(old, &new, 1));
         }
         metadata
     }

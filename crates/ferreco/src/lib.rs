@@ -91,6 +91,7 @@ pub mod inspection {
     pub use crate::cells::table::sparse;
     pub use crate::cells::view::View;
     pub use crate::tracks::assumed::{FIELD, check_field, recorded_field};
+    pub use crate::tracks::field::nominal_field;
     pub use crate::tracks::input::{Input, hit_names, names as track_inputs, one_in_each_row};
     pub use crate::tracks::layouts::{Planes, Truth, read_events};
     pub use crate::tracks::setup::{add_maps, bare_tracker, bare_tracker_in};

@@ -1,6 +1,6 @@
 //! What scoring needs to know of the detector: the units, the field and the beam spot.
 
-use ferreco::inspection::{FIELD, Input, check_field, one_in_each_row, recorded_field};
+use ferreco::inspection::{FIELD, Input, check_field, nominal_field, one_in_each_row, recorded_field};
 use ferreco::{Result, Settings, Table};
 use ferreco_core::GEV_PER_TESLA_CM;
 use ferreco_track::{Config, Event, LengthUnit};
@@ -22,7 +22,7 @@ impl Frame {
     pub fn new(events: &Table, tracks: &Table, cuts: &Cuts, definitions: Definitions) -> Result<Self> {
         let units = Units::new(events, tracks, cuts.length_unit)?;
         let configuration = Settings::recorded(tracks.batch.schema_ref())?;
-        let field = match cuts.field_tesla.or(configuration.get(FIELD)?) {
+        let field = match cuts.field_tesla.or(configuration.get(FIELD)?).or(nominal_field(tracks)) {
             Some(field) => Some(field),
             None => recorded_field(tracks)?.or(recorded_field(events)?),
         };

@@ -6,6 +6,8 @@ use ferreco_core::prelude::*;
 
 /// A table is resampled to this many cells at most along each axis.
 const MOST_CELLS: f32 = 512.0;
+/// No experiment's magnet, built or planned, has a stronger field in tesla.
+const STRONGEST: f32 = 10.0;
 
 /// Where the equal cells of a [`FieldMap`] lie.
 #[rule(pod)]
@@ -78,7 +80,18 @@ impl FieldMap {
     pub fn new(r: &[f32], z: &[f32], br: &[f32], bz: &[f32]) -> Result<Self, Invalid> {
         for (name, values) in [("r", r), ("z", z), ("br", br), ("bz", bz)] {
             Invalid::check_length(name, values.len(), "r", r.len())?;
-            Invalid::check_each(name, values, |value| value.abs() <= super::LONGEST, "is not a number within 10,000")?;
+        }
+        for (name, values) in [("r", r), ("z", z)] {
+            Invalid::check_each(
+                name,
+                values,
+                |value| value.abs() <= super::LONGEST,
+                "is not a coordinate within 100 m",
+            )?;
+        }
+        for (name, values) in [("bz", bz), ("br", br)] {
+            let problem = "is not a field within 10 T: it must be in tesla, not in gauss or kilogauss";
+            Invalid::check_each(name, values, |value| value.abs() <= STRONGEST, problem)?;
         }
         Invalid::check_each("r", r, |radius| radius >= 0.0, "is negative")?;
         let [radii, zs] = [r, z].map(|values| {
@@ -192,4 +205,56 @@ impl Axis {
 fn between(nodes: &[f32], value: f32) -> (usize, f32) {
     let below = nodes[1..nodes.len() - 1].partition_point(|&node| node <= value);
     (below, (value - nodes[below]) / (nodes[below + 1] - nodes[below]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn map(rows: &[[f32; 4]]) -> Result<FieldMap, Invalid> {
+        let [r, z, br, bz] = [0, 1, 2, 3].map(|column| Vec::from_iter(rows.iter().map(|row| row[column])));
+        FieldMap::new(&r, &z, &br, &bz)
+    }
+
+    const SQUARE: [[f32; 4]; 4] =
+        [[8.0, 16.0, 1.0, 1.0], [0.0, -16.0, 0.0, 4.0], [8.0, -16.0, -1.0, 3.0], [0.0, 16.0, 0.0, 4.0]];
+
+    #[test]
+    fn the_field_is_bilinear_within_a_cell_and_that_of_the_edge_outside() {
+        let map = map(&SQUARE).unwrap();
+        assert_eq!(map.extent(), [[0.0, 8.0], [-16.0, 16.0]]);
+        SQUARE.iter().for_each(|&[r, z, br, bz]| assert_eq!(map.at(r, z), [br, bz]));
+        // At z = 8 the outer edge has 0.5 and 1.5, and r = 2 is a quarter of the way to it.
+        assert_eq!(map.at(2.0, 8.0), [0.125, 3.375]);
+        assert_eq!([map.at(100.0, 8.0), map.at(4.0, -100.0)], [[0.5, 1.5], [-0.5, 3.5]]);
+    }
+
+    #[test]
+    fn uneven_nodes_keep_their_values() {
+        let rows = [0.0, 1.0].map(|r| [(0.0, 2.0), (1.0, 3.0), (4.0, 0.0)].map(|(z, bz)| [r, z, 0.0, bz]));
+        let map = map(rows.as_flattened()).unwrap();
+        assert_eq!([0.5, 1.0, 2.5, 4.0].map(|z| map.at(0.5, z)[1]), [2.5, 3.0, 1.5, 0.0]);
+    }
+
+    #[test]
+    fn a_table_that_is_no_grid_in_tesla_is_refused() {
+        let with = |last: [f32; 4]| map(&[SQUARE[0], SQUARE[1], SQUARE[2], last]).unwrap_err().to_string();
+        assert!(with([8.0, 16.0, 1.0, 1.0]).contains("comes twice at `r` = 8"));
+        assert!(with([0.0, 15.0, 0.0, 4.0]).contains("has 2 values and `z` has 3, in 4 rows"));
+        assert!(with([-1.0, 16.0, 0.0, 4.0]).contains("is negative"));
+        assert!(with([0.0, 16.0, 0.0, 38.0]).contains("kilogauss"));
+        assert!(with([0.0, f32::NAN, 0.0, 4.0]).contains("`z`: entry 3"));
+        assert!(map(&[]).is_err());
+    }
+
+    #[test]
+    fn the_field_of_cms_follows_its_formula_and_has_no_sources() {
+        let cms = FieldMap::cms();
+        // (3.81036 + 0.00147 - 0.08151) * 1.003013, and -50 * (0.0000073 - 0.0008151) * 1.0015.
+        let [radial, axial] = cms.at(100.0, 200.0);
+        assert!((axial - 3.74156).abs() < 2e-5 && (radial - 0.04045).abs() < 2e-5, "{radial} {axial}");
+        let outwards = (110.0 * cms.at(110.0, 200.0)[0] - 90.0 * cms.at(90.0, 200.0)[0]) / 100.0;
+        let onwards = cms.at(100.0, 210.0)[1] - cms.at(100.0, 190.0)[1];
+        assert!((outwards / onwards + 1.0).abs() < 1e-3, "{outwards} {onwards}");
+    }
 }

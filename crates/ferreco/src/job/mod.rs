@@ -130,7 +130,7 @@ impl Job {
                 return Err(other_columns(&file.unwrap_or_default(), schema, batch.schema_ref(), description.kind));
             }
             if *schema.metadata() != metadata {
-                let problem = "differs from the first input in its `length_unit`, or in whether it gives tracks, so it \
+                let problem = "differs from the first input in its `length_unit`, its field or whether it gives tracks, so it \
                                needs its own output";
                 return Err(Error::file(&file.unwrap_or_default(), problem));
             }

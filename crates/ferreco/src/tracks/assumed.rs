@@ -3,6 +3,7 @@
 use ferreco_track::{ENOUGH_SEEDS, Event, Fitted, excess_track_scatter};
 
 use super::Assumption;
+use super::field::FIELD_MAP;
 use super::records::{bad_record, record};
 use crate::seed_tally::SeedTally;
 use crate::{Argument, Invalid, Result, Table};
@@ -19,7 +20,12 @@ pub fn recorded_field(table: &Table) -> Result<Option<f64>> {
 
 /// What the user did not state, and each event is therefore checked against.
 pub struct Assumed {
+    /// The nominal field, unless one is stated.
     pub field: Option<f64>,
+    /// Whether the field is a map that the table of sensors records.
+    pub has_recorded_map: bool,
+    /// Whether `beam_spot` is the origin for want of another.
+    pub beam_spot: bool,
     /// The keys about the pixel detector that have CMS's values in another tracker. Only given seeds need them.
     pub pixels: Vec<Assumption>,
     /// Whether `seed_algos` has its default.
@@ -42,16 +48,22 @@ impl Assumed {
         if self.steps { ENOUGH_SEEDS } else { SEEDS_OF_A_LARGE_EVENT }
     }
 
-    /// Refuses events that record another field.
-    pub fn check_table(&self, events: &Table) -> Result<()> {
-        let Some(field) = self.field else { return Ok(()) };
-        match recorded_field(events)? {
-            Some(recorded) if (recorded - field).abs() > 1e-3 * field.abs() => {
-                let error = bad_record(events, FIELD, &format!("but the tracker has {field}"));
-                Err(error.advise("to settle it", Argument::key(FIELD, "TESLA")))
-            }
-            _ => Ok(()),
-        }
+    /// Whether some events record that their field is uniform, and nothing stated overrules that. Refuses those that
+    /// record another field than the tracker's.
+    pub fn is_uniform_in(&self, events: &Table) -> Result<bool> {
+        let Some(field) = self.field else { return Ok(false) };
+        let Some(recorded) = recorded_field(events)? else { return Ok(false) };
+        let of_tracker = if self.has_recorded_map {
+            format!("records a `{FIELD_MAP}`")
+        } else if (recorded - field).abs() <= 1e-3 * field.abs() {
+            return Ok(true);
+        } else {
+            format!("has {field}")
+        };
+        let error = bad_record(events, FIELD, &format!("but the tracker {of_tracker}"));
+        Err(error
+            .advise("to settle it", Argument::key(FIELD, "TESLA"))
+            .advise("for a map", Argument::key(FIELD_MAP, "FILE")))
     }
 
     pub fn count(&self, event: &Event, tally: &mut SeedTally) {

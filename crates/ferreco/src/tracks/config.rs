@@ -30,7 +30,7 @@ pub struct TracksConfig {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Assumption {
-    /// `field_tesla`.
+    /// `field_tesla`, which is a uniform field.
     Field,
     /// `pt_min`, which a folder of CMS's maps has in its name.
     PtMin,
@@ -50,6 +50,8 @@ pub enum Assumption {
     LuminousHalfLength,
     /// `selection`, which is `given` for events that list their tracks.
     Selection,
+    /// `beam_spot`.
+    BeamSpot,
 }
 
 impl Assumption {
@@ -71,7 +73,7 @@ impl Assumption {
     ];
 
     fn all() -> impl Iterator<Item = Self> {
-        Self::RECORDABLE.into_iter().chain([Self::PtMin, Self::SeedAlgos, Self::Selection])
+        Self::RECORDABLE.into_iter().chain([Self::PtMin, Self::SeedAlgos, Self::Selection, Self::BeamSpot])
     }
 
     /// Its key in the configuration.
@@ -87,6 +89,7 @@ impl Assumption {
             Self::InnerMaterial => "fit.inner_material_per_cm",
             Self::LuminousHalfLength => "luminous_half_length",
             Self::Selection => "selection",
+            Self::BeamSpot => "beam_spot",
         }
     }
 
@@ -110,13 +113,23 @@ impl TracksConfig {
         if own.has(LENGTH_UNIT) {
             check_keys_are_in(unit, &written)?;
         }
-        Ok(Self {
+        let config = Self {
             parameters: converted(&written, unit, Cm),
             stated: Assumption::all().filter(|assumption| own.has(assumption.key())).collect(),
             sources: settings.sources().to_vec(),
             tables,
             columns,
-        })
+        };
+        config.check_one_field().map(|()| config)
+    }
+
+    pub(super) fn check_one_field(&self) -> Result<()> {
+        if self.tables.field_map.is_some() && self.states(Assumption::Field) {
+            let problem =
+                "gives both `field_tesla`, which is a uniform field, and a `field_map`: leave one of them out";
+            return Err(Error::usage(format_args!("configuration: it {problem}")));
+        }
+        Ok(())
     }
 
     pub(super) fn states(&self, assumption: Assumption) -> bool {
@@ -126,20 +139,22 @@ impl TracksConfig {
     /// The parameters as TOML, before a tracker is known. What a tracker may record is a comment unless it is stated: a
     /// file made from this text would otherwise state CMS's values for any tracker.
     pub(crate) fn to_toml(&self) -> Result<String> {
-        self.text_of(
-            &self.parameters,
-            Assumption::RECORDABLE.into_iter().filter(|&assumption| !self.states(assumption)),
-        )
+        let open = Assumption::RECORDABLE.into_iter().chain([Assumption::BeamSpot]);
+        text_of(&self.parameters, &self.tables, open.filter(|&assumption| !self.states(assumption)))
     }
+}
 
-    /// The same for the `parameters` of a run, with those that are only `assumed` as comments.
-    pub(super) fn text_of(&self, parameters: &Config, assumed: impl Iterator<Item = Assumption>) -> Result<String> {
-        let written = converted(parameters, Cm, parameters.length_unit.unwrap_or(Cm));
-        let mut text = toml::to_string(&written).map_err(Error::usage)?;
-        for assumption in assumed {
-            let name = assumption.key().trim_start_matches("fit.");
-            text = text.replace(&format!("\n{name} = "), &format!("\n# {name} = "));
-        }
-        self.tables.around(&text)
+/// The `parameters` and `tables` of a run as TOML, with some keys as `comments`.
+pub(super) fn text_of(
+    parameters: &Config,
+    tables: &Tables,
+    comments: impl Iterator<Item = Assumption>,
+) -> Result<String> {
+    let written = converted(parameters, Cm, parameters.length_unit.unwrap_or(Cm));
+    let mut text = toml::to_string(&written).map_err(Error::usage)?;
+    for assumption in comments {
+        let name = assumption.key().trim_start_matches("fit.");
+        text = text.replace(&format!("\n{name} = "), &format!("\n# {name} = "));
     }
+    tables.around(&text)
 }

@@ -21,10 +21,21 @@ pub enum TableSource {
     Columns(toml::Table),
 }
 
+impl TableSource {
+    /// As the `field_map`, this name means CMS's field. It is that of no table, since it has no ending.
+    pub const CMS_FIELD: &str = "cms";
+
+    pub(super) fn is_cms_field(&self) -> bool {
+        matches!(self, Self::File(named) if named.as_os_str() == Self::CMS_FIELD)
+    }
+}
+
 /// The tables that describe a tracker beside its sensors.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Tables {
+    /// The magnetic field on a grid in the radius and z, or [`TableSource::CMS_FIELD`].
+    pub field_map: Option<TableSource>,
     /// Thin cylinders and disks of material.
     pub passive_material: Option<TableSource>,
     /// The JSON file of ACTS's digitization, for the pitches that its `detectors.csv` lacks.
@@ -35,7 +46,7 @@ pub struct Tables {
 }
 
 impl Tables {
-    pub(super) const KEYS: [&str; 2] = ["passive_material", "digitization"];
+    pub(super) const KEYS: [&str; 3] = ["field_map", "passive_material", "digitization"];
 
     /// Those that some settings give, and the rest of the settings.
     pub fn split(settings: &Settings) -> Result<(Self, Settings)> {
@@ -45,9 +56,10 @@ impl Tables {
 
     /// The files, as they were named.
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        let tables = [&self.passive_material].into_iter().filter_map(|source| match source {
-            Some(TableSource::File(named)) => Some(named),
-            _ => None,
+        let field_map = self.field_map.iter().filter(|source| !source.is_cms_field());
+        let tables = field_map.chain(&self.passive_material).filter_map(|source| match source {
+            TableSource::File(named) => Some(named),
+            TableSource::Columns(_) => None,
         });
         tables.chain(&self.digitization)
     }

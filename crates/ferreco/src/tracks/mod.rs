@@ -3,6 +3,7 @@
 pub(crate) mod assumed;
 pub(crate) mod columns;
 mod config;
+pub(crate) mod field;
 mod folder;
 pub(crate) mod given;
 mod ids;
@@ -24,6 +25,7 @@ use ferreco_core::Pool;
 use ferreco_io::metadata::LENGTH_UNIT_KEY;
 pub use ferreco_track::{Config, Keep, LengthUnit, Selection};
 use ferreco_track::{Event, Finder, Results, Tracker, Workspace};
+use field::{FIELD_MAP, NOMINAL_FIELD_KEY};
 use given::Given;
 use ids::Ranks;
 use input::Input;
@@ -32,7 +34,7 @@ use setup::{Setup, add_maps};
 pub(crate) use survey::survey;
 use units::Units;
 
-use crate::algorithm::SELECTION_KEY;
+use crate::algorithm::{SELECTION_KEY, UNIFORM_FIELD_KEY};
 use crate::seed_tally::SeedTally;
 use crate::{Algorithm, Argument, Description, EnergyUnit, Error, Events, Geometry, Gpu, Kind, Output, Result, simd};
 
@@ -90,12 +92,21 @@ fn finder(tracker: Tracker, config: &Config) -> Result<Arc<Finder>> {
     Ok(Arc::new(Finder::new(tracker, config).map_err(Error::usage)?))
 }
 
+/// What the events of a batch call for, unlike the configuration.
+#[derive(Clone, Copy)]
+struct Variant {
+    /// They bring their tracks.
+    is_given: bool,
+    /// They record a uniform field, where CMS's was assumed.
+    is_uniform: bool,
+}
+
 /// Track finding with its geometry and configuration.
 pub(crate) struct Adapter {
     description: Description,
     runner: Runner,
-    /// For events that bring their tracks, if the selection is not `given` anyway. The first of them makes it.
-    fitter: OnceLock<Runner>,
+    /// For each [`Variant`]. The first events that call for one make it.
+    variants: [[OnceLock<Runner>; 2]; 2],
     gpu: Option<Gpu>,
     states_selection: bool,
     has_pitches: bool,
@@ -106,15 +117,19 @@ pub(crate) struct Adapter {
 
 impl Adapter {
     pub fn new(geometry: &Geometry, stated: &TracksConfig) -> Result<Self> {
-        let Setup { mut tracker, config, units, has_field, has_pitches, assumed, .. } = Setup::new(geometry, stated)?;
+        let Setup { mut tracker, config, tables, units, has_field, has_pitches, assumed, .. } =
+            Setup::new(geometry, stated)?;
         if !has_field {
             let problem = format_args!("the tracker is not CMS's, and its table does not record its `{FIELD}`");
-            return Err(Error::usage(problem).advise("", Argument::key(FIELD, "TESLA")));
+            let error = Error::usage(problem).advise("", Argument::key(FIELD, "TESLA"));
+            return Err(error.advise("if it is not uniform", Argument::key(FIELD_MAP, "FILE")));
         }
         let has_own_maps = add_maps(&mut tracker, geometry, &config)?;
         let mut description = Description::new(Kind::Tracks, EnergyUnit::GeV);
         description.length_unit = units.usual().name();
-        description.config = stated.text_of(&config, assumed.pixels.iter().copied())?;
+        let nominal = tracker.field.is_some().then_some(Assumption::Field);
+        description.config = config::text_of(&config, &tables, assumed.pixels.iter().copied().chain(nominal))?;
+        description.records.extend(nominal.map(|_| (NOMINAL_FIELD_KEY, config.field_tesla.to_string())));
         description.assumptions.clone_from(&assumed.summary);
         description.assumptions_with_seeds.extend(assumed.summary_with_seeds());
         description.files.extend(stated.tables.files().cloned());
@@ -133,7 +148,7 @@ impl Adapter {
             description,
             ranks: Ranks::new(&tracker),
             runner: Runner::new(finder(tracker, &config)?, None)?,
-            fitter: OnceLock::new(),
+            variants: Default::default(),
             gpu: None,
             states_selection: stated.states(Assumption::Selection),
             has_pitches,
@@ -156,14 +171,22 @@ impl Adapter {
         }
     }
 
-    fn fitter(&self) -> Result<&Runner> {
-        if let Some(fitter) = self.fitter.get() {
-            return Ok(fitter);
+    fn runner(&self, Variant { is_given, is_uniform }: Variant) -> Result<&Runner> {
+        let made = &self.variants[usize::from(is_given)][usize::from(is_uniform)];
+        if let Some(runner) = if is_given || is_uniform { made.get() } else { Some(&self.runner) } {
+            return Ok(runner);
+        }
+        let mut config = self.runner.finder.config().clone();
+        let mut tracker = self.runner.finder.tracker().clone();
+        if is_given {
+            config.selection = Selection::Given;
+        }
+        if is_uniform {
+            tracker.field = None;
         }
         // Made outside the lock: a thread that waits for parallel work may take up another batch, and come here again.
-        let config = Config { selection: Selection::Given, ..self.runner.finder.config().clone() };
-        let fitter = Runner::new(finder(self.runner.finder.tracker().clone(), &config)?, self.gpu.as_ref())?;
-        Ok(self.fitter.get_or_init(|| fitter))
+        let runner = Runner::new(finder(tracker, &config)?, self.gpu.as_ref())?;
+        Ok(made.get_or_init(|| runner))
     }
 
     fn event<'a>(
@@ -213,18 +236,16 @@ impl Algorithm for Adapter {
             let case = "to take them from the JSON file of ACTS's digitization";
             return Err(events.table.refusal(problem).advise(case, Argument::key("digitization", "FILE")));
         }
-        self.assumed.check_table(&events.table)?;
+        let is_uniform = self.assumed.is_uniform_in(&events.table)? && self.runner.finder.tracker().field.is_some();
         let config = self.runner.finder.config();
         if input.has_seeds() && !config.seed_algos.is_empty() && config.seed_algos != Config::default().seed_algos {
             events.table.required("see_algo")?;
         }
         let given = self.given(events)?;
-        let runner = if given.is_some() && config.selection != Selection::Given {
-            events.records.insert(SELECTION_KEY, "given");
-            self.fitter()?
-        } else {
-            &self.runner
-        };
+        let is_given = given.is_some() && config.selection != Selection::Given;
+        events.records.extend(is_given.then_some((SELECTION_KEY, "given")));
+        events.records.extend(is_uniform.then_some((UNIFORM_FIELD_KEY, "true")));
+        let runner = self.runner(Variant { is_given, is_uniform })?;
         let mut tally = SeedTally::default();
         let results = runner.run(events, |row| {
             let event = self.event(&runner.finder, &input, given.as_ref(), row)?;
@@ -250,7 +271,7 @@ impl Algorithm for Adapter {
     #[cfg(feature = "gpu")]
     fn use_gpu(&mut self, gpu: &Gpu) -> Result<()> {
         self.runner = Runner::new(self.runner.finder.clone(), Some(gpu))?;
-        self.fitter = OnceLock::new();
+        self.variants = Default::default();
         self.gpu = Some(gpu.clone());
         Ok(())
     }

@@ -7,13 +7,14 @@ use ferreco_track::{Config, Tracker};
 use toml::Value;
 
 use super::assumed::{Assumed, recorded_field};
-use super::records::record;
+use super::field::{FIELD_MAP, Field, recorded_map};
+use super::records::{bad_record, record};
 use super::sensors::{self, Sensors};
 use super::units::{
     LENGTH_UNIT, UNIT_OF_KEYS, Units, converted, differing_length, recorded_unit, sign_of_millimetres, stating,
     unit_under,
 };
-use super::{Assumption, TracksConfig, folder, layouts, passive};
+use super::{Assumption, TableSource, Tables, TracksConfig, folder, layouts, passive};
 use crate::{Error, Geometry, Result, Table};
 
 /// The luminous region of a tracker that says nothing of its own: 4.5 standard deviations of the LHC's longest, in cm.
@@ -77,6 +78,28 @@ fn take_record(config: &mut Config, assumption: Assumption, table: &Table, unit:
     Ok(true)
 }
 
+/// The map of a run, if it has one: that which is stated, or else recorded, or else CMS's. A uniform field that
+/// `is_uniform` says is stated or recorded has the same rank as a map.
+fn field_map(
+    stated: &TracksConfig,
+    table: Option<&Table>,
+    is_uniform: bool,
+    is_cms: bool,
+) -> Result<Option<TableSource>> {
+    stated.check_one_field()?;
+    if stated.tables.field_map.is_some() || stated.states(Assumption::Field) {
+        return Ok(stated.tables.field_map.clone());
+    }
+    if let Some(table) = table
+        && let Some(recorded) = recorded_map(table)?
+    {
+        let both =
+            || bad_record(table, Assumption::Field.key(), &format!("and also a `{FIELD_MAP}`: state one of them"));
+        return if is_uniform { Err(both()) } else { Ok(Some(recorded)) };
+    }
+    Ok((is_cms && !is_uniform).then(|| TableSource::File(TableSource::CMS_FIELD.into())))
+}
+
 /// Refuses a tracker that was taken to be in cm, and has the sizes of one in mm.
 fn check_is_in_cm(tracker: &Tracker, geometry: &Geometry) -> Result<()> {
     let Some(sign) = sign_of_millimetres(tracker) else { return Ok(()) };
@@ -92,6 +115,8 @@ fn check_is_in_cm(tracker: &Tracker, geometry: &Geometry) -> Result<()> {
 pub struct Setup {
     pub tracker: Tracker,
     pub config: Config,
+    /// Those that were stated, with the field map that the run has.
+    pub tables: Tables,
     pub units: Units,
     /// Whether the field is stated, recorded or CMS's. If not, that in `config` means nothing.
     pub has_field: bool,
@@ -131,6 +156,11 @@ impl Setup {
         }
         units.changed_key = differing_length(&config, &own);
         units.check_keys(units.tracker())?;
+        let is_known = |assumption| known.contains(&assumption);
+        let mut tables = stated.tables.clone();
+        tables.field_map = field_map(stated, table.as_ref(), is_known(Assumption::Field), is_cms)?;
+        let field = tables.field_map.as_ref().map(|source| Field::read(&tables, source, units)).transpose()?;
+        config.field_tesla = field.as_ref().map_or(config.field_tesla, |field| field.nominal(is_cms));
         config.check().map_err(Error::usage)?;
 
         let mut tracker = match sensors {
@@ -145,9 +175,17 @@ impl Setup {
         }
         tracker.passive = passive::read(&stated.tables, units, &tracker)?;
 
-        let is_known = |assumption| known.contains(&assumption);
-        let has_field = is_cms || is_known(Assumption::Field);
-        if has_field {
+        let has_field = field.is_some() || is_known(Assumption::Field);
+        let states_field = stated.tables.field_map.is_some() || stated.states(Assumption::Field);
+        let takes_cms_field =
+            is_cms && !states_field && tables.field_map.as_ref().is_some_and(TableSource::is_cms_field);
+        if let Some(field) = field {
+            field.check(&tracker, units)?;
+            if !takes_cms_field {
+                records.insert(format!("ferreco.{FIELD_MAP}"), field.as_record()?);
+            }
+            tracker.field = Some(field.map);
+        } else if has_field {
             records.insert(format!("ferreco.{}", Assumption::Field.key()), config.field_tesla.to_string());
         }
         for assumption in known.iter().filter(|&&assumption| assumption != Assumption::Field) {
@@ -158,18 +196,20 @@ impl Setup {
         let is_assumed = |assumption| !is_cms && !is_known(assumption);
         let lacks_material = !has_passive_material && Assumption::MATERIAL.into_iter().all(is_assumed);
         let summary = [
-            (!is_known(Assumption::Field)).then(|| format!("CMS's field of {} T", config.field_tesla)),
+            takes_cms_field.then(|| format!("CMS's field of {} T", config.field_tesla)),
             lacks_material.then(|| "no passive_material".to_owned()),
             is_assumed(Assumption::LuminousHalfLength)
                 .then(|| format!("a luminous_half_length of {LUMINOUS_HALF_LENGTH} cm")),
         ];
         let assumed = Assumed {
-            field: (!stated.states(Assumption::Field)).then_some(config.field_tesla),
+            field: (!states_field).then_some(config.field_tesla),
+            has_recorded_map: !states_field && tracker.field.is_some() && !takes_cms_field,
+            beam_spot: !stated.states(Assumption::BeamSpot),
             pixels: Assumption::PIXELS.into_iter().filter(|&assumption| is_assumed(assumption)).collect(),
             steps: !stated.states(Assumption::SeedAlgos),
             no_passive_material: lacks_material && !tracker.single_sensors().is_empty(),
             summary: summary.into_iter().flatten().collect(),
         };
-        Ok(Self { tracker, config, units, has_field, has_pitches, records, assumed })
+        Ok(Self { tracker, config, tables, units, has_field, has_pitches, records, assumed })
     }
 }

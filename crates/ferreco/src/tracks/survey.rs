@@ -28,7 +28,8 @@ pub(crate) fn survey(geometry: &Geometry, stated: &TracksConfig) -> Result<Surve
         Vec::from_iter(counts.iter().filter(|(_, count)| *count > 0).map(|(what, n)| (*what, n.to_string())));
     if has_field {
         add_maps(&mut tracker, geometry, &config)?;
-        totals.push(("field (T)", config.field_tesla.to_string()));
+        let what = if tracker.field.is_some() { "nominal field of the map (T)" } else { "field (T)" };
+        totals.push((what, config.field_tesla.to_string()));
         totals
             .extend(has_stacks.then(|| ("connections between modules", tracker.connections.values.len().to_string())));
     } else {
