@@ -1,15 +1,18 @@
 //! The material that a track crosses between two sensors.
 
-use ferreco_core::math::{fmadd, min};
+use ferreco_core::math::{fmadd, max, min};
 use ferreco_core::prelude::*;
 use ferreco_core::vector::Vector;
 
-use crate::fit_model::{LEAST_LENGTH, TrackState, away_from_zero};
+use crate::fit_model::{LEAST_LENGTH, Surface, TrackState, away_from_zero};
+use crate::follow::rules::Clearance;
 use crate::geometry::Passive;
 
 /// The most by which a slanted crossing multiplies a thickness. It is a chosen guard, which a cylinder reaches at an
 /// eta of 4.6.
 const MOST_SLANT: f32 = 50.0;
+/// How far outside the surface of its layer a hit may lie, in cm, by misalignment.
+const DEPTH_MARGIN: f32 = 0.2;
 
 /// The material along a step. A scatterer's *lever* is the fraction of the step that remains after it.
 #[rule(pod)]
@@ -52,6 +55,12 @@ impl Chord {
     }
 }
 
+/// A level that is exactly at a hit counts for one of the two steps that meet there.
+#[rule]
+pub fn lies_between(level: f32, start: f32, end: f32) -> bool {
+    (min(start, end) < level) & (level <= max(start, end))
+}
+
 #[rule]
 impl Scatterers {
     /// One scatterer at the end of a step.
@@ -86,7 +95,7 @@ impl Scatterers {
     pub fn with_cylinder(self, chord: Chord, cylinder: Passive) -> Scatterers {
         let lever = (cylinder.r_min - chord.radius) * chord.per_radius;
         let z = fmadd(lever, chord.start_z - chord.z, chord.z);
-        let is_between = (chord.radius < cylinder.r_min) != (chord.start_radius < cylinder.r_min);
+        let is_between = lies_between(cylinder.r_min, chord.start_radius, chord.radius);
         self.with(
             is_between & (z >= cylinder.z_min) & (z < cylinder.z_max),
             cylinder.material * chord.cylinder_slant,
@@ -98,9 +107,23 @@ impl Scatterers {
     pub fn with_disk(self, chord: Chord, disk: Passive) -> Scatterers {
         let lever = (disk.z_min - chord.z) * chord.per_z;
         let radius = fmadd(lever, chord.start_radius - chord.radius, chord.radius);
-        let is_between = (chord.z < disk.z_min) != (chord.start_z < disk.z_min);
+        let is_between = lies_between(disk.z_min, chord.start_z, chord.z);
         self.with(is_between & (radius >= disk.r_min) & (radius < disk.r_max), disk.material * chord.disk_slant, lever)
     }
+}
+
+/// Whether a step passes right through a layer, clear of its edges. Neither end of the step is then in that layer.
+#[rule]
+pub fn passes_through(chord: Chord, surface: Surface) -> bool {
+    let end = if surface.is_disk() { chord.z } else { chord.radius };
+    let start = if surface.is_disk() { chord.start_z } else { chord.start_radius };
+    let half_depth = surface.half_depth + DEPTH_MARGIN;
+    let lever = (surface.middle - end) * if surface.is_disk() { chord.per_z } else { chord.per_radius };
+    let along_end = surface.along(chord.radius, chord.z);
+    let change = surface.along(chord.start_radius, chord.start_z) - along_end;
+    let drift = change * if surface.is_disk() { chord.per_z } else { chord.per_radius };
+    let is_through = (min(start, end) < surface.middle - half_depth) & (max(start, end) > surface.middle + half_depth);
+    is_through & Clearance::new(surface, fmadd(lever, change, along_end), drift).must_hit()
 }
 
 /// The passive material between two points.

@@ -29,11 +29,11 @@ pub struct SpacePoint {
 }
 
 #[rule]
-pub fn space_point(measurement: Measurement, index: u32) -> SpacePoint {
+pub fn space_point(measurement: Measurement, index: u32, model: Model) -> SpacePoint {
     let radius = measurement.position.radius();
     let outward = measurement.position.times(1.0f32 / max(radius, LEAST_LENGTH));
-    let u = measurement.u.times(measurement.sigma_u);
-    let v = measurement.v.times(measurement.sigma_v);
+    let u = measurement.u.times(fmadd(measurement.sigma_u, measurement.sigma_u, model.alignment_variance).sqrt());
+    let v = measurement.v.times(fmadd(measurement.sigma_v, measurement.sigma_v, model.alignment_variance).sqrt());
     SpacePoint {
         position: measurement.position,
         radius,
@@ -68,6 +68,8 @@ pub struct Sought {
     pub luminous: f32,
     /// The class of its candidates.
     pub class: u32,
+    /// A surface with more measurements than this has no middle ones.
+    pub most_on_surface: u32,
 }
 
 /// A surface on which the middle measurements of another look for partners.
