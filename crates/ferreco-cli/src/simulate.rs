@@ -32,6 +32,9 @@ pub struct Arguments {
     /// Give the tracker pixel sensors, and write all its hits and no seeds
     #[arg(long)]
     pixels: bool,
+    /// Add so many decays of K0s to two pions to each event
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    kaons: u32,
     /// The format of the files
     #[arg(long, default_value = "parquet", value_parser = ["parquet", "arrow"])]
     format: String,
@@ -79,7 +82,7 @@ impl Arguments {
         if kind != Kind::Tracks && pixels {
             return Err(Error::usage("--pixels are the tracker's, so they are only for `simulate tracks`"));
         }
-        let simulation = simulation(kind, pixels, Conditions { pileup, seed, material })?;
+        let simulation = simulation(kind, pixels, Conditions { pileup, seed, material })?.with_kaons(self.kaons)?;
         let path = |name: &str| self.output.join(format!("{name}.{}", self.format));
         let events = path("events");
         let geometry = path(geometry_name(kind));

@@ -70,10 +70,12 @@ pub fn truth_columns(columns: Columns<'_, Particle>) -> Columns<'_, Particle> {
         .whole("sim_pdgId", |particle| if particle.charge < 0 { -particle.species.code } else { particle.species.code })
 }
 
-/// The particles of the signal, and then those of each pile-up collision.
-pub fn crossing(pileup: f64, random: &mut Random) -> Vec<Particle> {
+/// The particles of the signal, which has so many more `kaons`, and then those of each pile-up collision.
+pub fn crossing(pileup: f64, kaons: u32, random: &mut Random) -> Vec<Particle> {
     let mut particles = Vec::new();
-    Collision::new(0, &mut particles, random).signal();
+    let mut signal = Collision::new(0, &mut particles, random);
+    signal.signal();
+    (0..kaons).for_each(|_| signal.kaon());
     for number in 1..=random.poisson(pileup) {
         Collision::new(number as i32, &mut particles, random).soft();
     }
@@ -149,6 +151,30 @@ impl<'a> Collision<'a> {
             let pt = 1.0 + self.random.exponential(3.0);
             let [across_eta, across_phi] = kick.map(|kick| f64::from(charge) * kick / pt);
             let pion = self.emit(PION, pt, eta + across_eta, phi + across_phi);
+            (pion.vertex, pion.charge) = (vertex, charge);
+        }
+    }
+
+    /// A K0s flies unseen, and decays to two charged pions.
+    fn kaon(&mut self) {
+        const MASS_GEV: f64 = 0.497_611;
+        const DECAY_LENGTH_CM: f64 = 2.684;
+        let (eta, phi) = self.hard_direction();
+        let pt = 2.0 + self.random.exponential(1.0);
+        let boost = [phi.cos(), phi.sin(), eta.sinh()].map(|part| part * pt / MASS_GEV);
+        let gamma = (1.0 + (pt * eta.cosh() / MASS_GEV).powi(2)).sqrt();
+        let vertex = step(self.vertex, boost, self.random.exponential(DECAY_LENGTH_CM));
+        let energy = 0.5 * MASS_GEV;
+        let momentum = (energy * energy - PION.mass_gev * PION.mass_gev).sqrt();
+        let cos = self.random.within(1.0);
+        let sin = (1.0 - cos * cos).sqrt();
+        let azimuth = self.random.azimuth();
+        for charge in [1, -1] {
+            let at_rest =
+                [sin * azimuth.cos(), sin * azimuth.sin(), cos].map(|part| f64::from(charge) * momentum * part);
+            let along: f64 = at_rest.iter().zip(boost).map(|(own, boost)| own * boost).sum();
+            let [px, py, pz] = step(at_rest, boost, energy + along / (1.0 + gamma));
+            let pion = self.emit(PION, px.hypot(py), (pz / px.hypot(py)).asinh(), py.atan2(px));
             (pion.vertex, pion.charge) = (vertex, charge);
         }
     }

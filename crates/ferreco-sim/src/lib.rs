@@ -29,6 +29,7 @@ use tracker::Tracker;
 
 const MOST_PILEUP: f64 = 2000.0;
 const MOST_MATERIAL: f64 = 10.0;
+const MOST_KAONS: u32 = 1000;
 /// About how much of the events is held in memory while a file is written.
 const BATCH_BYTES: usize = 8 << 20;
 
@@ -58,6 +59,7 @@ enum Detector {
 /// A source of events for one algorithm.
 pub struct Simulation {
     conditions: Conditions,
+    kaons: u32,
     detector: Detector,
 }
 
@@ -86,7 +88,13 @@ impl Simulation {
             Sample::Tracks => Detector::Tracker(Tracker::with_seeds(material)),
             Sample::TracksFromHits => Detector::Tracker(Tracker::with_pixel_sensors(material)),
         };
-        Ok(Self { conditions, detector })
+        Ok(Self { conditions, kaons: 0, detector })
+    }
+
+    /// The same, with so many K0s in each signal collision, which decay to two charged pions.
+    pub fn with_kaons(self, kaons: u32) -> Result<Self> {
+        check_range("kaons", kaons, 0..=MOST_KAONS).map_err(Error::usage)?;
+        Ok(Self { kaons, ..self })
     }
 
     /// The table of cells, whose noise includes the pile-up, or of sensors.
@@ -104,7 +112,7 @@ impl Simulation {
 
     fn event(&self, number: u64) -> RecordBatch {
         let mut random = Random::new(self.conditions.seed, number);
-        let particles = collision::crossing(self.conditions.pileup, &mut random);
+        let particles = collision::crossing(self.conditions.pileup, self.kaons, &mut random);
         match &self.detector {
             Detector::WholeCalorimeter(calorimeter) => calorimeter.whole_event(&particles, &mut random).into_batch(),
             Detector::SparseCalorimeter(calorimeter) => calorimeter.sparse_event(&particles, &mut random).into_batch(),

@@ -18,6 +18,7 @@
 // CubeCL generates undocumented public items beside each rule.
 #![cfg_attr(feature = "gpu", allow(missing_docs))]
 
+mod beam_spot;
 mod bins;
 mod cms;
 mod config;
@@ -53,6 +54,7 @@ mod tests;
 mod toy;
 mod triplets;
 
+pub use beam_spot::beam_of_tracks;
 pub use config::{Config, Keep, LengthUnit, Limits, Selection};
 pub use details::{Details, Residual, TrackPoint};
 pub use event::{Columns, Event, HitNames, SeedColumns, XyzColumns};

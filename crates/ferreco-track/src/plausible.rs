@@ -1,14 +1,15 @@
 //! What an event's seeds or tracks, taken together, say about the things that a run assumes.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use ferreco_core::{Argument, GEV_PER_TESLA_CM, Invalid};
 
 use crate::geometry::HIGHLAND_GEV;
-use crate::{Event, Fitted, SeedColumns};
+use crate::{Config, Event, Fitted, SeedColumns};
 
-/// One particle makes up to four seeds or so, and they may all be wrong together. Fewer than this show nothing.
+/// One particle often makes up to four seeds, and they may all be wrong together. Fewer than this show nothing.
 pub const ENOUGH_SEEDS: usize = 5;
 /// By how much a field may differ from the seeds'. In CMS's pixel detector it varies by 1%, and a beam spot that is a
 /// millimetre off moves a seed's estimate by as much.
@@ -26,6 +27,22 @@ const LAST_HIT_DISTANCE: f64 = 1.0;
 const ENOUGH_TRACKS: usize = 30;
 const LARGEST_MEDIAN_CHI2: f32 = 1.7;
 
+impl SeedColumns<'_> {
+    /// About so many usable seeds at `most`, from all over the list, that are `suitable` and share no hit. A particle with
+    /// a delta ray can make dozens of seeds, which are wrong together and must count as one.
+    pub(crate) fn unrelated(&self, config: &Config, most: usize, suitable: impl Fn(usize) -> bool) -> Vec<usize> {
+        let mut taken = BTreeSet::new();
+        let mut seeds = Vec::new();
+        for seed in (0..self.count()).step_by((self.count() / most).max(1)) {
+            if self.is_usable(seed, config) && suitable(seed) && !self.hits_of(seed).any(|hit| taken.contains(&hit)) {
+                taken.extend(self.hits_of(seed));
+                seeds.push(seed);
+            }
+        }
+        seeds
+    }
+}
+
 impl Event<'_> {
     /// Refuses an event that has `least` seeds or more, of which none can be used.
     pub fn check_seeds_are_left(&self, least: usize) -> Result<(), Invalid> {
@@ -41,7 +58,7 @@ impl Event<'_> {
                 format_args!("no seed is left: each of {wanted} has no charge, no momentum or under three hits"),
             )),
             Some(steps) if wanted == 0 => {
-                let steps = Vec::from_iter(std::collections::BTreeSet::from_iter(steps).into_iter().take(8));
+                let steps = Vec::from_iter(BTreeSet::from_iter(steps).into_iter().take(8));
                 let wanted = &self.config.seed_algos;
                 let problem =
                     format_args!("all {count} seeds are of other steps, {steps:?}, than `seed_algos`, {wanted:?}");
@@ -105,8 +122,10 @@ impl Event<'_> {
     /// How many times further the seeds' pixel hits lie from their helices than the configured resolution and
     /// material explain, if that is beyond doubt.
     pub fn excess_pixel_scatter(&self) -> Option<f64> {
-        let spacing = (self.seeds.count() / RESIDUALS.end).max(1);
-        let pulls = Vec::from_iter(self.usable_seeds(spacing).filter_map(|seed| self.pulls_of(seed)));
+        let has_four_pixels =
+            |seed| self.seeds.hits.row(seed).len() >= 4 && self.seeds.hits_of(seed).all(|(_, is_outer)| !is_outer);
+        let seeds = self.seeds.unrelated(self.config, RESIDUALS.end, has_four_pixels);
+        let pulls = Vec::from_iter(seeds.into_iter().filter_map(|seed| self.pulls_of(seed)));
         if pulls.len() < RESIDUALS.start {
             return None;
         }
@@ -147,9 +166,6 @@ impl Event<'_> {
     fn pulls_of(&self, seed: usize) -> Option<[f64; 2]> {
         let pixels = self.pixel_hits?;
         let hits = self.seeds.hits.row(seed);
-        if hits.len() < 4 || self.seeds.hits_of(seed).any(|(_, is_outer)| is_outer) {
-            return None;
-        }
         let [a, b, c, d] = [0, 1, 2, hits.len() - 1].map(|hit| pixels.at(hits[hit] as usize).map(f64::from));
         let chord = |p: [f64; 3], q: [f64; 3]| length(q[0] - p[0], q[1] - p[1]);
         let curvature = |p: [f64; 3], q: [f64; 3], r: [f64; 3]| {
@@ -184,6 +200,6 @@ pub fn excess_track_scatter(tracks: &[Fitted]) -> Option<f32> {
 }
 
 /// `hypot` is not the same on every machine, and a refusal must be.
-fn length(x: f64, y: f64) -> f64 {
+pub(crate) fn length(x: f64, y: f64) -> f64 {
     (x * x + y * y).sqrt()
 }

@@ -33,6 +33,8 @@ impl Tolerance {
             (Kind::Topo, "CENTER_X" | "CENTER_Y" | "CENTER_Z" | "CENTER_LAMBDA") => (1e-2, 1e-4),
             (Kind::Topo, "time") => (1e-4, 1e-4),
             (Kind::Topo, "SECOND_TIME") => (1e-3, 1e-4),
+            // The smallest variances of a track are about 1e-9.
+            (Kind::Tracks, "covariance") => (1e-13, 1e-4),
             (Kind::Pf, "fractions") => (1e-4, 0.0),
             (Kind::Pf, "energy") => (0.0, 1e-4),
             (Kind::Pf, "x" | "y" | "z") => (0.1, 0.0),

@@ -1,6 +1,6 @@
 //! What a run assumes of its tracker, and the checks of events against that.
 
-use ferreco_track::{ENOUGH_SEEDS, Event, Fitted, excess_track_scatter};
+use ferreco_track::{Columns, Config, ENOUGH_SEEDS, Event, Fitted, LengthUnit, beam_of_tracks, excess_track_scatter};
 
 use super::Assumption;
 use super::field::FIELD_MAP;
@@ -91,6 +91,28 @@ impl Assumed {
             return Err(self.pixels.iter().fold(Invalid::column("pix_x", problem), advise));
         }
         Ok(())
+    }
+
+    /// Refuses an event without a beam spot, if its seeds or its `tracks` show that the origin is not it.
+    pub fn check_beam_spot(&self, event: &Columns, tracks: &[Fitted], config: &Config) -> Result<(), Invalid> {
+        if !self.beam_spot || event.beam_spot.is_some() {
+            return Ok(());
+        }
+        let (column, evidence, spot) = if let Some(spot) = event.seeds.contrary_beam_spot(config) {
+            ("see_dxy", "the seeds' impact parameters are measured from", spot)
+        } else if let Some([x, y]) = beam_of_tracks(tracks) {
+            (event.hit_names.position[0], "the tracks come from a beam through", [x, y, 0.0])
+        } else {
+            return Ok(());
+        };
+        let unit = config.length_unit.unwrap_or(LengthUnit::Cm);
+        let [x, y, z] = spot.map(|length| (1e3 * length).round() * unit.per_cm() / 1e3 + 0.0);
+        let key = Assumption::BeamSpot.key();
+        let problem = format_args!(
+            "{evidence} about ({x}, {y}, {z}) {}, but `{key}` was taken to be the origin, since the event has no `bsp_x`",
+            unit.name()
+        );
+        Err(Invalid::column(column, problem).advise("", Argument::key(key, format_args!("[{x},{y},{z}]"))))
     }
 
     /// Refuses the tracks of an event if they show material that the tracker's description lacks.

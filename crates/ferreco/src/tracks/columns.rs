@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, StringArray};
 use ferreco_io::table::Number;
-use ferreco_track::{Counts, Finder, Fitted, Keep, Kind, LengthUnit, Objects, Results, Selection};
+use ferreco_track::{
+    Counts, Finder, Fitted, Keep, Kind, LengthUnit, Objects, Residual, Results, Selection, TrackPoint,
+};
 
 use super::units::in_unit;
 use crate::column::{Entry, columns, fill};
@@ -16,7 +18,8 @@ const COLUMNS: &[Entry<Batch>] = columns! {
     "type" Object "" "`pT5`, `pT3`, `T5` or `pLS`" => Batch::types;
     "seed" Object "" "the seed's index in the input, or -1"
         => |b| Some(b.by_track.of(take(&mut b.results.candidates.seeds)));
-    "hits" Members "" "its hits from the inside out; of a pair in one module, the anchor comes first" => Batch::hits;
+    "hits" Members "" "its hits from the inside out; of a pair in one module, the anchor comes first"
+        => |b| Some(b.by_hit.of(take(&mut b.results.candidates.hits.values)));
     "pt" Object "GeV" "the transverse momentum" => |b| b.fitted(|track| track.pt);
     "eta" Object "" "the pseudorapidity" => |b| b.fitted(|track| track.eta);
     "phi" Object "rad" "the azimuth of the momentum" => |b| b.fitted(|track| track.phi);
@@ -30,6 +33,45 @@ const COLUMNS: &[Entry<Batch>] = columns! {
     "chi2" Object "" "the chi-squared of the fit" => |b| b.fitted(|track| track.chi2);
     "charge" Object "" "+1 or -1" => |b| b.fitted(|track| track.charge as i32);
     "ndof" Object "" "the degrees of freedom of the fit" => |b| b.fitted(|track| track.ndof as i32);
+    "quality" Object "" "the log of the odds that its hits are one particle's, and not chance"
+        => |b| b.fitted(|track| track.quality);
+    "holes" Object "" "the layers without a hit that it must have crossed between its first and its last hit"
+        => |b| b.fitted(|track| track.holes as i32);
+    "kinked" Object "" "whether it was fitted as a track that radiates or scatters hard" => Batch::kinked;
+    "pixel_hits" Object "" "the pixel hits of its given seed, as indices into `pix_*`"
+        => |b| Some(b.by_pixel_hit.of(take(&mut b.results.candidates.pixel_hits.values)));
+    "covariance" Object "" "with `--keep covariance`: that of `dxy`, `dz`, `phi`, `eta` and `charge`/`pt`, as 25 numbers"
+        => Batch::covariances;
+    "last_x" Object "cm" "with `--keep last_state`: its x at its last hit"
+        => |b| b.position(b.last(), 0);
+    "last_y" Object "cm" "its y there" => |b| b.position(b.last(), 1);
+    "last_z" Object "cm" "its z there" => |b| b.position(b.last(), 2);
+    "last_px" Object "GeV" "its momentum along x there" => |b| b.momentum(b.last(), 0);
+    "last_py" Object "GeV" "its momentum along y there" => |b| b.momentum(b.last(), 1);
+    "last_pz" Object "GeV" "its momentum along z there" => |b| b.momentum(b.last(), 2);
+    "target_x" Object "cm" "with `target_radius` or `target_z`: its x where it meets the target"
+        => |b| b.position(b.at_target(), 0);
+    "target_y" Object "cm" "its y there" => |b| b.position(b.at_target(), 1);
+    "target_z" Object "cm" "its z there" => |b| b.position(b.at_target(), 2);
+    "target_px" Object "GeV" "its momentum along x there" => |b| b.momentum(b.at_target(), 0);
+    "target_py" Object "GeV" "its momentum along y there" => |b| b.momentum(b.at_target(), 1);
+    "target_pz" Object "GeV" "its momentum along z there" => |b| b.momentum(b.at_target(), 2);
+    "residual_u" Object "cm" "with `--keep residuals`: each of `hits` less what the others predict, along its sensor's u"
+        => |b| b.residuals(|hit| hit.value[0]);
+    "residual_v" Object "cm" "the same along v"
+        => |b| b.residuals(|hit| hit.value[1]);
+    "residual_u_error" Object "cm" "the standard deviation of `residual_u`"
+        => |b| b.residuals(|hit| hit.error[0]);
+    "residual_v_error" Object "cm" "the standard deviation of `residual_v`"
+        => |b| b.residuals(|hit| hit.error[1]);
+    "pixel_residual_u" Object "cm" "the same for each of `pixel_hits`, in the direction of the azimuth"
+        => |b| b.pixel_residuals(|hit| hit.value[0]);
+    "pixel_residual_v" Object "cm" "the same along z in the barrel, and along the radius on a disk"
+        => |b| b.pixel_residuals(|hit| hit.value[1]);
+    "pixel_residual_u_error" Object "cm" "the standard deviation of `pixel_residual_u`"
+        => |b| b.pixel_residuals(|hit| hit.error[0]);
+    "pixel_residual_v_error" Object "cm" "the standard deviation of `pixel_residual_v`"
+        => |b| b.pixel_residuals(|hit| hit.error[1]);
     "n_tc" Event "" "the number of tracks" => |b| b.count_tracks(|_| true);
     "n_tc_pt5" Event "" "those of type `pT5`" => |b| b.count_tracks(|kind| kind.name() == "pT5");
     "n_tc_pt3" Event "" "those of type `pT3`" => |b| b.count_tracks(|kind| kind.name() == "pT3");
@@ -82,6 +124,9 @@ pub fn all() -> impl Iterator<Item = Column> {
 struct Batch {
     results: Results,
     by_track: Nesting,
+    by_hit: Nesting,
+    by_pixel_hit: Nesting,
+    has_target: bool,
     barrel_layers: usize,
     layers: usize,
     keep: Vec<Keep>,
@@ -99,9 +144,48 @@ impl Batch {
         Some(self.by_track.wrap(Arc::new(StringArray::from_iter_values(names))))
     }
 
-    fn hits(&mut self) -> Option<ArrayRef> {
-        let hits = take(&mut self.results.candidates.hits);
-        Some(self.by_track.nest(hits.offsets).of(hits.values))
+    fn kinked(&mut self) -> Option<ArrayRef> {
+        let marks = Vec::from_iter(self.results.candidates.fitted.iter().map(Fitted::is_kinked));
+        Some(self.by_track.wrap(Arc::new(BooleanArray::from(marks))))
+    }
+
+    fn covariances(&mut self) -> Option<ArrayRef> {
+        let matrices = self.keep.contains(&Keep::Covariance).then_some(&self.results.details.covariances)?;
+        let per_cm = self.unit.per_cm() as f32;
+        let scales = [per_cm, per_cm, 1.0, 1.0, 1.0];
+        let entries = matrices.iter().flat_map(|matrix| {
+            (0..25).map(|entry| matrix[entry / 5][entry % 5] * (scales[entry / 5] * scales[entry % 5]))
+        });
+        Some(self.by_track.nest(evenly(matrices.len(), 25)).of(entries.collect()))
+    }
+
+    fn last(&self) -> Option<&[TrackPoint]> {
+        self.keep.contains(&Keep::LastState).then_some(&self.results.details.last_states)
+    }
+
+    fn at_target(&self) -> Option<&[TrackPoint]> {
+        self.has_target.then_some(&self.results.details.at_target)
+    }
+
+    fn position(&self, points: Option<&[TrackPoint]>, axis: usize) -> Option<ArrayRef> {
+        Some(self.by_track.of(points?.iter().map(|point| in_unit(point.position[axis], self.unit) as f32).collect()))
+    }
+
+    fn momentum(&self, points: Option<&[TrackPoint]>, axis: usize) -> Option<ArrayRef> {
+        Some(self.by_track.of(points?.iter().map(|point| point.momentum[axis]).collect()))
+    }
+
+    fn residuals(&self, in_cm: fn(&Residual) -> f32) -> Option<ArrayRef> {
+        self.of_hits(&self.by_hit, &self.results.details.residuals, in_cm)
+    }
+
+    fn pixel_residuals(&self, in_cm: fn(&Residual) -> f32) -> Option<ArrayRef> {
+        self.of_hits(&self.by_pixel_hit, &self.results.details.pixel_residuals, in_cm)
+    }
+
+    fn of_hits(&self, nesting: &Nesting, hits: &[Residual], in_cm: fn(&Residual) -> f32) -> Option<ArrayRef> {
+        let lengths = hits.iter().map(|hit| in_unit(in_cm(hit), self.unit) as f32);
+        self.keep.contains(&Keep::Residuals).then(|| nesting.of(lengths.collect()))
     }
 
     fn fitted<T: Number>(&self, value: impl Fn(&Fitted) -> T) -> Option<ArrayRef> {
@@ -167,7 +251,7 @@ impl Batch {
     }
 }
 
-pub(super) fn output(finder: &Finder, results: Results, unit: LengthUnit) -> Output {
+pub(super) fn output(finder: &Finder, mut results: Results, unit: LengthUnit) -> Output {
     let mut output = Output::default();
     let total = |count: fn(&Counts) -> u32| results.counts.iter().map(|event| u64::from(count(event))).sum();
     output.counts.add("tracks", results.candidates.seeds.len() as u64);
@@ -178,8 +262,12 @@ pub(super) fn output(finder: &Finder, results: Results, unit: LengthUnit) -> Out
     output.counts.add("seeds of other steps than seed_algos skipped", total(|event| event.skipped_seeds.other_step));
     output.counts.add("seeds below pt_min skipped", total(|event| event.skipped_seeds.soft));
     output.counts.add("events truncated by the work limits", total(|event| u32::from(event.limited > 0)));
+    let by_track = Nesting::new(results.candidates.kinds.offsets.clone());
     let mut batch = Batch {
-        by_track: Nesting::new(results.candidates.kinds.offsets.clone()),
+        by_hit: by_track.nest(take(&mut results.candidates.hits.offsets)),
+        by_pixel_hit: by_track.nest(take(&mut results.candidates.pixel_hits.offsets)),
+        by_track,
+        has_target: finder.config().target_radius.or(finder.config().target_z).is_some(),
         barrel_layers: finder.tracker().barrel_layers(),
         layers: finder.tracker().layers.len(),
         keep: finder.config().keep.clone(),

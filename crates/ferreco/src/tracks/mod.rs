@@ -257,8 +257,10 @@ impl Algorithm for Adapter {
         // What these show is a fault of the run's configuration, so skipping the event would be no help.
         for (event, row) in events.rows_not_skipped().enumerate().filter(|_| given.is_none()) {
             let tracks = &results.candidates.fitted[results.candidates.kinds.range(event)];
-            let column = input.row(row)?.hit_names.position[0];
-            self.assumed.check_tracks(tracks, column).map_err(|fault| events.table.blame_event(row, fault))?;
+            let columns = input.row(row)?;
+            let blame = |fault| events.table.blame_event(row, fault);
+            self.assumed.check_beam_spot(&columns, tracks, config).map_err(blame)?;
+            self.assumed.check_tracks(tracks, columns.hit_names.position[0]).map_err(blame)?;
         }
         events.seed_tally = tally;
         let mut output = columns::output(&runner.finder, results, unit);

@@ -58,11 +58,14 @@ pub fn shown_in_cm(mut fault: Invalid, lengths: &[&str], unit: LengthUnit) -> In
 }
 
 /// Every key of the configuration that is a length, with its values.
-fn length_keys(config: &mut Config) -> [(&'static str, &mut [f64]); 5] {
+fn length_keys(config: &mut Config) -> [(&'static str, &mut [f64]); 8] {
     [
         ("beam_spot", &mut config.beam_spot),
         ("beam_size", &mut config.beam_size),
         ("luminous_half_length", from_mut(&mut config.luminous_half_length)),
+        ("target_radius", config.target_radius.as_mut_slice()),
+        ("target_z", config.target_z.as_mut_slice()),
+        ("fit.alignment", from_mut(&mut config.fit.alignment)),
         ("fit.pixel_resolution", &mut config.fit.pixel_resolution),
         ("fit.pixel_barrel_end", from_mut(&mut config.fit.pixel_barrel_end)),
     ]
