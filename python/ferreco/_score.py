@@ -34,7 +34,7 @@ def score(events: Any, tracks: Any, *, columns: Mapping[str, str] | None = None,
         tracks: What `Tracks` or another program found in them, in memory or in a file. Files alone are streamed.
         columns: Other names for the events' columns, as {ours: theirs}, beside those that the tracks record.
         **cuts: What counts: `pt_min`, `eta_max`, `hits_min`, and `radius_max` and `z_max` in cm; and the `field_tesla`
-            and `length_unit`, where the tables record none.
+            and `length_unit`, where the tables record none. `finer=4` splits each bin into four.
     """
     given = dict(columns or {})
     if _are_files(events) and is_path(tracks):

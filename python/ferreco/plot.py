@@ -7,11 +7,16 @@ import awkward as ak
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter
 
-__all__ = ["clusters", "efficiency", "fake_rate", "resolution", "tracks"]
+__all__ = ["clusters", "efficiency", "fake_rate", "pulls", "resolution", "tracks"]
 
 _AXIS_LABELS = {"pt": "pT [GeV]", "eta": "|eta|", "production_radius": "production radius [cm]", "particle": "particle"}
 _RESIDUAL_UNITS = {"pt": "relative", "eta": "absolute", "phi": "rad", "dxy": "cm", "dz": "cm"}
+# The width of fewer values is little more than chance, and that of one is 0.
+_LEAST_ENTRIES = 5
+# The error of half the central 68% of n normal values, in units of that width and times the root of n.
+_WIDTH_ERROR = 0.96
 
 
 def clusters(found: ak.Array, cells: Any = None, *, ax: Axes | None = None) -> Axes:
@@ -66,13 +71,35 @@ def _bins(score: Mapping[str, Any], figure: str, by: str) -> Mapping[str, Any]:
     return bins
 
 
+def _edges(score: Mapping[str, Any], names: list[str], by: str) -> Any:
+    """The lower and upper edge of each bin, as far as it was counted. An endless one is drawn to twice its start."""
+    low, high = np.array([name.split("-") for name in names], float).T
+    if by == "eta":
+        high = np.clip(score.get("selection", {}).get("eta_max", np.inf), low, high)
+    return low, np.where(np.isinf(high), 2 * low, high)
+
+
 def _points(
-    bins: Mapping[str, Any], values: Any, errors: Any, by: str, name: str, ax: Axes | None, **style: Any
+    score: Mapping[str, Any], names: list[str], values: Any, errors: Any, by: str, ax: Axes | None, **style: Any
 ) -> Axes:
+    """Draws each bin that has a value, with a bar for its width."""
     ax = ax or plt.gca()
-    style.setdefault("fmt", "o")
-    ax.errorbar(list(bins), values, errors, **style)
-    ax.set(xlabel=_AXIS_LABELS[by], ylabel=name)
+    style = {"fmt": "o"} | ({} if "ms" in style else {"markersize": 4}) | style
+    is_filled = np.isfinite(values)
+    values, errors = values[is_filled], errors[..., is_filled]
+    ax.set_xlabel(_AXIS_LABELS[by])
+    if by == "particle":
+        ax.errorbar(np.flatnonzero(is_filled), values, errors, **style)
+        ax.set_xticks(range(len(names)), names, rotation=30, horizontalalignment="right", rotation_mode="anchor")
+        return ax
+    low, high = (edge[is_filled] for edge in _edges(score, names, by))
+    if by == "pt":
+        ax.set_xscale("log")
+        ax.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+        ax.xaxis.set_major_formatter("{x:g}")
+    centres = np.sqrt(low * high) if by == "pt" else (low + high) / 2
+    markers = ax.errorbar(centres, values, errors, **style).lines[0]
+    ax.hlines(values, low, high, None if markers is None else markers.get_color(), linewidth=1)
     return ax
 
 
@@ -84,9 +111,9 @@ def _rate(score: Mapping[str, Any], figure: str, by: str, ax: Axes | None, **sty
     centre = (passed + 0.5) / (counted + 1)
     half = np.sqrt(passed * (counted - passed) / counted + 0.25) / (counted + 1)
     rate = passed / counted
-    return _points(
-        bins, rate, np.abs([rate - centre + half, centre + half - rate]), by, figure.replace("_", " "), ax, **style
-    )
+    ax = _points(score, list(bins), rate, np.abs([rate - centre + half, centre + half - rate]), by, ax, **style)
+    ax.set_ylabel(figure.replace("_", " "))
+    return ax
 
 
 def efficiency(score: Mapping[str, Any], by: str = "pt", *, ax: Axes | None = None, **style: Any) -> Axes:
@@ -99,14 +126,59 @@ def fake_rate(score: Mapping[str, Any], by: str = "pt", *, ax: Axes | None = Non
     return _rate(score, "fake_rate", by, ax, **style)
 
 
+def _widths(score: Mapping[str, Any], figure: str, parameter: str, by: str, ax: Axes | None, **style: Any) -> Axes:
+    if parameter not in _RESIDUAL_UNITS:
+        raise ValueError(f"parameter must be one of {', '.join(_RESIDUAL_UNITS)}, not {parameter!r}")
+    bins = _bins(score, figure, by)
+    spreads = [spreads.get(parameter, {}) for spreads in bins.values()]
+    width, count = (np.array([spread.get(key, np.nan) for spread in spreads], float) for key in ("width", "n"))
+    width[count < _LEAST_ENTRIES] = np.nan
+    return _points(score, list(bins), width, _WIDTH_ERROR * width / np.sqrt(count), by, ax, **style)
+
+
 def resolution(
     score: Mapping[str, Any], parameter: str = "pt", by: str = "pt", *, ax: Axes | None = None, **style: Any
 ) -> Axes:
     """The resolution of "pt", "eta", "phi", "dxy" or "dz" in a result of `ferreco.score`."""
-    if parameter not in _RESIDUAL_UNITS:
-        raise ValueError(f"parameter must be one of {', '.join(_RESIDUAL_UNITS)}, not {parameter!r}")
-    bins = _bins(score, "resolution", by)
-    spreads = [spreads.get(parameter, {}) for spreads in bins.values()]
-    width, count = (np.array([spread.get(key, np.nan) for spread in spreads], float) for key in ("width", "n"))
-    name = f"{parameter} resolution [{_RESIDUAL_UNITS[parameter]}]"
-    return _points(bins, width, width / np.sqrt(2 * count), by, name, ax, **style)
+    ax = _widths(score, "resolution", parameter, by, ax, **style)
+    ax.set_ylabel(f"{parameter} resolution [{_RESIDUAL_UNITS[parameter]}]")
+    ax.update_datalim([(1, 0)], updatex=False)
+    ax.autoscale_view()
+    return ax
+
+
+def pulls(
+    score: Mapping[str, Any], parameter: str = "pt", by: str | None = None, *, ax: Axes | None = None, **style: Any
+) -> Axes:
+    """The pulls in a result of `ferreco.score`, beside what right errors would give.
+
+    Args:
+        parameter: "pt", "eta", "phi", "dxy" or "dz"; or "vertex_x", "vertex_y" or "vertex_z".
+        by: For a track's parameter, draws the width in bins of this quantity instead of a histogram.
+    """
+    ideal: dict[str, Any] = {"color": "0.5", "linestyle": "--", "linewidth": 1}
+    if by is not None:
+        ax = _widths(score, "pull", parameter, by, ax, **style)
+        ax.axhline(1, **ideal)
+        ax.set_ylabel(f"width of the {parameter} pull")
+        return ax
+    known = {
+        prefix + name: (histogram, score[f"{prefix}pull"][name])
+        for prefix in ("", "vertex_")
+        for name, histogram in score.get(f"{prefix}pull_histogram", {}).items()
+    }
+    if parameter not in known:
+        raise ValueError(f"the score has pulls of {', '.join(known) or 'nothing'}, not of {parameter!r}")
+    histogram, spread = known[parameter]
+    edges = histogram["low"] + histogram["width"] * np.arange(len(histogram["counts"]) + 1)
+    label = f"{style.pop('label', parameter)}: {spread['median']:+.2f} ± {spread['width']:.2f}"
+    ax = ax or plt.gca()
+    ax.stairs(np.divide(histogram["counts"], spread["n"] * histogram["width"]), edges, label=label, **style)
+    pull = np.linspace(edges[0], edges[-1], 200)
+    (normal,) = ax.plot(pull, np.exp(-(pull**2) / 2) / np.sqrt(2 * np.pi), **ideal)
+    normal.sticky_edges.y.append(0)
+    ax.set(xlabel="(measured - true) / error", ylabel="density")
+    # Room for the legend above the peak.
+    ax.margins(x=0, y=0.3)
+    ax.legend(loc="upper left", frameon=False, fontsize="small")
+    return ax

@@ -1,3 +1,5 @@
+import itertools
+
 import awkward as ak
 import ferreco
 import matplotlib.pyplot as plt
@@ -31,6 +33,34 @@ def test_a_rate_has_wilsons_interval(ax):
     score = {"efficiency_by_eta": {"0-1": {"n": 3, "of": 3}, "1-2": {"n": 0, "of": 0}}}
     bar = plot.efficiency(score, "eta", ax=ax).collections[0].get_segments()[0]
     assert np.allclose(bar[:, 1], [0.75, 1])
+
+
+def test_bins_lie_on_a_scale_and_empty_ones_are_left_out(ax):
+    spreads = {"1-4": {"pt": {"n": 100, "width": 0.02}}, "4-9": {}, "9-16": {"pt": {"n": 1, "width": 0.0}}}
+    score = {"resolution_by_pt": spreads | {"16-inf": {"pt": {"n": 9, "width": 0.05}}}}
+    markers = plot.resolution(score, ax=ax).containers[0][0]
+    assert np.allclose(markers.get_xydata(), [[2, 0.02], [16 * 2**0.5, 0.05]])
+    assert ax.get_xscale() == "log"
+
+
+@pytest.mark.parametrize("by", ["pt", "eta", "production_radius", "particle"])
+def test_the_labels_of_fine_bins_do_not_overlap(ax, tracks, by):
+    score = ferreco.score(tracks.events, tracks.folder / "result.parquet", finer=8)
+    assert len(score["efficiency_by_eta"]) == 32
+    plot.efficiency(score, by, ax=ax).figure.canvas.draw()
+    boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
+    assert len(boxes) > 2
+    assert not any(left.overlaps(right) for left, right in itertools.pairwise(boxes))
+
+
+def test_pulls_are_a_density_or_widths_in_bins(ax, tracks):
+    score = ferreco.score(tracks.events, tracks.folder / "result.parquet")
+    density, edges, _ = plot.pulls(score, "dz", ax=ax).patches[0].get_data()
+    assert 0.9 < np.sum(density * np.diff(edges)) < 1.0001
+    widths = plot.pulls(score, "dz", "eta", ax=ax).containers[-1][0].get_ydata()
+    assert widths[0] == score["pull_by_eta"]["0-0.8"]["dz"]["width"]
+    with pytest.raises(ValueError, match="not of 'vertex_z'"):
+        plot.pulls(score, "vertex_z")
 
 
 def test_hits_of_any_kind_are_drawn_in_their_unit(ax):

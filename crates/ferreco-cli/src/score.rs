@@ -22,6 +22,9 @@ pub struct Arguments {
     /// Also print a table for each of these quantities
     #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = one_of(Axis::ALL, Axis::name))]
     by: Vec<Axis>,
+    /// Split each bin of pT, eta and production radius into this many
+    #[arg(long, value_name = "N", default_value_t = Cuts::default().finer)]
+    finer: usize,
     /// Write the match of each track and each particle to this .parquet or .arrow file
     #[arg(long, value_name = "FILE")]
     matches: Option<PathBuf>,
@@ -56,8 +59,8 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let Self { pt_min, eta_max, hits_min, radius_max, z_max, field: field_tesla, length_unit, .. } = self;
-        let cuts = Cuts { pt_min, eta_max, hits_min, radius_max, z_max, field_tesla, length_unit };
+        let Self { pt_min, eta_max, hits_min, radius_max, z_max, field: field_tesla, length_unit, finer, .. } = self;
+        let cuts = Cuts { pt_min, eta_max, hits_min, radius_max, z_max, field_tesla, length_unit, finer };
         let job = Job { renames: self.column.into_iter().collect(), ..Job::new(&self.events) };
         let score = with_progress(|progress| {
             let read = self.events.iter().chain([&self.tracks]).map(PathBuf::as_path);

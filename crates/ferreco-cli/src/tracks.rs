@@ -15,7 +15,7 @@ pub struct Options {
     /// The least transverse momentum to look for [default: that of the maps, or 0.8]
     #[arg(long, value_name = "GEV")]
     pt_min: Option<f64>,
-    /// Also write intermediate objects: any of md,ls,t3,t5,pls,pt3,pt5
+    /// Also write vertices, or intermediate objects: any of vertices,md,ls,t3,t5,pls,pt3,pt5
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     keep: Option<Vec<String>>,
     /// Fit the lists of hits in this file, which has a row for each event, instead of seeking tracks

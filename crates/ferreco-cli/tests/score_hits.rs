@@ -217,3 +217,35 @@ fn poor_tracks_are_scored_and_those_of_other_events_refused() {
     backwards(9).stdout(0);
     assert!(backwards(10).stderr(1).contains("10 of 10 tracks have hits or seeds that point elsewhere"));
 }
+
+#[test]
+fn vertices_are_scored_against_the_collisions_in_any_unit() {
+    // With looser cuts, the signal has the four particles that make it count. The other collisions have fewer.
+    let options = "--field 2 --hits-min 6 --radius-max 20 --z-max 50";
+    let collisions = event(1.0).with("collision_z", [1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0]);
+    // The first and the third are false: one is beside a nearer vertex, and the other too far from any collision.
+    let in_mm =
+        tracks(10.0).with("vertex_z", [10.375f32, 10.125, 20.625, 30.125]).with("vertex_cov_zz", [0.0625f32; 4]);
+    let in_mm = in_mm.recording("length_unit", "mm");
+    let all = figures(collisions.clone().recording("length_unit", "cm"), in_mm.clone(), options);
+    assert_eq!(counts(&all["vertex_efficiency"]), (1, 1));
+    assert_eq!(counts(&all["false_vertex_rate"]), (2, 4));
+    assert_eq!(all["vertex_resolution"]["z"]["median"], 0.0125);
+    assert_eq!(all["vertex_pull"]["z"]["median"], 0.5);
+    assert!(figures(collisions, tracks(1.0), options).get("vertex_efficiency").is_none());
+    let too_few = event(1.0).with("collision_z", [1.0f32]).recording("length_unit", "cm");
+    assert!(score(too_few, in_mm, options).stderr(1).contains("sim_event"));
+}
+
+#[test]
+fn bins_can_be_split_and_pulls_are_histogrammed() {
+    let all = figures(event(1.0), tracks(1.0), "--field 2 --finer 2");
+    // The bin from 2 to 5 is split at the root of 10.
+    assert_eq!(counts(&all["efficiency_by_pt"]["2-3.16"]), (1, 2));
+    assert_eq!(counts(&all["efficiency_by_pt"]["3.16-5"]), (1, 1));
+    assert_eq!(counts(&all["efficiency_by_eta"]["0-0.4"]), (2, 3));
+    // The pulls are 0 and 2.
+    let histogram = &all["pull_histogram"]["dz"]["counts"];
+    assert_eq!([&histogram[20], &histogram[28]], [1, 1]);
+    assert!(score(event(1.0), tracks(1.0), "--field 2 --finer 0").stderr(2).contains("finer"));
+}

@@ -39,7 +39,7 @@ pub enum Selection {
     Given,
 }
 
-/// A kind of intermediate object that can be written.
+/// What can be written beside the tracks: a kind of intermediate object, or more about the tracks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Keep {
@@ -57,26 +57,28 @@ pub enum Keep {
     Pt3,
     /// Seeds joined to quintuplets.
     Pt5,
+    /// Primary vertices.
+    Vertices,
 }
 
 impl Keep {
-    /// Every kind.
+    /// Every kind of intermediate object.
     pub const ALL: [Self; 7] = [Self::Md, Self::Ls, Self::T3, Self::T5, Self::Pls, Self::Pt3, Self::Pt5];
 
     /// Its name in options and columns.
     pub fn name(self) -> &'static str {
-        ["md", "ls", "t3", "t5", "pls", "pt3", "pt5"][self as usize]
+        ["md", "ls", "t3", "t5", "pls", "pt3", "pt5", "vertices"][self as usize]
     }
 
     /// The number of outer hits in one.
     pub fn hits(self) -> usize {
-        [2, 4, 6, 10, 0, 6, 10][self as usize]
+        [2, 4, 6, 10, 0, 6, 10].get(self as usize).copied().unwrap_or(0)
     }
 
     /// The kind of outer object that one is made of, and how many it has.
     pub fn parts(self) -> Option<(Self, usize)> {
         match self {
-            Self::Md | Self::Pls => None,
+            Self::Md | Self::Pls | Self::Vertices => None,
             Self::Ls => Some((Self::Md, 2)),
             Self::T3 => Some((Self::Ls, 2)),
             Self::T5 => Some((Self::T3, 2)),

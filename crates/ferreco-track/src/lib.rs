@@ -51,6 +51,7 @@ mod tests;
 #[cfg(test)]
 mod toy;
 mod triplets;
+mod vertices;
 
 pub use config::{Config, Keep, LengthUnit, Limits, Selection};
 pub use event::{Columns, Event, HitNames, SeedColumns, XyzColumns};
@@ -63,3 +64,4 @@ pub use pipeline::{Finder, Workspace};
 pub use plausible::{ENOUGH_SEEDS, excess_track_scatter};
 pub use results::{Candidates, Counts, Kind, Objects, Results};
 pub use seeds::Skipped;
+pub use vertices::{Vertex, Vertices};

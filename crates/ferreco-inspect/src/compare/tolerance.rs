@@ -38,6 +38,9 @@ impl Tolerance {
             (Kind::Pf, "x" | "y" | "z") => (0.1, 0.0),
             (Kind::Pf, "eta" | "phi" | "depth") => (1e-3, 0.0),
             (Kind::Pf, "time") => (1e-2, 0.0),
+            // A vertex's variances are about 1e-6 cm².
+            (Kind::Tracks, _) if column.starts_with("vertex_cov_") => (1e-10, 1e-4),
+            (Kind::Tracks, "vertex_x" | "vertex_y" | "vertex_z") => (1e-4, 0.0),
             _ => (1e-5, 1e-4),
         };
         Self { absolute, relative }

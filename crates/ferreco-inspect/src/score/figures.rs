@@ -5,6 +5,7 @@ use super::matching::{Matches, TrackMatch};
 use super::selection::{Axis, OUTER_TRACKER_ETA, Selection};
 use super::spread::Spread;
 use super::truth::{Particle, wrapped};
+use super::vertices::VertexFigures;
 
 /// The track parameters whose resolutions are measured. That of `pt` is relative.
 pub const PARAMETERS: [&str; 5] = ["pt", "eta", "phi", "dxy", "dz"];
@@ -26,11 +27,11 @@ impl Rate {
         (self.of > 0).then(|| self.n as f64 / self.of as f64)
     }
 
-    fn count(&mut self, passed: bool) {
+    pub(super) fn count(&mut self, passed: bool) {
         self.merge(Self { n: passed.into(), of: 1 });
     }
 
-    fn merge(&mut self, other: Self) {
+    pub(super) fn merge(&mut self, other: Self) {
         (self.n, self.of) = (self.n + other.n, self.of + other.of);
     }
 }
@@ -115,10 +116,22 @@ pub struct Score {
     pub by_type: [Figures; 4],
     /// The figures of each bin, in the order of [`Axis::ALL`].
     pub binned: [Vec<Figures>; 4],
+    /// The edges of those bins.
+    pub edges: [Vec<f64>; 4],
+    /// The figures of the vertices, if there are any and the events have their collisions.
+    pub vertices: Option<VertexFigures>,
 }
 
 impl Default for Score {
     fn default() -> Self {
+        Self::with_bins(1)
+    }
+}
+
+impl Score {
+    /// That of no events, in bins that are this many times `finer` than usual.
+    pub(super) fn with_bins(finer: usize) -> Self {
+        let edges = Axis::ALL.map(|axis| axis.edges(finer));
         Self {
             selection: Selection::default(),
             lacks_field: false,
@@ -130,14 +143,24 @@ impl Default for Score {
             linked_efficiency: Rate::default(),
             linked_efficiency_with_pileup: Rate::default(),
             by_type: Default::default(),
-            binned: Axis::ALL.map(|axis| vec![Figures::default(); axis.bins().len()]),
+            binned: Axis::ALL.map(|axis| vec![Figures::default(); axis.bins(&edges[axis as usize]).len()]),
+            edges,
+            vertices: None,
         }
     }
-}
 
-impl Score {
+    /// The name and the figures of each bin of an axis.
+    pub fn bins(&self, axis: Axis) -> impl Iterator<Item = (String, &Figures)> {
+        axis.bins(&self.edges[axis as usize]).into_iter().zip(&self.binned[axis as usize])
+    }
+
     /// Adds the score of other events, which must have been counted in the same way.
     pub fn merge(&mut self, other: &Self) {
+        if self.events == 0 {
+            self.edges.clone_from(&other.edges);
+            self.binned = other.binned.each_ref().map(|bins| vec![Figures::default(); bins.len()]);
+        }
+        other.vertices.iter().for_each(|more| self.vertices.get_or_insert_default().merge(more));
         self.selection = other.selection;
         self.lacks_field |= other.lacks_field;
         self.events += other.events;
@@ -190,7 +213,7 @@ impl Score {
         if selection.is_findable(particle, None) && particle.eta.abs() < OUTER_TRACKER_ETA {
             let is_linked = found_as[..TrackType::Pls as usize].contains(&true);
             self.linked_efficiency_with_pileup.count(is_linked);
-            if particle.is_signal {
+            if particle.is_signal() {
                 self.linked_efficiency.count(is_linked);
             }
         }
@@ -202,7 +225,7 @@ impl Score {
             self.by_type.iter_mut().zip(found_as).for_each(|(figures, is_found)| figures.efficiency.count(is_found));
         }
         for axis in Axis::ALL.into_iter().filter(|&axis| selection.expect(particle, Some(axis))) {
-            if let Some(bin) = axis.bin(particle.pt, particle.eta, Some(particle)) {
+            if let Some(bin) = axis.bin(&self.edges[axis as usize], particle.pt, particle.eta, Some(particle)) {
                 self.binned[axis as usize][bin].efficiency.count(is_found);
             }
         }
@@ -220,7 +243,7 @@ impl Score {
         visit(&mut self.all, None);
         visit(&mut self.by_type[kind as usize], None);
         for axis in Axis::ALL {
-            if let Some(bin) = axis.bin(pt, eta, particle) {
+            if let Some(bin) = axis.bin(&self.edges[axis as usize], pt, eta, particle) {
                 visit(&mut self.binned[axis as usize][bin], Some(axis));
             }
         }

@@ -11,6 +11,7 @@ mod selection;
 mod spread;
 mod trackml;
 mod truth;
+mod vertices;
 
 use std::path::Path;
 
@@ -26,6 +27,8 @@ use origin::Origin;
 pub use selection::{Axis, Cuts, Definitions, Selection};
 pub use spread::{Spread, Statistics};
 use truth::TruthColumns;
+use vertices::VertexColumns;
+pub use vertices::VertexFigures;
 
 use ferreco::{Error, Events, Invalid, Job, Progress, Result, Settings, Table};
 use ferreco_io::files::{self, Stream, Target};
@@ -33,7 +36,7 @@ use ferreco_io::table::words;
 
 /// The event columns that scoring reads if they are there.
 pub fn inputs() -> Vec<&'static str> {
-    let mut names = [truth::INPUTS, matching::INPUTS, &ferreco::inspection::track_inputs()].concat();
+    let mut names = [truth::INPUTS, matching::INPUTS, vertices::INPUTS, &ferreco::inspection::track_inputs()].concat();
     names.sort_unstable();
     names.dedup();
     names
@@ -57,7 +60,8 @@ pub fn score(events: &Table, tracks: &Table, first_event: u64, cuts: &Cuts) -> R
     let matching = Matching::new(events)?;
     let reasons = tracks.column("skip_reason").map(|column| words("skip_reason", column)).transpose();
     let reasons = reasons.map_err(|fault| tracks.blame(fault))?;
-    let mut score = Score { selection, lacks_field: frame.gev_per_cm.is_none(), ..Score::default() };
+    let vertices = VertexColumns::new(events, tracks, frame.units)?;
+    let mut score = Score { selection, lacks_field: frame.gev_per_cm.is_none(), ..Score::with_bins(cuts.finer) };
     let mut table = MatchTable::default();
     for row in 0..events.rows() {
         if reasons.as_ref().is_some_and(|reasons| reasons[row].is_some_and(|reason| !reason.is_empty())) {
@@ -75,6 +79,10 @@ pub fn score(events: &Table, tracks: &Table, first_event: u64, cuts: &Cuts) -> R
         let matches = event.match_all(&candidates, &particles, &frame).map_err(in_events)?;
         score.add_event(&particles, &candidates, &matches);
         score.add_trackml(trackml::event_score(&event, &particles, &candidates));
+        if let Some(vertices) = &vertices {
+            let figures = score.vertices.get_or_insert_default();
+            figures.add_event(&vertices.row(row)?, &particles, &selection).map_err(in_events)?;
+        }
         table.push(&matches, &particles, &selection);
     }
     Ok((score, table.into_batch(first_event)))

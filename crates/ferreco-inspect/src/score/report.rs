@@ -2,8 +2,12 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Axis, Figures, PARAMETERS, Rate, Score, Selection, Spread, TrackType};
+use super::{Axis, Figures, PARAMETERS, Rate, Score, Selection, Spread, TrackType, VertexFigures};
 use ferreco_io::text::aligned;
+
+/// The lowest edge, the width and the number of the bins of a histogram of pulls.
+const PULL_BINS: (f64, f64, usize) = (-5.0, 0.25, 40);
+const COORDINATES: [&str; 3] = ["x", "y", "z"];
 
 impl Rate {
     fn to_json(self) -> Value {
@@ -21,9 +25,25 @@ impl Rate {
 }
 
 /// Each parameter that has entries.
-fn spreads_to_json(spreads: &[Spread; 5]) -> Value {
-    let named = PARAMETERS.into_iter().zip(spreads);
-    named.filter_map(|(name, spread)| Some((name, json!(spread.statistics()?)))).collect()
+fn spreads_to_json(names: &[&str], spreads: &[Spread]) -> Value {
+    names.iter().zip(spreads).filter_map(|(&name, spread)| Some((name, json!(spread.statistics()?)))).collect()
+}
+
+/// The same, as histograms of pulls.
+fn histograms_to_json(names: &[&str], pulls: &[Spread]) -> Value {
+    let (low, width, count) = PULL_BINS;
+    let filled = names.iter().zip(pulls).filter(|(_, pull)| pull.statistics().is_some());
+    let histogram = |pull: &Spread| json!({"low": low, "width": width, "counts": pull.histogram(low, width, count)});
+    filled.map(|(&name, pull)| (name, histogram(pull))).collect()
+}
+
+/// A line with the median and width of each pull, if there are any.
+fn pulls_to_text(title: &str, names: &[&str], pulls: &[Spread]) -> String {
+    let pull = |(name, spread): (&&str, &Spread)| {
+        spread.statistics().map(|pull| format!("{name} {:+.2} ± {:.2}", pull.median, pull.width))
+    };
+    let pulls = Vec::from_iter(names.iter().zip(pulls).filter_map(pull));
+    if pulls.is_empty() { String::new() } else { format!("{title}: {}\n", pulls.join(", ")) }
 }
 
 impl Figures {
@@ -34,8 +54,8 @@ impl Figures {
             ("fake_rate", self.fake_rate.to_json()),
             ("duplicate_rate", self.duplicate_rate.to_json()),
             ("wrong_charge_rate", self.wrong_charge_rate.to_json()),
-            ("resolution", spreads_to_json(&self.resolution)),
-            ("pull", spreads_to_json(&self.pull)),
+            ("resolution", spreads_to_json(&PARAMETERS, &self.resolution)),
+            ("pull", spreads_to_json(&PARAMETERS, &self.pull)),
         ];
         let of_hits = (!is_cms).then(|| ("hit_efficiency", self.hit_efficiency.to_json()));
         figures.into_iter().chain(of_hits).map(|(name, value)| (name.to_owned(), value)).collect()
@@ -56,11 +76,19 @@ impl Score {
         } else {
             report["trackml_score"] = self.trackml_score.rounded().into();
         }
+        report["pull_histogram"] = histograms_to_json(&PARAMETERS, &self.all.pull);
+        if let Some(vertices) = &self.vertices {
+            report["vertex_efficiency"] = vertices.efficiency.to_json();
+            report["false_vertex_rate"] = vertices.false_rate.to_json();
+            report["vertex_resolution"] = spreads_to_json(&COORDINATES, &vertices.resolution);
+            report["vertex_pull"] = spreads_to_json(&COORDINATES, &vertices.pull);
+            report["vertex_pull_histogram"] = histograms_to_json(&COORDINATES, &vertices.pull);
+        }
         for (kind, figures) in TrackType::ALL.into_iter().zip(&self.by_type) {
             report["by_type"][kind.name()] = figures.to_json(is_cms).into();
         }
         for axis in Axis::ALL {
-            for (bin, figures) in axis.bins().into_iter().zip(&self.binned[axis as usize]) {
+            for (bin, figures) in self.bins(axis) {
                 for (name, value) in figures.to_json(is_cms).into_iter().filter(|(name, _)| applies(name, axis)) {
                     report[format!("{name}_by_{}", axis.name())][&bin] = value;
                 }
@@ -79,16 +107,15 @@ impl Score {
         let types = types.filter(|_| has_seeds);
         text += &self.table("type", [("all".to_owned(), &self.all)].into_iter().chain(types), true);
         for &axis in axes {
-            let bins = axis.bins().into_iter().zip(&self.binned[axis as usize]);
+            let bins = self.bins(axis);
             text += &format!("\n{}", self.table(axis.name(), bins, applies("fake_rate", axis)));
         }
         text += &if self.selection.is_cms() { self.lines_for_cms() } else { self.lines_for_hits() };
-        let pull = |(name, spread): (&str, &Spread)| {
-            spread.statistics().map(|pull| format!("{name} {:+.2} ± {:.2}", pull.median, pull.width))
-        };
-        let pulls: Vec<_> = PARAMETERS.into_iter().zip(&self.all.pull).filter_map(pull).collect();
-        if !pulls.is_empty() {
-            text += &format!("pulls: {}\n", pulls.join(", "));
+        text += &pulls_to_text("pulls", &PARAMETERS, &self.all.pull);
+        if let Some(VertexFigures { efficiency, false_rate, pull, .. }) = &self.vertices {
+            text += &format!("vertex efficiency: {} of {} collisions\n", efficiency.percent(), efficiency.of);
+            text += &format!("false vertices: {} of {}\n", false_rate.percent(), false_rate.of);
+            text += &pulls_to_text("vertex pulls", &COORDINATES, pull);
         }
         text
     }

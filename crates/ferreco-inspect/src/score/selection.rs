@@ -6,10 +6,13 @@ use super::matching::TrackMatch;
 use super::truth::Particle;
 use ferreco::inspection::hit_names;
 use ferreco::{Error, Result, Table};
+use ferreco_core::check_range;
 use ferreco_track::{HitNames, LengthUnit};
 
 /// The reach of the outer tracker, within which the linked efficiencies are counted.
 pub(super) const OUTER_TRACKER_ETA: f64 = 2.4;
+/// Edges have three digits, which tell this many parts of any bin apart.
+const FINEST: usize = 20;
 
 /// What a match, a duplicate and a particle to find are. The events' columns decide it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -51,6 +54,8 @@ pub struct Cuts {
     pub field_tesla: Option<f64>,
     /// The unit of length of events and tracks that record none.
     pub length_unit: Option<LengthUnit>,
+    /// Each bin of pT, eta and production radius is split into this many.
+    pub finer: usize,
 }
 
 impl Default for Cuts {
@@ -63,12 +68,14 @@ impl Default for Cuts {
             z_max: 30.0,
             field_tesla: None,
             length_unit: None,
+            finer: 1,
         }
     }
 }
 
 impl Cuts {
     pub(super) fn selection(&self, definitions: Definitions) -> Result<Selection> {
+        check_range("finer", self.finer, 1..=FINEST).map_err(Error::usage)?;
         let (pt_min, eta_max, hits_min) = if definitions == Definitions::Cms { (0.9, 4.5, 0) } else { (1.1, 3.0, 7) };
         let selection = Selection {
             definitions,
@@ -128,7 +135,7 @@ impl Selection {
 
     /// Whether a particle counts towards the efficiency.
     pub(super) fn expect(&self, particle: &Particle, binned: Option<Axis>) -> bool {
-        self.is_findable(particle, binned) && (particle.is_signal || !self.is_cms())
+        self.is_findable(particle, binned) && (particle.is_signal() || !self.is_cms())
     }
 
     /// Whether a track that matches a particle counts towards the resolutions.
@@ -164,7 +171,25 @@ impl Axis {
         ["pt", "eta", "production_radius", "particle"][self as usize]
     }
 
-    fn edges(self) -> &'static [f64] {
+    /// The edges of its bins, with each of the usual ones split into `finer` parts. Those of pT have equal ratios.
+    pub(super) fn edges(self, finer: usize) -> Vec<f64> {
+        let usual = self.usual_edges();
+        let inner = |low: f64, high: f64, part: usize| {
+            let share = part as f64 / finer as f64;
+            let edge = if self == Self::Pt { low * (high / low).powf(share) } else { low + (high - low) * share };
+            format!("{edge:.2e}").parse().expect("a printed number can be read")
+        };
+        let mut edges = Vec::from_iter(usual.first().copied());
+        for pair in usual.windows(2) {
+            edges.extend(
+                (1..finer).filter(|_| pair[1].is_finite()).map(|part| -> f64 { inner(pair[0], pair[1], part) }),
+            );
+            edges.push(pair[1]);
+        }
+        edges
+    }
+
+    fn usual_edges(self) -> &'static [f64] {
         match self {
             Self::Pt => &[0.3, 0.5, 0.7, 0.9, 1.2, 2.0, 5.0, 10.0, 20.0, 50.0, f64::INFINITY],
             Self::Eta => &[0.0, 0.8, 1.6, OUTER_TRACKER_ETA, 4.5],
@@ -173,16 +198,16 @@ impl Axis {
         }
     }
 
-    /// The names of its bins.
-    pub fn bins(self) -> Vec<String> {
+    /// The names of the bins between these edges.
+    pub(super) fn bins(self, edges: &[f64]) -> Vec<String> {
         match self {
             Self::Particle => SPECIES.iter().map(|&(_, name)| name).chain(["other"]).map(str::to_owned).collect(),
-            _ => self.edges().windows(2).map(|edges| format!("{}-{}", edges[0], edges[1])).collect(),
+            _ => edges.windows(2).map(|edges| format!("{}-{}", edges[0], edges[1])).collect(),
         }
     }
 
     /// The bin of a track with this pT and eta, which matches this particle.
-    pub(super) fn bin(self, pt: f64, eta: f64, particle: Option<&Particle>) -> Option<usize> {
+    pub(super) fn bin(self, edges: &[f64], pt: f64, eta: f64, particle: Option<&Particle>) -> Option<usize> {
         let value = match self {
             // A straight track belongs in the last bin.
             Self::Pt => pt.clamp(0.0, f64::MAX),
@@ -193,6 +218,6 @@ impl Axis {
                 return Some(SPECIES.iter().take_while(|&&(known, _)| known != code).count());
             }
         };
-        self.edges().windows(2).position(|edges| (edges[0]..edges[1]).contains(&value))
+        edges.windows(2).position(|edges| (edges[0]..edges[1]).contains(&value))
     }
 }

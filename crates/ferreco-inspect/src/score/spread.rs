@@ -48,6 +48,15 @@ impl Spread {
         self.0.iter().map(move |(&bin, &count)| (value(bin), count as f64))
     }
 
+    /// The entries in each of `count` bins of this `width`, the first of which starts at `low`.
+    pub fn histogram(&self, low: f64, width: f64, count: usize) -> Vec<u64> {
+        let mut counts = vec![0; count];
+        for (value, entries) in self.bins().filter(|&(value, _)| value >= low) {
+            counts.get_mut(((value - low) / width) as usize).into_iter().for_each(|count| *count += entries as u64);
+        }
+        counts
+    }
+
     /// The statistics, if there are any entries.
     pub fn statistics(&self) -> Option<Statistics> {
         let n: u64 = self.0.values().sum();

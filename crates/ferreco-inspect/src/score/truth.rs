@@ -22,12 +22,19 @@ pub(super) struct Particle {
     /// Where it was made.
     pub radius: f64,
     pub z: f64,
-    pub is_signal: bool,
+    /// The index of its collision, which is 0 for the signal.
+    pub collision: i32,
     pub is_in_time: bool,
     /// How many it made.
     pub hits: usize,
     /// At its closest approach to the beam line, in the order of [`super::PARAMETERS`].
     pub parameters: [Option<f64>; 5],
+}
+
+impl Particle {
+    pub fn is_signal(&self) -> bool {
+        self.collision == 0
+    }
 }
 
 pub(super) struct TruthColumns {
@@ -95,7 +102,7 @@ impl TruthColumns {
                 pdg_id: pdg_id(i).unwrap_or(0),
                 radius: x.hypot(y),
                 z,
-                is_signal: collision(i).unwrap_or(0) == 0,
+                collision: collision(i).unwrap_or(0),
                 is_in_time: crossing(i).unwrap_or(0) == 0,
                 hits: 0,
                 parameters: [Some(pt[i]), Some(eta[i]), closest.map(|closest| closest.phi), dxy, dz],

@@ -53,6 +53,9 @@ impl Workspace {
         self.count_by_layer(finder, results);
         results.end_event(finder.config(), &self.view(), self.objects.seeds.skipped, limited);
         clock.lap("output");
+        if results.add_vertices(level, event) {
+            clock.lap("vertices");
+        }
         Ok(())
     }
 

@@ -120,6 +120,7 @@ impl Context<'_> {
             };
             results.by_layer.extend(&by_layer.as_chunks::<4>().0[event * layers..][..layers]);
             results.end_event(config, &view, own.skipped_seeds, limited[event]);
+            results.add_vertices(ferreco_core::simd::level(), &own.event);
         }
         Ok(())
     }

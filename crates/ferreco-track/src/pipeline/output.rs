@@ -1,6 +1,7 @@
 //! Closes an event in the results, and writes the intermediate objects that are to be kept.
 
 use ferreco_core::Span;
+use ferreco_core::simd::Level;
 
 use crate::cms::entry::Entry;
 use crate::cms::quintuplets::Quintuplet;
@@ -8,7 +9,7 @@ use crate::mini_doublets::MiniDoublet;
 use crate::seeds::{Seed, Skipped};
 use crate::segments::Segment;
 use crate::triplets::Triplet;
-use crate::{Config, Counts, Keep, Objects, Results};
+use crate::{Config, Counts, Event, Keep, Objects, Results};
 
 /// One event's share of an array of objects. The array may be empty if they are only counted.
 pub struct Share<'a, R> {
@@ -55,6 +56,16 @@ impl Results {
             self.kept[kind as usize].append(kind, view);
         }
     }
+
+    /// Finds the vertices of the event that was closed last, if they are to be kept. Says whether they are.
+    pub(super) fn add_vertices(&mut self, level: Level, event: &Event) -> bool {
+        let is_kept = event.config.keep.contains(&Keep::Vertices);
+        if is_kept {
+            let tracks = &self.candidates.fitted[self.candidates.kinds.range(self.counts.len() - 1)];
+            self.vertices.push(level, tracks, event.beam_spot());
+        }
+        is_kept
+    }
 }
 
 impl Objects {
@@ -84,6 +95,7 @@ impl Objects {
                     self.push(own.hits.iter(), [part - outer.start], Some(pls.own()[own.seed as usize].input));
                 }
             }
+            _ => unreachable!("it is no intermediate object"),
         }
     }
 

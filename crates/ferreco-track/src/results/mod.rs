@@ -8,7 +8,7 @@ pub use hit_list::CmsCandidate;
 pub use hit_list::HitList;
 
 use crate::seeds::Skipped;
-use crate::{Fitted, Keep};
+use crate::{Fitted, Keep, Vertices};
 
 /// What a candidate is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -95,4 +95,6 @@ pub struct Results {
     pub by_layer: Vec<[u32; 4]>,
     /// The objects of each kind in [`Config::keep`](crate::Config::keep), at the index that `as usize` gives the kind.
     pub kept: [Objects; Keep::ALL.len()],
+    /// The primary vertices, if [`Keep::Vertices`] asks for them.
+    pub vertices: Vertices,
 }

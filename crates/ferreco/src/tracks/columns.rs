@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, StringArray};
 use ferreco_io::table::Number;
-use ferreco_track::{Counts, Finder, Fitted, Keep, Kind, LengthUnit, Objects, Results, Selection};
+use ferreco_track::{Counts, Finder, Fitted, Keep, Kind, LengthUnit, Objects, Results, Selection, Vertex};
 
 use super::units::in_unit;
 use crate::column::{Entry, columns, fill};
@@ -71,6 +71,25 @@ const COLUMNS: &[Entry<Batch>] = columns! {
     "pt5_hits" Parts "" "with `--keep pt5`: the outer hits of each seed with a quintuplet" => |b| b.hits_of(Keep::Pt5);
     "pt5_t5" Links "" "the index of its quintuplet" => |b| b.parts_of(Keep::Pt5);
     "pt5_seed" Links "" "the index of its seed in the input" => |b| b.seeds_of(Keep::Pt5);
+    "vertex" Object "" "with `--keep vertices`: the index of the track's [vertex](vertices.md), or -1"
+        => |b| b.keeps_vertices().then(|| b.by_track.of(take(&mut b.results.vertices.of_track)));
+    "weight_in_vertex" Object "" "the track's weight in the fit of that vertex, from 0 to 1"
+        => |b| b.keeps_vertices().then(|| b.by_track.of(take(&mut b.results.vertices.weights)));
+    "vertex_x" Event "cm" "the x of each primary vertex, the hardest first" => |b| b.vertex_position(0);
+    "vertex_y" Event "cm" "its y" => |b| b.vertex_position(1);
+    "vertex_z" Event "cm" "its z" => |b| b.vertex_position(2);
+    "vertex_cov_xx" Event "cm²" "the variance of its x" => |b| b.vertex_covariance(0, 0);
+    "vertex_cov_xy" Event "cm²" "the covariance of its x and y" => |b| b.vertex_covariance(0, 1);
+    "vertex_cov_xz" Event "cm²" "the covariance of its x and z" => |b| b.vertex_covariance(0, 2);
+    "vertex_cov_yy" Event "cm²" "the variance of its y" => |b| b.vertex_covariance(1, 1);
+    "vertex_cov_yz" Event "cm²" "the covariance of its y and z" => |b| b.vertex_covariance(1, 2);
+    "vertex_cov_zz" Event "cm²" "the variance of its z" => |b| b.vertex_covariance(2, 2);
+    "vertex_chi2" Event "" "the chi-squared of its fit" => |b| b.vertices(|vertex| vertex.chi2);
+    "vertex_ndof" Event "" "the degrees of freedom, in which each track counts by its weight"
+        => |b| b.vertices(|vertex| vertex.ndof);
+    "vertex_sum_pt2" Event "GeV²" "the sum over its tracks of the weight times the square of `pt`"
+        => |b| b.vertices(|vertex| vertex.sum_pt2);
+    "vertex_n_tracks" Event "" "the number of its tracks" => |b| b.vertices(|vertex| vertex.tracks as i32);
 };
 
 /// Every column, in the order of a result.
@@ -165,6 +184,23 @@ impl Batch {
     fn seeds_of(&mut self, kind: Keep) -> Option<ArrayRef> {
         self.kept(kind).map(|(objects, by_object)| by_object.of(take(&mut objects.seeds)))
     }
+
+    fn keeps_vertices(&self) -> bool {
+        self.keep.contains(&Keep::Vertices)
+    }
+
+    fn vertices<T: Number>(&self, value: impl Fn(&Vertex) -> T) -> Option<ArrayRef> {
+        let found = self.keeps_vertices().then_some(&self.results.vertices.found)?;
+        Some(Nesting::new(found.offsets.clone()).of(found.values.iter().map(value).collect()))
+    }
+
+    fn vertex_position(&self, axis: usize) -> Option<ArrayRef> {
+        self.vertices(|vertex| in_unit(vertex.position[axis], self.unit) as f32)
+    }
+
+    fn vertex_covariance(&self, row: usize, column: usize) -> Option<ArrayRef> {
+        self.vertices(|vertex| (in_unit(vertex.covariance[row][column], self.unit) * self.unit.per_cm()) as f32)
+    }
 }
 
 pub(super) fn output(finder: &Finder, results: Results, unit: LengthUnit) -> Output {
@@ -173,6 +209,9 @@ pub(super) fn output(finder: &Finder, results: Results, unit: LengthUnit) -> Out
     output.counts.add("tracks", results.candidates.seeds.len() as u64);
     if finder.config().selection == Selection::Given {
         output.counts.add("given lists of hits", results.candidates.seeds.len() as u64);
+    }
+    if finder.config().keep.contains(&Keep::Vertices) {
+        output.counts.add("vertices", results.vertices.found.values.len() as u64);
     }
     output.counts.add("uncharged or failed seeds skipped", total(|event| event.skipped_seeds.failed));
     output.counts.add("seeds of other steps than seed_algos skipped", total(|event| event.skipped_seeds.other_step));
