@@ -8,7 +8,7 @@ use ferreco_gpu::{Buffer, Gpu, Grid, Result, launch};
 use super::Pass;
 use super::rules::*;
 use crate::bins::gpu::{EventBins, entries_of};
-use crate::bins::rules::Entries;
+use crate::bins::rules::{BinRange, Entries};
 use crate::fit_model::gpu::{FitContext, FitTables, Round, SlotsMut, beam_of};
 use crate::fit_model::{Candidate, Model};
 use crate::follow::gpu::{Terrain, TerrainOnDevice, surface_in};
@@ -57,7 +57,7 @@ pub fn start_pass(
     let count = terrain.bins.items.count();
     let grid = Grid::threads(count);
     let points = stream.empty(count)?;
-    launch!(stream, grid, place_points(terrain, headers, used, points))?;
+    launch!(stream, grid, place_points(terrain, headers, used, context.fit.model, points))?;
     let best = BestOnDevice { triplets: stream.empty(count)?, outer: stream.empty(count)? };
     launch!(stream, grid, find_triplets(context.fit_tables, terrain, pass, headers, points, best, context.limited))?;
     let flags = stream.empty(count * 2)?;
@@ -76,11 +76,12 @@ fn place_points(
     terrain: &Terrain<'_>,
     headers: Records<'_, EventHeader>,
     used: &[u32],
+    model: Model,
     points: &mut RecordsMut<'_, SpacePoint>,
 ) {
     let index = terrain.bins.items[ABSOLUTE_POS];
     let event = terrain.measured.events[index as usize];
-    let mut point = space_point(terrain.measured.all.get(index as usize), index);
+    let mut point = space_point(terrain.measured.all.get(index as usize), index, model);
     let mut is_free = false;
     if event != NONE {
         let hit = headers.get(event as usize).first_hit + terrain.measured.sources.get(index as usize).anchor;
@@ -133,7 +134,8 @@ fn find_triplets(
             bins: terrain.bins.events.get(event as usize),
         };
         let first = pass.offsets[index] as usize;
-        let end = pass.offsets[index + 1] as usize;
+        let whole = entries_of(&terrain.bins, search.bins, index as u32, BinRange { first: 0u32, end: search.bins.per_surface });
+        let end = if whole.count() > pass.sought.most_on_surface { first } else { pass.offsets[index + 1] as usize };
         for one in first..end {
             let outside = pass.neighbours.get(one);
             let outer = partners_on(tables, terrain, search, outside);

@@ -8,8 +8,8 @@ use super::{Terrain, surface_in};
 use crate::fit_model::gpu::{FitTables, SlotsMut};
 use crate::fit_model::{Measurement, Model, Surface, TrackState};
 use crate::follow::rules::*;
-use crate::kalman::gpu::{index_after, run_filter};
-use crate::kalman::rules::{Filter, Scatterers, passive_along};
+use crate::kalman::gpu::{index_after, medium_to, run_filter};
+use crate::kalman::rules::{Filter, Medium};
 use crate::seeds::Seed;
 
 #[cube]
@@ -18,7 +18,7 @@ pub fn follow(
     terrain: &Terrain<'_>,
     seeds: Records<'_, Seed>,
     chosen: &[u32],
-    heading: f32,
+    leg: u32,
     slots: &mut SlotsMut<'_>,
     limited: &mut [Atomic<u32>],
 ) {
@@ -28,20 +28,26 @@ pub fn follow(
     let event = slots.events[slot as usize];
     let start = slot * slots.stride;
     let mut candidate = slots.candidates.get(slot as usize);
-    if (heading == OUTWARDS) | goes_inwards(candidate) {
-        let fit = run_filter(tables, all, &*slots.rows, start, candidate, heading);
-        let mut progress = Progress { candidate: slot, searched: 0.0f32, latest_surface: NONE.runtime() };
-        let mut seed_hits = 0u32;
-        if candidate.seed == NONE {
-            let latest = index_after(&*slots.rows, start, candidate.length, candidate.length - 1, heading);
+    let heading = heading_of(leg);
+    if takes_leg(candidate, leg, model) {
+        let latest = index_after(&*slots.rows, start, candidate.length, candidate.length - 1, heading);
+        let kink = kink_on(leg, candidate, all.get(latest).position);
+        let fit = run_filter(tables, all, &*slots.rows, start, candidate.with_kink(kink), heading);
+        let mut progress = Progress { candidate: slot, searched: 0.0f32, latest_surface: NONE.runtime(), holes: 0u32, kink };
+        if terrain.measured.events[latest] != NONE {
             progress.latest_surface = terrain.measured.sources.get(latest).surface;
-        } else {
+        }
+        let mut seed_hits = 0u32;
+        if candidate.seed != NONE {
             seed_hits = seeds.get(candidate.seed as usize).hits;
         }
-        if heading == OUTWARDS {
+        if leg == OUTWARD_LEG {
             score_start(&mut candidate, seed_hits, fit.chi2, fit.evidence);
         } else {
-            turn_round(&mut candidate, start, slots.rows);
+            resume(&mut candidate, leg, model);
+        }
+        if leg == INWARD_LEG {
+            turn_round(start, candidate.length, slots.rows);
         }
         let mut filter = fit.filter;
         let mut tries = Array::<u32>::new(TRIES_CAPACITY);
@@ -50,16 +56,18 @@ pub fn follow(
             if arc == UNREACHED {
                 break;
             }
-            let (window, passive) = window_on(tables, filter, surface_in(terrain, event, surface), arc);
+            let (window, medium) = window_on(tables, filter, surface_in(terrain, event, surface), arc);
             let inside = search_window(terrain, event, surface, window, tries.as_mut_slice());
             let count = inside.min(MOST_TRIES);
-            let (after, best) = take_best(filter, all, tries.as_slice(), count, passive, heading, model);
+            let (after, best) = take_best(filter, all, tries.as_slice(), count, medium, heading, model);
             filter = after;
             if (inside > MOST_TRIES) & (best != NONE) {
                 limited[event as usize].fetch_add(1u32);
             }
             slots.rows[(start + candidate.found_length) as usize] = best;
             let crossing = Crossing {
+                leg,
+                latest: filter.latest,
                 surface,
                 arc,
                 must_hit: window.is_sure_to_hit(),
@@ -69,19 +77,18 @@ pub fn follow(
             };
             progress = cross_layer(&mut candidate, progress, crossing, tables.most_layers, model);
         }
-        if heading == INWARDS {
-            turn_round(&mut candidate, start, slots.rows);
+        if leg == INWARD_LEG {
+            turn_round(start, candidate.length, slots.rows);
         }
         slots.candidates.set(slot as usize, candidate);
     }
 }
 
-/// The window of a track on a surface that is an arc ahead, and the passive material on the way through that.
+/// The window of a track on a surface that is an arc ahead, and the medium on the way through that.
 #[cube]
-pub fn window_on(tables: &FitTables<'_>, filter: Filter, surface: Surface, arc: f32) -> (Window, Scatterers) {
-    let through = passage(filter.state, surface, arc);
-    let passive = passive_along(tables.passive, filter.latest, through.exit);
-    (Window::new(filter, surface, through, passive, tables.model), passive)
+pub fn window_on(tables: &FitTables<'_>, filter: Filter, surface: Surface, arc: f32) -> (Window, Medium) {
+    let medium = medium_to(tables, filter, exit_from(filter.state, surface, arc));
+    (Window::new(filter, surface, arc, medium, tables.model), medium)
 }
 
 /// The arc to a track's next surface, and the index of that surface.
@@ -111,7 +118,7 @@ fn take_best(
     all: Records<'_, Measurement>,
     tries: &[u32],
     count: usize,
-    passive: Scatterers,
+    medium: Medium,
     heading: f32,
     model: Model,
 ) -> (Filter, u32) {
@@ -119,7 +126,7 @@ fn take_best(
     let mut best = NONE.runtime();
     let mut evidence = 0.0f32;
     for step in 0..count {
-        let after = before.filtered(all.get(tries[step] as usize), passive, model);
+        let after = before.filtered(all.get(tries[step] as usize), medium, model);
         if is_better_try(before, after, tries[step], evidence, best) {
             filter = after;
             best = tries[step];
