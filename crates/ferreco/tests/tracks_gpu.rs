@@ -92,7 +92,7 @@ fn every_option_gives_the_same_bits() {
         format!("selection = 'cms'\n{KEEP_ALL}"),
         format!("selection = 'cms'\n{KEEP_ALL}\n{TIGHT}"),
         "selection = 'cms'\nclean_seeds = false\nthree_hit_candidates = true\nbeam_spot = [0.01, 0.0, 0.5]".into(),
-        "selection = 'fit'\nbeam_spot = [0.01, 0.0, 0.5]".into(),
+        "selection = 'fit'\nkeep = ['vertices']\nbeam_spot = [0.01, 0.0, 0.5]".into(),
         "field_tesla = -3.8".into(),
         format!("selection = 'fit'\n{KEEP_ALL}\n{TIGHT}"),
     ];
