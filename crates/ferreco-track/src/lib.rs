@@ -53,6 +53,7 @@ mod tests;
 #[cfg(test)]
 mod toy;
 mod triplets;
+mod vertices;
 
 pub use beam_spot::beam_of_tracks;
 pub use config::{Config, Keep, LengthUnit, Limits, Selection};
@@ -67,3 +68,4 @@ pub use pipeline::{Finder, Workspace};
 pub use plausible::{ENOUGH_SEEDS, excess_track_scatter};
 pub use results::{Candidates, Counts, Kind, Objects, Results};
 pub use seeds::Skipped;
+pub use vertices::{Vertex, Vertices};

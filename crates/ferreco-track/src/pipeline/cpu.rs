@@ -56,6 +56,9 @@ impl Workspace {
         results.end_event(event, &self.view(), self.objects.seeds.skipped, limited);
         clock.lap("output");
         self.add_details(level, finder, event, results.counts.len() - 1, results, clock);
+        if results.add_vertices(level, event) {
+            clock.lap("vertices");
+        }
         Ok(())
     }
 
