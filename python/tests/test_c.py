@@ -119,7 +119,9 @@ def test_the_hosts_signals_are_left_alone(pf):
 
 def test_hits_of_single_sensors_with_passive_material_and_given_tracks(tmp_path):
     pq.write_table(barrel.passive(), tmp_path / "passive.parquet")
-    options = {"field_tesla": barrel.FIELD, "passive_material": str(tmp_path / "passive.parquet")}
+    field = {"r": [0, 0, 70, 70], "z": [-50, 50, -50, 50], "br": [0] * 4, "bz": [barrel.FIELD] * 4}
+    options = {"field_map": field, "passive_material": str(tmp_path / "passive.parquet")}
+    options |= {"keep": ["covariance", "last_state", "residuals"], "target_radius": 100}
     workspace = Workspace("tracks", barrel.sensors(), tomli_w.dumps(options))
     for events in (barrel.events(), barrel.events(track_hits=barrel.LISTS)):
         expected = ferreco.Tracks(barrel.sensors(), **options).table(events)

@@ -94,7 +94,7 @@ impl Objects {
                 self.push(hits, [own.inner, own.outer].map(|part| t3.local(part)), None);
             }),
             Keep::Pls => pls.own().iter().for_each(|own| self.push([], [], Some(own.input))),
-            _ => {
+            Keep::Pt3 | Keep::Pt5 => {
                 let ((entries, parts), outer) = if kind == Keep::Pt3 { (pt3, t3.span) } else { (pt5, t5.span) };
                 for (own, part) in entries.own().iter().zip(&parts[entries.span.range()]) {
                     self.push(own.hits.iter(), [part - outer.start], Some(pls.own()[own.seed as usize].input));
