@@ -23,7 +23,8 @@ def width(pulls):
 
 @pytest.fixture
 def found(tracks):
-    return tracks.algorithm(keep=KEEP)(tracks.arrays())
+    # The simulation has only its services inside the first layer, and no beam pipe.
+    return tracks.algorithm(keep=KEEP, fit={"inner_material_per_cm": 5e-4})(tracks.arrays())
 
 
 def test_the_covariance_has_the_errors_and_whitens_the_misses(tracks, found):
@@ -59,7 +60,8 @@ def test_every_track_has_its_seeds_pixel_hits_and_its_marks(tracks, found):
     for event, own in zip(tracks.arrays().see_hitIdx.to_list(), found, strict=True):
         assert own.pixel_hits.to_list() == [event[seed] if seed >= 0 else [] for seed in own.seed]
     assert flat(found.kinked).mean() < 0.1 and np.median(flat(found.quality)) > 10
-    assert found.pt.to_list() == tracks.algorithm()(tracks.arrays()).pt.to_list()
+    with_more, plain = (tracks.algorithm(keep=keep)(tracks.arrays()) for keep in (KEEP, []))
+    assert with_more.pt.to_list() == plain.pt.to_list()
 
 
 def test_a_missing_layer_is_a_hole_and_a_moved_hit_is_its_own_residual():
