@@ -23,8 +23,8 @@ def width(pulls):
 
 @pytest.fixture
 def found(tracks):
-    # The simulation has only its services inside the first layer, and no beam pipe.
-    return tracks.algorithm(keep=KEEP, fit={"inner_material_per_cm": 5e-4})(tracks.arrays())
+    # The simulation scatters a particle only where it crosses a layer.
+    return tracks.algorithm(keep=KEEP, fit={"inner_material_per_cm": 0})(tracks.arrays())
 
 
 def test_the_covariance_has_the_errors_and_whitens_the_misses(tracks, found):
@@ -44,7 +44,7 @@ def test_the_covariance_has_the_errors_and_whitens_the_misses(tracks, found):
             miss += [track["charge"] / track["pt"] - true["sim_q"] / true["sim_pt"]]
             whitened.append(np.linalg.solve(np.linalg.cholesky(np.reshape(track["covariance"], (5, 5))), miss))
     assert len(whitened) > 150
-    assert [width(pulls) for pulls in np.transpose(whitened)] == pytest.approx([1] * 5, abs=0.3)
+    assert [width(pulls) for pulls in np.transpose(whitened)] == pytest.approx([1] * 5, abs=0.25)
 
 
 @pytest.mark.parametrize("name", ["residual_u", "residual_v", "pixel_residual_u", "pixel_residual_v"])

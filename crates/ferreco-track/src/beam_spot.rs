@@ -11,8 +11,8 @@ const NEAR_IN_Z: f64 = 0.1;
 /// More lines than this add nothing.
 const MOST_LINES: usize = 128;
 /// A seed's two states fix the point that its `see_dxy` is measured from, wherever the particle was made. So few seeds
-/// are enough, if three quarters of them pass this many times closer to one point than the median does to the origin. Random
-/// errors do that in under one event of 10,000.
+/// are enough, if three quarters of them pass this many times closer to one point than the median does to the origin. A
+/// point can be put on two of eight lines, and each of the five more that must fit has a chance of about 1 in 20.
 const ENOUGH_SEEDS: usize = 8;
 const SEEDS_CLOSER: f64 = 10.0;
 /// Tracks may come from a decay, but not half of so many, from one point and in all directions.
