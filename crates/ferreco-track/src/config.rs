@@ -39,7 +39,7 @@ pub enum Selection {
     Given,
 }
 
-/// What can be written beside the tracks: a kind of intermediate object, or more about each track.
+/// What can be written beside the tracks: a kind of intermediate object, or more about the tracks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Keep {
@@ -64,6 +64,8 @@ pub enum Keep {
     LastState,
     /// The unbiased residual of each hit.
     Residuals,
+    /// Primary vertices.
+    Vertices,
 }
 
 impl Keep {
@@ -72,7 +74,8 @@ impl Keep {
 
     /// Its name in options and columns.
     pub fn name(self) -> &'static str {
-        ["md", "ls", "t3", "t5", "pls", "pt3", "pt5", "covariance", "last_state", "residuals"][self as usize]
+        ["md", "ls", "t3", "t5", "pls", "pt3", "pt5", "covariance", "last_state", "residuals", "vertices"]
+            [self as usize]
     }
 
     /// The number of outer hits in one.

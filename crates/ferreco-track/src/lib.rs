@@ -18,6 +18,7 @@
 // CubeCL generates undocumented public items beside each rule.
 #![cfg_attr(feature = "gpu", allow(missing_docs))]
 
+mod beam_spot;
 mod bins;
 mod cms;
 mod config;
@@ -52,7 +53,9 @@ mod tests;
 #[cfg(test)]
 mod toy;
 mod triplets;
+mod vertices;
 
+pub use beam_spot::beam_of_tracks;
 pub use config::{Config, Keep, LengthUnit, Limits, Selection};
 pub use details::{Details, Residual, TrackPoint};
 pub use event::{Columns, Event, HitNames, SeedColumns, XyzColumns};
@@ -65,3 +68,4 @@ pub use pipeline::{Finder, Workspace};
 pub use plausible::{ENOUGH_SEEDS, excess_track_scatter};
 pub use results::{Candidates, Counts, Kind, Objects, Results};
 pub use seeds::Skipped;
+pub use vertices::{Vertex, Vertices};
