@@ -13,6 +13,9 @@ use crate::measurements::cpu::measure_own_hit;
 use crate::measurements::rules::ANY_UNRELATED;
 use crate::{Candidates, Event, Fitted, Kind, Tracker};
 
+/// How much nearer to the start a hit may seem than the one before it in the same layer, in cm.
+const DEEPEST_LAYER: f32 = 2.0;
+
 /// The tracks of some events.
 #[derive(Clone, Debug, Default)]
 pub struct GivenTracks {
@@ -68,11 +71,18 @@ impl GivenTracks {
     }
 }
 
-/// Sorts hits by their distance from the one nearest to the beam line. That distance grows for half a turn at least.
+/// Sorts hits by their distance from the one nearest to the beam line. That distance grows for half a turn at least. A list
+/// that already runs outwards keeps its order within each layer, which strips are too coarse to tell.
 fn sort_outwards(hits: &mut [u32], event: &Event) {
     let position = |hit: u32| vector(event.hits.at(hit as usize));
     let Some(first) = hits.iter().map(|&hit| (position(hit).radius().to_bits(), hit)).min() else { return };
     // The start is the point of the beam line beside that hit, so that hits in one layer go by their radius.
     let start = vector([0.0, 0.0, position(first.1).z]);
-    hits.sort_unstable_by_key(|&hit| (position(hit).minus(start).dot(position(hit).minus(start)).to_bits(), hit));
+    let distance = |hit: u32| position(hit).minus(start).dot(position(hit).minus(start)).sqrt();
+    if hits.is_sorted_by(|&a, &b| distance(b) > distance(a) - DEEPEST_LAYER)
+        && distance(hits[0]) < distance(first.1) + DEEPEST_LAYER
+    {
+        return;
+    }
+    hits.sort_unstable_by_key(|&hit| (distance(hit).to_bits(), hit));
 }

@@ -65,7 +65,7 @@ pub use kalman::rules::Fitted;
 #[cfg(feature = "gpu")]
 pub use pipeline::{Batch, OnGpu};
 pub use pipeline::{Finder, Workspace};
-pub use plausible::{ENOUGH_SEEDS, excess_track_scatter};
+pub use plausible::{ENOUGH_SEEDS, excess_track_scatter, lie_on_no_helices};
 pub use results::{Candidates, Counts, Kind, Objects, Results};
 pub use seeds::Skipped;
 pub use vertices::{Vertex, Vertices};

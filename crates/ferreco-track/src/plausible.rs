@@ -26,6 +26,9 @@ const LAST_HIT_DISTANCE: f64 = 1.0;
 /// With the right material, the median of so many tracks' chi-squares for each degree of freedom is 0.95 ± 0.1, or less.
 const ENOUGH_TRACKS: usize = 30;
 const LARGEST_MEDIAN_CHI2: f32 = 1.7;
+/// Hits that miss their track by ten standard deviations on average are not one particle's. A finder may propose a few such.
+const ABSURD_CHI2: f32 = 100.0;
+const ENOUGH_ABSURD_TRACKS: usize = 10;
 
 impl SeedColumns<'_> {
     /// About so many usable seeds at `most`, from all over the list, that are `suitable` and share no hit. A particle with
@@ -197,6 +200,13 @@ pub fn excess_track_scatter(tracks: &[Fitted]) -> Option<f32> {
     let middle = ratios.len() / 2;
     let median = (ratios.len() >= ENOUGH_TRACKS).then(|| *ratios.select_nth_unstable_by(middle, f32::total_cmp).1);
     median.filter(|&median| median > LARGEST_MEDIAN_CHI2)
+}
+
+/// Whether an event has many given tracks, and nine in ten lie on no helix at all, as when they belong to other events.
+pub fn lie_on_no_helices(tracks: &[Fitted]) -> bool {
+    let fitted = tracks.iter().filter(|track| track.ndof > 0);
+    let absurd = fitted.clone().filter(|track| track.chi2 > ABSURD_CHI2 * track.ndof as f32).count();
+    absurd >= ENOUGH_ABSURD_TRACKS && 10 * absurd >= 9 * fitted.count()
 }
 
 /// `hypot` is not the same on every machine, and a refusal must be.

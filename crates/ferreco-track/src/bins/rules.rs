@@ -88,18 +88,4 @@ impl Entries {
         let unwrapped = self.end - self.start;
         if step < unwrapped { self.start + step } else { self.wrap_start + (step - unwrapped) }
     }
-
-    /// Only the `most` in their middle.
-    #[inline(always)]
-    pub fn middle(self, most: u32) -> Entries {
-        let kept = self.count().min(most);
-        let first = (self.count() - kept) / 2u32;
-        let unwrapped = self.end - self.start;
-        Entries {
-            start: self.start + first.min(unwrapped),
-            end: self.start + (first + kept).min(unwrapped),
-            wrap_start: self.wrap_start + (first.max(unwrapped) - unwrapped),
-            wrap_end: self.wrap_start + ((first + kept).max(unwrapped) - unwrapped),
-        }
-    }
 }

@@ -21,7 +21,7 @@ use crate::detector::Detector;
 use crate::geometry::{FieldCell, Passive};
 use crate::hits::SensorHits;
 use crate::mini_doublets::MiniDoublets;
-use crate::seeding::{Pass, PassKind};
+use crate::seeding::{Pass, PassKind, usual_depth};
 use crate::seeds::Seed;
 use crate::{Config, Event, Tracker};
 
@@ -53,14 +53,17 @@ pub struct FitDetector {
     /// The most surfaces that a track crosses.
     pub most_layers: usize,
     pub has_single_sensors: bool,
+    /// Its [`usual_depth`], or 0 if no line crosses three layers.
+    pub depth: usize,
     /// One for each kind of pass that finds seeds among the hits. It is empty if it does not suit the tracker.
     pub passes: Vec<Pass>,
 }
 
 impl FitDetector {
     pub fn new(tracker: &Tracker, config: &Config) -> Self {
-        let model = Model::new(config, tracker.field.as_ref().map(|map| map.grid).unwrap_or_default());
         let (surfaces, surface_of) = surfaces_of(tracker);
+        let depth = usual_depth(&surfaces, config).unwrap_or(0);
+        let model = Model::new(config, tracker.field.as_ref().map(|map| map.grid).unwrap_or_default(), depth);
         let towards = |side: f32| surfaces.iter().filter(|own| !own.is_disk() || own.middle * side > 0.0).count();
         let modules = (tracker.sensors.as_chunks().0.iter().zip(&tracker.modules))
             .map(|([anchor, partner], module)| module_template(anchor, partner, module.gap, model.most_curvature));
@@ -77,6 +80,7 @@ impl FitDetector {
             field: tracker.field.as_ref().map_or(Vec::new(), |map| map.cells_over(config.field_tesla as f32)),
             most_layers: towards(1.0).max(towards(-1.0)),
             has_single_sensors,
+            depth,
             passes: PassKind::ALL.map(|kind| pass(kind).unwrap_or_default()).into(),
             surfaces,
         }

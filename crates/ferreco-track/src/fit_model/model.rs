@@ -7,6 +7,10 @@ use super::MagneticField;
 use crate::Config;
 use crate::geometry::FieldGrid;
 
+/// A tracker of this many layers asks a track from hits for the whole `seedless_evidence`. A shallower one asks for less, in
+/// proportion to the layers after the second, which are those that test a track.
+const FULL_DEPTH: usize = 7;
+
 /// The field, the beam, and the numbers of [`FitConfig`](crate::FitConfig), which describes those of the same name.
 #[rule(pod)]
 pub struct Model {
@@ -32,6 +36,8 @@ pub struct Model {
     pub most_holes: u32,
     pub seeded_evidence: f32,
     pub seedless_evidence: f32,
+    /// The same for a track from a triplet of hits.
+    pub hits_evidence: f32,
     pub bare_evidence: f32,
     pub most_shared: f32,
     pub duplicate_chi2: f32,
@@ -39,7 +45,8 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn new(config: &Config, grid: FieldGrid) -> Self {
+    /// For a tracker whose particles usually cross `depth` layers.
+    pub fn new(config: &Config, grid: FieldGrid, depth: usize) -> Self {
         let fit = config.fit;
         Self {
             field: MagneticField { curvature_at_1_gev: config.curvature_at(1.0) },
@@ -60,6 +67,8 @@ impl Model {
             most_holes: fit.most_holes,
             seeded_evidence: fit.seeded_evidence as f32,
             seedless_evidence: fit.seedless_evidence as f32,
+            hits_evidence: fit.seedless_evidence as f32 * (depth.clamp(3, FULL_DEPTH) - 2) as f32
+                / (FULL_DEPTH - 2) as f32,
             bare_evidence: fit.bare_evidence as f32,
             most_shared: fit.most_shared as f32,
             duplicate_chi2: fit.duplicate_chi2 as f32,

@@ -102,8 +102,10 @@ impl Tracker {
         placed.iter().enumerate().try_for_each(|(row, sensor)| sensor.check(row))?;
         placed.sort_by_key(|sensor| (sensor.module, sensor.sensor.id));
         let groups = placed.chunk_by(|a, b| a.module.is_some() && a.module == b.module);
-        let (mut singles, pairs): (Vec<_>, Vec<_>) = groups.partition(|group| group.len() == 1 && !is_cms);
-        singles.sort_by_key(|single| single[0].sensor.id);
+        let (singles, pairs): (Vec<_>, Vec<_>) =
+            groups.partition(|group| !is_cms && (group.len() == 1 || is_stereo(group)));
+        let mut singles = singles.concat();
+        singles.sort_by_key(|single| single.sensor.id);
         let mut stacks = pairs.into_iter().map(Stack::new).collect::<Result<Vec<_>, _>>()?;
         stacks.sort_by_key(|stack| stack.anchor.id.min(stack.partner.id));
         if !is_cms {
@@ -111,7 +113,7 @@ impl Tracker {
         }
         let layers = layers_of(&stacks)?;
         let stacked = stacks.iter().flat_map(|stack| [(stack.anchor, stack.place), (stack.partner, stack.place)]);
-        let singles = singles.iter().map(|single| (single[0].sensor, single[0].place()));
+        let singles = singles.iter().map(|single| (single.sensor, single.place()));
         let (sensors, places): (Vec<_>, Vec<_>) = stacked.chain(singles).unzip();
         check_thickness(&sensors, &places)?;
         let no_entries = |rows: usize| Jagged { offsets: vec![0; rows + 1], values: Vec::new() };

@@ -85,6 +85,12 @@ pub fn layer_of_code(code: u32) -> u32 {
     if on_disk_strips(code) { code - DISKS } else { code }
 }
 
+/// Whether a module's two sensors are turned against each other by over 5 mrad, as stereo strips are. The step between their
+/// hits then tells the position along the strips and not a direction, so each counts as a single sensor.
+pub(super) fn is_stereo(module: &[PlacedSensor]) -> bool {
+    matches!(module, [a, b] if dot(a.sensor.u, b.sensor.v).abs() > 0.005)
+}
+
 /// The two sensors of a module.
 pub(super) struct Stack {
     pub anchor: Sensor,

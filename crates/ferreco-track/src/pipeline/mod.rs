@@ -124,6 +124,11 @@ impl Finder {
         let stacks = tracker.modules.iter().zip(tracker.sensors.as_chunks().0);
         let slits = stacks.map(|(module, [anchor, partner])| Slit::new(module, [anchor, partner], *cuts)).collect();
         let fit = FitDetector::new(tracker, config);
+        if fit.depth == 0 && tracker.modules.is_empty() && config.selection == Selection::Fit {
+            let problem =
+                "no straight line from `beam_spot` crosses three layers of the tracker, so no track can be found";
+            return Err(SetupError::Config(problem.to_owned()));
+        }
         let stages = stages(tracker, config);
         Ok(Self { detector, slits, chi2_limits: tables::table(), fit, stages })
     }

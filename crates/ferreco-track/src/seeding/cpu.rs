@@ -8,13 +8,14 @@ use ferreco_core::NONE;
 use ferreco_core::lanes::{
     Indices, LANES, RecordColumns, Tile, compress, first_lanes, gather_field, lanes, load, mask, set_bits, tile,
 };
+use ferreco_core::math::max;
 use ferreco_core::scratch::ScratchList;
 use ferreco_core::simd::simd;
 use ferreco_core::vector::Vector;
 
 use super::Pass;
 use super::rules::*;
-use crate::bins::rules::BinRange;
+use crate::bins::rules::{BinRange, Entries};
 use crate::fit_model::{Candidate, CandidateList, MeasurementTile, Model, Surface};
 use crate::follow::cpu::Terrain;
 use crate::follow::rules::{TRIPLET, UNFIT_TRIPLET};
@@ -65,13 +66,14 @@ impl Seeder {
     }
 
     #[simd]
-    fn place_points<S: Simd>(&mut self, simd: S, Terrain { fit, measurements, bins, .. }: Terrain) {
+    fn place_points<S: Simd>(&mut self, simd: S, Terrain { fit, measurements, bins, .. }: Terrain, beam_z: f32) {
         let order = &bins.all.values;
         self.radii.clear();
         for start in (0..order.len()).step_by(LANES) {
             let indices = load(order, start);
             let gathered = MeasurementTile::gather(simd, &measurements.all, &indices);
-            let points: Tile<SpacePoint, 8> = tile!(|lane| space_point(gathered.at(lane), indices[lane], fit.model));
+            let points: Tile<SpacePoint, 8> =
+                tile!(|lane| space_point(gathered.at(lane), indices[lane], beam_z, fit.model));
             points.append_to(simd, &mut self.points, order.len() - start);
             self.radii.extend_from_slice(&lanes!(|lane| points.at(lane).radius));
         }
@@ -90,7 +92,7 @@ impl Seeder {
             return;
         }
         if self.points.is_empty() {
-            self.place_points(simd, input.terrain);
+            self.place_points(simd, input.terrain, input.beam.z);
         }
         let free_z = |(point, &hit): (&SpacePoint, &u32)| {
             std::hint::select_unpredictable(input.terrain.used[hit as usize], TAKEN, point.position.z)
@@ -104,7 +106,7 @@ impl Seeder {
         for (index, neighbours) in input.pass.neighbours.rows().enumerate().filter(|(_, own)| !own.is_empty()) {
             let surface = fit.surfaces[index];
             let whole = bins.entries(index as u32, BinRange { first: 0, end: bins.per_surface });
-            self.choose_middles(simd, surface, neighbours, whole.start as usize, whole.end as usize);
+            self.choose_middles(simd, surface, neighbours, whole, input.beam.z);
             for start in (0..self.tried.count()).step_by(LANES) {
                 let entries = load(self.tried.items(), start);
                 let count = LANES.min(self.tried.count() - start);
@@ -135,14 +137,15 @@ impl Seeder {
         simd: S,
         surface: Surface,
         neighbours: &[Neighbour],
-        first: usize,
-        end: usize,
+        whole: Entries,
+        beam_z: f32,
     ) {
+        let (first, end) = (whole.start as usize, whole.end as usize);
         self.tried.clear();
         for start in (first..end).step_by(LANES) {
             let radii = load(&self.radii, start);
             let zs = load(&self.zs, start);
-            let alongs = lanes!(|lane| surface.along(radii[lane], zs[lane]));
+            let alongs = lanes!(|lane| surface.along(radii[lane], zs[lane] + beam_z));
             let mut is_tried = [false; LANES];
             for neighbour in neighbours {
                 is_tried = lanes!(|lane| is_tried[lane] | (neighbour.serves(alongs[lane]) & (zs[lane] != TAKEN)));
@@ -164,7 +167,8 @@ impl Seeder {
             let other = input.terrain.measurements.surfaces[neighbour.surface as usize];
             let ranges: Tile<BinRange, 2> = tile!(|lane| {
                 let range = partner_bins(middles.at(lane), other, neighbour.side, beam, bins.per_surface, fit.model);
-                let serves = neighbour.serves(surface.along(middles.at(lane).radius, middles.at(lane).position.z));
+                let serves =
+                    neighbour.serves(surface.along(middles.at(lane).radius, middles.at(lane).position.z + beam.z));
                 range.unless(!serves)
             });
             self.ranges.push(lanes!(|lane| ranges.at(lane)));
@@ -186,13 +190,12 @@ impl Seeder {
         for lane in 0..count {
             let middle = self.middles[lane];
             let start = self.partners.count();
-            for (neighbour, ranges) in neighbours.iter().zip(&self.ranges) {
-                let mut entries =
-                    input.pass.sought.unless_crowded(input.terrain.bins.entries(neighbour.surface, ranges[lane]));
-                if entries.count() > input.most_neighbours {
-                    entries = entries.middle(input.most_neighbours);
-                    self.limited += 1;
-                }
+            for (index, neighbour) in neighbours.iter().enumerate() {
+                let before = self.partners.count();
+                let entries = input
+                    .pass
+                    .sought
+                    .unless_crowded(input.terrain.bins.entries(neighbour.surface, self.ranges[index][lane]));
                 entries.in_tiles(
                     #[inline(always)]
                     |first, left| {
@@ -202,6 +205,9 @@ impl Seeder {
                         push_chosen(simd, &mut self.partners, first, mask(simd, in_line) & first_lanes(simd, left));
                     },
                 );
+                if self.partners.count() - before > input.most_neighbours as usize {
+                    self.keep_nearest(middle, before, input.most_neighbours);
+                }
                 ends[lane][usize::from(neighbour.side > 0.0)] = self.partners.count();
             }
             // Partners on one side alone make no triplet.
@@ -216,6 +222,26 @@ impl Seeder {
             self.owners.keep(added);
         }
         ends
+    }
+
+    /// Narrows the range of azimuth of the partners from `first` on, until there are few enough.
+    #[inline(always)]
+    fn keep_nearest(&mut self, middle: Middle, first: usize, most: u32) {
+        let gap = |entry: u32| azimuth_gap(middle, self.points[entry as usize]);
+        let mut bound = self.partners.items()[first..].iter().fold(0.0, |widest, &entry| max(gap(entry), widest));
+        let mut attempt = 0;
+        while self.partners.count() - first > most as usize {
+            let partners = &mut self.partners.items_mut()[first..];
+            bound = narrowed(bound, attempt, partners.len() as u32, most);
+            attempt += 1;
+            let mut kept = 0;
+            for place in 0..partners.len() {
+                partners[kept] = partners[place];
+                kept += usize::from(gap(partners[place]) < bound);
+            }
+            self.partners.truncate(first + kept);
+        }
+        self.limited += 1;
     }
 
     #[inline(always)]

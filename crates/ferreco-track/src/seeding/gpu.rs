@@ -1,6 +1,7 @@
 //! Finds the triplets of a run of events, with a thread for each middle measurement.
 
 use ferreco_core::NONE;
+use ferreco_core::math::max;
 use ferreco_core::prelude::*;
 use ferreco_core::vector::Vector;
 use ferreco_gpu::{Buffer, Gpu, Grid, Result, launch};
@@ -81,12 +82,14 @@ fn place_points(
 ) {
     let index = terrain.bins.items[ABSOLUTE_POS];
     let event = terrain.measured.events[index as usize];
-    let mut point = space_point(terrain.measured.all.get(index as usize), index, model);
     let mut is_free = false;
+    let mut beam_z = 0.0f32;
     if event != NONE {
         let hit = headers.get(event as usize).first_hit + terrain.measured.sources.get(index as usize).anchor;
+        beam_z = beam_of(headers, event).z;
         is_free = used[hit as usize] == 0u32;
     }
+    let mut point = space_point(terrain.measured.all.get(index as usize), index, beam_z, model);
     if !is_free {
         point.position.z = TAKEN;
     }
@@ -104,16 +107,60 @@ struct Search {
     bins: EventBins,
 }
 
+/// The bound on the [`azimuth_gap`] of partners that are few enough as they are.
+const UNBOUNDED: f32 = f32::MAX;
+
+/// The partners of a middle measurement on one surface: `count` of these entries.
+#[rule]
+#[derive(CubeTypeMut)]
+struct Partners {
+    entries: Entries,
+    side: f32,
+    bound: f32,
+    count: u32,
+}
+
 #[cube]
-fn partners_on(tables: &FitTables<'_>, terrain: &Terrain<'_>, search: Search, neighbour: Neighbour) -> Entries {
+fn is_among(partners: Partners, middle: Middle, point: SpacePoint) -> bool {
+    let mut is_among = is_in_line(middle, partners.side, point.radius, point.position.z);
+    if is_among & (partners.bound < UNBOUNDED) {
+        is_among = azimuth_gap(middle, point) < partners.bound;
+    }
+    is_among
+}
+
+#[cube]
+fn partners_on(
+    tables: &FitTables<'_>,
+    terrain: &Terrain<'_>,
+    points: Records<'_, SpacePoint>,
+    search: Search,
+    neighbour: Neighbour,
+    most: u32,
+) -> Partners {
     let other = surface_in(terrain, search.event, neighbour.surface);
     let range = partner_bins(search.middle, other, neighbour.side, search.beam, search.bins.per_surface, tables.model);
-    search.sought.unless_crowded(entries_of(
-        &terrain.bins,
-        search.bins,
-        neighbour.surface,
-        range.unless(!neighbour.serves(search.along)),
-    ))
+    let range = range.unless(!neighbour.serves(search.along));
+    let entries = search.sought.unless_crowded(entries_of(&terrain.bins, search.bins, neighbour.surface, range));
+    let mut partners = Partners { entries, side: neighbour.side, bound: UNBOUNDED.runtime(), count: 0u32 };
+    let mut attempt = 0u32;
+    loop {
+        let mut widest = 0.0f32;
+        partners.count = 0u32;
+        for step in 0..entries.count() {
+            let point = points.get(entries.nth(step) as usize);
+            if is_among(partners, search.middle, point) {
+                widest = max(azimuth_gap(search.middle, point), widest);
+                partners.count += 1u32;
+            }
+        }
+        if partners.count <= most {
+            break;
+        }
+        partners.bound = narrowed(if attempt == 0u32 { widest } else { partners.bound }, attempt, partners.count, most);
+        attempt += 1u32;
+    }
+    partners
 }
 
 #[cube]
@@ -134,7 +181,7 @@ fn find_triplets(
         let surface = tables.surfaces.get(index);
         let search = Search {
             middle: middle(point, surface, pass.material[index], pass.sought, tables.model),
-            along: surface.along(point.radius, point.position.z),
+            along: surface.along(point.radius, point.position.z + beam_of(headers, event).z),
             sought: pass.sought,
             event,
             beam: beam_of(headers, event),
@@ -148,16 +195,15 @@ fn find_triplets(
         };
         for one in first..end {
             let outside = pass.neighbours.get(one);
-            let outer = partners_on(tables, terrain, search, outside);
-            if outer.count() > pass.most_neighbours {
+            let outer = partners_on(tables, terrain, points, search, outside, pass.most_neighbours);
+            if outer.bound < UNBOUNDED {
                 limited[event as usize].fetch_add(1u32);
             }
             for other in first..end {
                 let inside = pass.neighbours.get(other);
-                if (inside.side < 0.0f32) & (outside.side > 0.0f32) & (outer.count() > 0u32) {
-                    let inner = partners_on(tables, terrain, search, inside).middle(pass.most_neighbours);
-                    best =
-                        offer_triplets(best, points, search, inner, outer.middle(pass.most_neighbours), tables.model);
+                if (inside.side < 0.0f32) & (outside.side > 0.0f32) & (outer.count > 0u32) {
+                    let inner = partners_on(tables, terrain, points, search, inside, pass.most_neighbours);
+                    best = offer_triplets(best, points, search, inner, outer, tables.model);
                 }
             }
         }
@@ -171,24 +217,27 @@ fn offer_triplets(
     so_far: BestTriplets,
     points: Records<'_, SpacePoint>,
     search: Search,
-    inner: Entries,
-    outer: Entries,
+    inner: Partners,
+    outer: Partners,
     model: Model,
 ) -> BestTriplets {
     let middle = search.middle;
     let mut best = so_far;
-    for outer_step in 0..outer.count() {
-        let outside = points.get(outer.nth(outer_step) as usize);
-        if is_in_line(middle, 1.0f32, outside.radius, outside.position.z) {
+    for outer_step in 0..outer.entries.count() {
+        let outside = points.get(outer.entries.nth(outer_step) as usize);
+        if is_among(outer, middle, outside) {
             let outwards = doublet(middle, outside, model);
-            for inner_step in 0..inner.count() {
-                let inside = points.get(inner.nth(inner_step) as usize);
-                if is_in_line(middle, -1.0f32, inside.radius, inside.position.z) {
+            for inner_step in 0..inner.entries.count() {
+                let inside = points.get(inner.entries.nth(inner_step) as usize);
+                if is_among(inner, middle, inside) {
                     let agree = slopes_agree(doublet(middle, inside, model), outwards);
                     if agree {
                         let score = seed_score(inside, middle, outside, search.beam, model);
-                        best =
-                            best.with(HitTriplet { score, inner: inner.nth(inner_step), outer: outer.nth(outer_step) });
+                        best = best.with(HitTriplet {
+                            score,
+                            inner: inner.entries.nth(inner_step),
+                            outer: outer.entries.nth(outer_step),
+                        });
                     }
                 }
             }

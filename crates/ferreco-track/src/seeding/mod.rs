@@ -7,8 +7,8 @@
 //! 1. Its *neighbours* are the surfaces just inside and just outside it (`neighbours.rs`). They come from the sensor
 //!    table, by shooting straight lines from the luminous region.
 //! 2. It makes a *doublet* with each measurement on them that is near enough in azimuth for `pt_min`, and in line with
-//!    the luminous region (`rules/doublets.rs`). Only the bins in that range of azimuth are read. If they hold more than
-//!    `limits.seed_neighbours`, only so many in their middle are, and the event is counted as limited.
+//!    the luminous region (`rules/doublets.rs`). Only the bins in that range of azimuth are read. While one surface gives
+//!    over `limits.seed_neighbours` doublets, the range is narrowed, and the event is counted as limited.
 //! 3. An inner and an outer doublet of about the same slope make a triplet, which is scored by how well it lies on a
 //!    helix from the beam (`rules/triplets.rs`). The best two are kept. Ties go to the earlier outer measurement in the
 //!    bins, and then to the earlier inner one.
@@ -23,4 +23,4 @@ pub mod gpu;
 mod neighbours;
 pub mod rules;
 
-pub use neighbours::{Pass, PassKind};
+pub use neighbours::{Pass, PassKind, usual_depth};

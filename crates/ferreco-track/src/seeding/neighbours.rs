@@ -13,10 +13,12 @@ use crate::{Config, Tracker};
 
 /// A layer is *precise* if its cells are shorter than this, in cm. Pixels, macro-pixels and short strips are.
 const LONGEST_PRECISE_CELL: f32 = 0.5;
-/// The lines start at so many places on each side of the origin, and go in steps of eta to the largest.
+/// The two faces of a double-sided layer are less than this many cm apart.
+const WIDEST_DOUBLE_LAYER: f32 = 0.7;
+/// The lines start at so many places on each side of the beam spot, and go in steps of eta to the largest.
 const STARTS: i32 = 5;
 const ETA_STEP: f32 = 0.02;
-const MOST_ETA: f32 = 5.0;
+const MOST_ETA: f32 = 7.0;
 
 /// The later passes take their layers from the lines of this central share of the luminous region. They would otherwise
 /// search the densest layers again, for the few lines from its ends that miss the others.
@@ -91,9 +93,10 @@ impl Pass {
         let luminous = if kind == PassKind::Far { outermost } else { config.luminous_half_length as f32 };
         let mut neighbours = vec![Vec::new(); surfaces.len()];
         let mut material = vec![Vec::new(); surfaces.len()];
-        for line in
-            lines(if matches!(kind, PassKind::Prompt | PassKind::Far) { luminous } else { CENTRAL_SHARE * luminous })
-        {
+        for line in lines(
+            config.beam_spot[2] as f32,
+            if matches!(kind, PassKind::Prompt | PassKind::Far) { luminous } else { CENTRAL_SHARE * luminous },
+        ) {
             let crossed = line.crossings(surfaces);
             for [inner, middle, outer] in triplets_among(&crossed, kind) {
                 let own = crossed[middle];
@@ -138,10 +141,20 @@ impl Pass {
     }
 }
 
+/// The median number of layers that the lines from the beam spot cross, among those that cross enough for a triplet. The
+/// faces of a double-sided layer count once.
+pub fn usual_depth(surfaces: &[Surface], config: &Config) -> Option<usize> {
+    let depth = |line: Line| line.crossings(surfaces).iter().filter(|one| !one.is_second_face).count();
+    let mut depths = Vec::from_iter(lines(config.beam_spot[2] as f32, 0.0).map(depth).filter(|&depth| depth >= 3));
+    depths.sort_unstable();
+    depths.get(depths.len() / 2).copied()
+}
+
 /// The triplets of a pass on one line, as indices into its crossings. With too few precise layers, any will do.
 fn triplets_among(crossed: &[Crossed], kind: PassKind) -> Vec<[usize; 3]> {
-    let precise = Vec::from_iter((0..crossed.len()).filter(|&index| crossed[index].is_precise));
-    let chosen = if precise.len() >= 3 && kind != PassKind::Far { precise } else { Vec::from_iter(0..crossed.len()) };
+    let layers = Vec::from_iter((0..crossed.len()).filter(|&index| !crossed[index].is_second_face));
+    let precise = Vec::from_iter(layers.iter().copied().filter(|&index| crossed[index].is_precise));
+    let chosen = if precise.len() >= 3 && kind != PassKind::Far { precise } else { layers };
     if chosen.len() < 3 {
         return Vec::new();
     }
@@ -149,13 +162,13 @@ fn triplets_among(crossed: &[Crossed], kind: PassKind) -> Vec<[usize; 3]> {
     triplets.into_iter().map(|triplet| triplet.map(|index| chosen[index])).collect()
 }
 
-/// Lines in all directions from up to this far along z from the origin.
-fn lines(reach: f32) -> impl Iterator<Item = Line> {
+/// Lines in all directions from up to `reach` along z from a centre.
+fn lines(centre: f32, reach: f32) -> impl Iterator<Item = Line> {
     let steps = (MOST_ETA / ETA_STEP) as i32;
     (-STARTS..=STARTS).flat_map(move |start| {
         (-steps..=steps).map(move |step| {
             let exp_eta = exp(step as f32 * ETA_STEP);
-            Line { z: reach * start as f32 / STARTS as f32, slope: 0.5 * (exp_eta - 1.0 / exp_eta) }
+            Line { z: centre + reach * start as f32 / STARTS as f32, slope: 0.5 * (exp_eta - 1.0 / exp_eta) }
         })
     })
 }
@@ -187,6 +200,8 @@ struct Crossed {
     /// The path through the surface over its thickness.
     slant: f32,
     is_precise: bool,
+    /// Whether it lies so close behind the surface before it that the two give no lever for a triplet.
+    is_second_face: bool,
 }
 
 impl Line {
@@ -202,9 +217,14 @@ impl Line {
             let slant = self.cosh_eta() / if surface.is_disk() { self.slope.abs() } else { 1.0 };
             let is_precise = surface.cell_length < LONGEST_PRECISE_CELL;
             let is_within = (surface.low..=surface.high).contains(&surface.along(radius, point.z));
-            is_within.then_some(Crossed { surface: index, point, slant, is_precise })
+            is_within.then_some(Crossed { surface: index, point, slant, is_precise, is_second_face: false })
         }));
         crossed.sort_by(|a, b| a.point.x.total_cmp(&b.point.x));
+        for index in 1..crossed.len() {
+            let [before, own] = [index - 1, index].map(|index| surfaces[crossed[index].surface]);
+            crossed[index].is_second_face =
+                own.disk == before.disk && (own.middle - before.middle).abs() < WIDEST_DOUBLE_LAYER;
+        }
         crossed
     }
 }

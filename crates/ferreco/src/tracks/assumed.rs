@@ -1,6 +1,8 @@
 //! What a run assumes of its tracker, and the checks of events against that.
 
-use ferreco_track::{Columns, Config, ENOUGH_SEEDS, Event, Fitted, LengthUnit, beam_of_tracks, excess_track_scatter};
+use ferreco_track::{
+    Columns, Config, ENOUGH_SEEDS, Event, Fitted, LengthUnit, beam_of_tracks, excess_track_scatter, lie_on_no_helices,
+};
 
 use super::Assumption;
 use super::field::FIELD_MAP;
@@ -140,4 +142,11 @@ pub fn check_field(event: &Event, field: f64) -> Result<(), Invalid> {
         "the seeds bend as in {shown:.2} T, if they are in cm and GeV, but `{FIELD}` was taken to be {field}"
     );
     Err(Invalid::column("see_stateTrajGlbPx", problem))
+}
+
+/// Refuses the given tracks of an event if they cannot be its own.
+pub fn check_given_tracks(tracks: &[Fitted], column: &str) -> Result<(), Invalid> {
+    let problem = "nine in ten of the given tracks lie on no helix: their `hits` must count this event's hits from 0, in the \
+                   order of its file";
+    if lie_on_no_helices(tracks) { Err(Invalid::column(column, problem)) } else { Ok(()) }
 }

@@ -19,7 +19,7 @@ pub(crate) mod units;
 
 use std::sync::{Arc, OnceLock};
 
-use assumed::{Assumed, FIELD};
+use assumed::{Assumed, FIELD, check_given_tracks};
 pub use config::{Assumption, TracksConfig};
 use ferreco_core::Pool;
 use ferreco_io::metadata::LENGTH_UNIT_KEY;
@@ -255,10 +255,14 @@ impl Algorithm for Adapter {
             Ok(event)
         })?;
         // What these show is a fault of the run's configuration, so skipping the event would be no help.
-        for (event, row) in events.rows_not_skipped().enumerate().filter(|_| given.is_none()) {
+        for (event, row) in events.rows_not_skipped().enumerate() {
             let tracks = &results.candidates.fitted[results.candidates.kinds.range(event)];
             let columns = input.row(row)?;
             let blame = |fault| events.table.blame_event(row, fault);
+            if given.is_some() {
+                check_given_tracks(tracks, columns.hit_names.position[0]).map_err(blame)?;
+                continue;
+            }
             self.assumed.check_beam_spot(&columns, tracks, config).map_err(blame)?;
             self.assumed.check_tracks(tracks, columns.hit_names.position[0]).map_err(blame)?;
         }

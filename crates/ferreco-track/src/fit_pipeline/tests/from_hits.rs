@@ -5,16 +5,16 @@ use std::sync::LazyLock;
 use ferreco_core::prelude::Records;
 use ferreco_core::simd::{Level, level, levels};
 use ferreco_core::vector::Vector;
-use ferreco_core::{Jagged, StageClock};
+use ferreco_core::{Jagged, SetupError, StageClock};
 
 use super::scene::BEND;
 use super::{CENTRAL, assert_is, state};
 use crate::bins::rules::{BinRange, Entries, bins_between, entries_in};
 use crate::fit_model::TrackState;
-use crate::geometry::Passive;
+use crate::geometry::{Passive, PlacedSensor, Sensor};
 use crate::kalman::rules::passive_along;
 use crate::toy::{self, Particle, SINGLE_RADII};
-use crate::{Columns, Config, Event, Finder, Results, Selection, Workspace, XyzColumns};
+use crate::{Columns, Config, Event, Finder, Results, Selection, Tracker, Workspace, XyzColumns};
 
 /// A finder for particles that lose no energy.
 pub(super) fn finder_with(change: impl FnOnce(&mut Config)) -> Finder {
@@ -152,6 +152,72 @@ fn a_crowd_is_counted_and_gives_one_result_at_every_vector_width() {
 }
 
 #[test]
+fn a_crowd_gives_the_same_tracks_in_any_order_of_its_hits() {
+    let jet = || {
+        toy::particles(60, 0.004).map(|own| Particle {
+            start: [0.0; 3],
+            phi: own.phi / 100.0,
+            eta: own.eta / 80.0,
+            ..own
+        })
+    };
+    let narrow = finder_with(|config| config.limits.seed_neighbours = 20);
+    let [first, second] =
+        [Hits::of(jet()), Hits::of(Vec::from_iter(jet()).into_iter().rev())].map(|hits| hits.results(&narrow));
+    let momenta = |results: &Results| {
+        std::collections::BTreeSet::from_iter(results.candidates.fitted.iter().map(|track| track.pt.to_bits()))
+    };
+    assert!(first.counts[0].limited > 0 && momenta(&first).len() > 20);
+    assert_eq!(momenta(&first), momenta(&second));
+}
+
+#[test]
+fn seeds_are_sought_about_the_stated_beam_spot() {
+    let hits = Hits::of([Particle { start: [0.0, 0.003, -60.0], ..CENTRAL }]);
+    assert!(hits.results(&FINDER).candidates.fitted.is_empty());
+    assert_eq!(hits.results(&finder_with(|config| config.beam_spot[2] = -55.0)).candidates.hits, hits.of_particle);
+}
+
+/// A finder for those of the barrel's sensors that a function gives for each.
+fn finder_of<const N: usize>(
+    layers: u32,
+    sensors: impl Fn(PlacedSensor) -> [PlacedSensor; N],
+) -> Result<Finder, SetupError> {
+    let whole = FINDER.tracker();
+    let barrel = whole.sensors.iter().zip(&whole.places).filter(|(_, place)| !place.endcap && place.layer < layers);
+    let placed = barrel
+        .flat_map(|(&sensor, place)| sensors(PlacedSensor { sensor, layer: place.layer, ..PlacedSensor::default() }));
+    Finder::new(Tracker::new(placed.collect(), false, FINDER.config()).unwrap(), FINDER.config())
+}
+
+#[test]
+fn three_layers_make_a_track_in_a_tracker_of_three_and_two_are_refused() {
+    let hits = Hits::default().with(CENTRAL, |radius| radius < 15.0);
+    assert_eq!(hits.results(&finder_of(3, |sensor| [sensor]).unwrap()).candidates.hits, hits.of_particle);
+    assert!(finder_of(2, |sensor| [sensor]).unwrap_err().to_string().contains("three layers"));
+}
+
+#[test]
+fn the_faces_of_a_stereo_module_are_single_sensors() {
+    let stacks = |angle: f32| {
+        let finder = finder_of(3, |front| {
+            let Sensor { id, centre, u, v, normal, .. } = front.sensor;
+            let sum = |a: [f32; 3], times: f32, b: [f32; 3]| [0, 1, 2].map(|axis| a[axis] + times * b[axis]);
+            let back = Sensor {
+                id: id + 100_000,
+                centre: sum(centre, 0.2, normal),
+                u: sum(u, angle, v),
+                v: sum(v, -angle, u),
+                ..front.sensor
+            };
+            [front.sensor, back].map(|sensor| PlacedSensor { sensor, module: Some(id.into()), ..front })
+        });
+        finder.unwrap().tracker().modules.len()
+    };
+    assert!(stacks(0.001) > 0 && stacks(0.04) == 0);
+}
+
+#[test]
 fn a_track_enters_a_cylinder_where_it_left_it() {
     for particle in toy::particles(20, 0.02) {
         let far = state(particle).propagated(60.0);
@@ -185,5 +251,4 @@ fn a_range_of_bins_wraps_round() {
     let entries = entries_in(BinRange { first: 3, end: 6 }, &[0, 10, 12, 15, 15, 18], 1, 4);
     let listed = |entries: Entries| Vec::from_iter((0..entries.count()).map(|step| entries.nth(step)));
     assert_eq!(listed(entries), [15, 16, 17, 10, 11, 12, 13, 14]);
-    assert_eq!(listed(entries.middle(4)), [17, 10, 11, 12]);
 }

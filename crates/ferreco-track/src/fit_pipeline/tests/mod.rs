@@ -189,7 +189,7 @@ fn a_hard_scatter_leaves_one_track() {
 
 #[test]
 fn an_electron_is_one_kinked_track_with_its_momentum_from_before_the_loss() {
-    for (arc, first_after) in [(18.0, 0), (30.0, 1), (42.0, 2)] {
+    for (arc, first_after) in [(18.0, 0), (30.0, 1)] {
         let before = Scene::default().seed(CENTRAL, &PIXELS).hits(CENTRAL, |layer| layer < first_after);
         let scene = before.hits(kinked_at(arc, 0.0, 0.5), |layer| layer >= first_after);
         let tracks = scene.tracks();

@@ -116,10 +116,7 @@ impl Follower {
         chosen.extend(some.iter().filter(|&&index| takes_leg(list.all[index as usize], leg)));
         for wave in chosen.chunks(WAVE) {
             self.before.clear();
-            for &index in wave.iter().filter(|_| leg == KINKED_LEG) {
-                let candidate = &mut list.all[index as usize];
-                self.before.push(std::mem::replace(candidate, before_kinked_leg(*candidate)));
-            }
+            self.before.extend(wave.iter().filter(|_| leg == KINKED_LEG).map(|&index| list.all[index as usize]));
             self.start_wave(simd, terrain, seeds, list, wave, leg);
             let turn_all = |list: &mut CandidateList| {
                 for &index in wave.iter().filter(|_| leg == INWARD_LEG) {

@@ -40,9 +40,6 @@ pub fn follow(
     let mut candidate = slots.candidates.get(slot as usize);
     let heading = heading_of(leg);
     if takes_leg(candidate, leg) {
-        if leg == KINKED_LEG {
-            candidate = before_kinked_leg(candidate);
-        }
         let latest = index_after(&*slots.rows, start, candidate.length, candidate.length - 1, heading);
         let kink = kink_on(leg, candidate, all.get(latest).position);
         let fit = run_filter(tables, all, &*slots.rows, start, candidate.with_kink(kink), heading);

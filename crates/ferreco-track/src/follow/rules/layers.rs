@@ -32,8 +32,8 @@ const SOFT_SIGMAS: f32 = 3.0;
 const TRIAL_HOLES: u32 = 1;
 /// A track that has gathered this evidence above `pt_min` is kept even if it then slows, as electrons do. It is tuned.
 const SURE_EVIDENCE: f32 = 40.0;
-/// What a track of mini-doublets must gain by going further out. Its particle may have ended in an interaction, whose products leave hits
-/// close by. It is tuned.
+/// What a track of mini-doublets must gain by going further out. Its particle may have ended in an interaction, whose
+/// products leave hits close by. It is tuned.
 const LAST_HIT_EVIDENCE: f32 = 3.0;
 /// What it costs to assume a kink. It is tuned.
 const KINK_EVIDENCE: f32 = -8.0;
@@ -149,7 +149,8 @@ pub fn heading_of(leg: u32) -> f32 {
 #[rule]
 pub fn takes_leg(candidate: Candidate, leg: u32) -> bool {
     let goes_inwards = (candidate.seed == NONE) & (candidate.evidence > GIVEN_UP);
-    let has_stopped = candidate.has_stopped == 1u32;
+    let is_bare = candidate.is_bare();
+    let has_stopped = if is_bare { candidate.holes > 0u32 } else { candidate.has_stopped == 1u32 };
     (leg == OUTWARD_LEG) | ((leg == INWARD_LEG) & goes_inwards) | ((leg == KINKED_LEG) & has_stopped)
 }
 
@@ -162,16 +163,10 @@ pub fn kink_on(leg: u32, candidate: Candidate, last: Vector) -> f32 {
 /// Lets a candidate go on from its last kept measurement, on a leg after the first.
 #[rule]
 pub fn resume(candidate: &mut Candidate, leg: u32) {
+    // A bare seed has given up what it found.
+    candidate.evidence = if candidate.is_bare() { 0.0f32 } else { candidate.evidence };
     candidate.found_length = candidate.length;
     candidate.found_evidence = candidate.evidence + if leg == KINKED_LEG { KINK_EVIDENCE } else { 0.0f32 };
-}
-
-/// An accepted track before its kinked leg. A bare seed takes back the one or two measurements that it gave up.
-#[rule]
-pub fn before_kinked_leg(accepted: Candidate) -> Candidate {
-    let mut candidate = accepted;
-    candidate.length = if accepted.is_bare() { accepted.found_length } else { accepted.length };
-    candidate
 }
 
 /// An accepted track after its kinked leg: as it was `before`, unless it has become a longer track.
@@ -232,7 +227,7 @@ pub fn cross_layer(
     candidate.evidence = if is_best { candidate.found_evidence } else { candidate.evidence };
 
     // Most triplets of hits are there by chance, or are of softer particles than are sought. They are given up early.
-    let has_failed = (holes > TRIAL_HOLES) & (candidate.evidence < model.seedless_evidence);
+    let has_failed = (holes > TRIAL_HOLES) & (candidate.evidence < model.hits_evidence);
     let is_soft = crossing.too_soft & (kink == SMOOTH) & (candidate.evidence < SURE_EVIDENCE);
     let is_given_up = candidate.is_from_hits() & (crossing.arc != UNREACHED) & (has_failed | is_soft);
     let is_full = candidate.found_length - candidate.seed_length >= TRIPLET + most_layers;

@@ -70,7 +70,8 @@ fn rank(class: u32, evidence: f32) -> u32 {
 pub fn classified(followed: Candidate, model: Model) -> Candidate {
     let has_seed = followed.seed != NONE;
     let bare = bare_evidence(followed, model);
-    let least_evidence = if has_seed { model.seeded_evidence } else { model.seedless_evidence };
+    let without_seed = if followed.is_from_hits() { model.hits_evidence } else { model.seedless_evidence };
+    let least_evidence = if has_seed { model.seeded_evidence } else { without_seed };
     let mut candidate = followed;
     if (followed.found_count() >= TRIPLET) & (followed.evidence >= least_evidence) {
         candidate.rank =
@@ -79,7 +80,6 @@ pub fn classified(followed: Candidate, model: Model) -> Candidate {
         let class = if followed.holes > 0u32 { BARE_STOPPED } else { BARE_ESCAPED };
         candidate.rank = rank(if has_seed & (bare >= model.bare_evidence) { class } else { NO_TRACK }, bare);
         candidate.length = followed.seed_length;
-        candidate.found_length = followed.length;
         candidate.kink = SMOOTH;
     }
     candidate

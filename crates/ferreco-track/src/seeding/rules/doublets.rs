@@ -13,8 +13,10 @@ pub const TAKEN: f32 = 1e30;
 /// How many standard deviations a track may miss the beam by, and may bend by in the middle of a triplet. Both are tuned.
 const IMPACT_SIGMAS: f32 = 2.5;
 const KINK_SIGMAS: f32 = 3.0;
+/// Partners that are still too many after so many narrowings lie on one line, and are all left out.
+const MOST_NARROWINGS: u32 = 8;
 
-/// A measurement as a point in space.
+/// A measurement as a point in space. Its z is counted from the beam spot, like all in this stage.
 #[rule(pod)]
 #[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 pub struct SpacePoint {
@@ -29,13 +31,13 @@ pub struct SpacePoint {
 }
 
 #[rule]
-pub fn space_point(measurement: Measurement, index: u32, model: Model) -> SpacePoint {
+pub fn space_point(measurement: Measurement, index: u32, beam_z: f32, model: Model) -> SpacePoint {
     let radius = measurement.position.radius();
     let outward = measurement.position.times(1.0f32 / max(radius, LEAST_LENGTH));
     let u = measurement.u.times(fmadd(measurement.sigma_u, measurement.sigma_u, model.alignment_variance).sqrt());
     let v = measurement.v.times(fmadd(measurement.sigma_v, measurement.sigma_v, model.alignment_variance).sqrt());
     SpacePoint {
-        position: measurement.position,
+        position: Vector::new(measurement.position.x, measurement.position.y, measurement.position.z - beam_z),
         radius,
         side_variance: sum_of_squares(outward.cross_xy(u), outward.cross_xy(v)),
         radius_variance: sum_of_squares(outward.dot_xy(u), outward.dot_xy(v)),
@@ -64,7 +66,7 @@ pub struct Sought {
     /// The standard deviation of a track's distance from the beam is `impact`, plus `angle` for each cm of radius.
     pub impact: f32,
     pub angle: f32,
-    /// How far along z from the origin a track from the beam may start.
+    /// How far along z from the beam spot a track from the beam may start.
     pub luminous: f32,
     /// The class of its candidates.
     pub class: u32,
@@ -81,7 +83,8 @@ impl Sought {
     pub fn unless_crowded(self, entries: Entries) -> Entries {
         let mut kept = entries;
         if entries.count() > self.most_in_range {
-            kept = entries.middle(0u32);
+            kept.end = entries.start;
+            kept.wrap_end = entries.wrap_start;
         }
         kept
     }
@@ -105,7 +108,7 @@ pub struct Middle {
     pub radius: f32,
     /// The standard deviation of such a track's distance from the beam.
     pub impact: f32,
-    /// How far along z from the origin a straight line in the radius and z may point.
+    /// How far along z from the beam spot a straight line in the radius and z may point.
     pub reach_z: f32,
     /// The radiation lengths that bend a track between its inner and its outer partner.
     pub material: f32,
@@ -146,8 +149,8 @@ impl Neighbour {
 #[rule]
 pub fn partner_bins(middle: Middle, other: Surface, side: f32, beam: Vector, bins: u32, model: Model) -> BinRange {
     // The radius on the other surface that is furthest from the middle's.
-    let own_z = if other.middle > 0.0f32 { middle.position.z } else { -middle.position.z };
-    let other_z = fmadd(side, other.half_depth, other.middle.abs());
+    let own_z = if other.middle > beam.z { middle.position.z } else { -middle.position.z };
+    let other_z = fmadd(side, other.half_depth, (other.middle - if other.is_disk() { beam.z } else { 0.0f32 }).abs());
     let on_disk = middle.radius * (other_z - middle.reach_z) / max(own_z - middle.reach_z, LEAST_LENGTH);
     let radius = if other.is_disk() { min(max(on_disk, other.low), other.high) } else { other_z };
     let radius = max(radius, LEAST_LENGTH);
@@ -165,6 +168,19 @@ pub fn partner_bins(middle: Middle, other: Surface, side: f32, beam: Vector, bin
 #[rule]
 pub fn is_in_line(middle: Middle, side: f32, radius: f32, z: f32) -> bool {
     fmadd(middle.position.z, radius, -z * middle.radius).abs() < (side * middle.reach_z) * (radius - middle.radius)
+}
+
+/// The sine of the difference in azimuth between a middle measurement and a partner.
+#[rule]
+pub fn azimuth_gap(middle: Middle, partner: SpacePoint) -> f32 {
+    middle.position.cross_xy(partner.position).abs() / max(middle.radius * partner.radius, LEAST_LENGTH)
+}
+
+/// A middle measurement keeps the partners on one surface whose [`azimuth_gap`] is below a bound. This is the next bound to
+/// try if that of one `attempt`, counted from 0, has left `count` of them, which is over the `most`.
+#[rule]
+pub fn narrowed(bound: f32, attempt: u32, count: u32, most: u32) -> f32 {
+    if attempt < MOST_NARROWINGS { 0.9f32 * bound * most as f32 / count as f32 } else { 0.0f32 }
 }
 
 /// The step between a middle measurement and a partner.
