@@ -72,7 +72,9 @@ impl Overlaps {
         let own_sources: [Option<Source>; LANES] = lanes!(|lane| sources.get(own[lane] as usize).copied());
         let indices = lanes!(|lane| own_sources[lane].map_or(0, |source| source.surface));
         let surfaces = Tile::gather(simd, &measurements.surfaces, &indices);
-        let (windows, _) = windows(simd, terrain, filters, &tile!(|lane| thickened(surfaces.at(lane))), &[0.0; LANES]);
+        let media = tile!(|lane| Medium::empty(filters.at(lane).field_scale));
+        let windows =
+            windows(simd, filters, &tile!(|lane| thickened(surfaces.at(lane))), &[0.0; LANES], &media, fit.model);
         let searching = lanes!(|lane| active[lane] & own_sources[lane].is_some());
         let mut tries = search.find(simd, bins, all, &windows, &indices, &searching);
         tries.retain(|lane, index| Some(sources[index as usize].sensor) != own_sources[lane].map(|own| own.sensor));
@@ -81,8 +83,7 @@ impl Overlaps {
             let entries = lanes!(|lane| if step < tries.counts[lane] { tries.starts[lane] + step } else { 0 });
             let tried =
                 MeasurementTile::gather(simd, all, &gather_field(simd, tries.indices, &entries, |&index| index));
-            let after =
-                filtered(simd, filters, &tried, &tile!(|lane| Medium::empty(filters.at(lane).field_scale)), fit.model);
+            let after = filtered(simd, filters, &tried, &media, fit.model);
             for lane in (0..LANES).filter(|&lane| step < tries.counts[lane]) {
                 evidence[entries[lane] as usize] = after.at(lane).evidence;
             }

@@ -6,8 +6,8 @@ use ferreco_gpu::{Grid, Result, launch};
 
 use super::rules::*;
 use crate::fit_model::gpu::{FitContext, FitTables, Slots, SlotsMut, SlotsOnDevice};
-use crate::follow::gpu::{TRIES_CAPACITY, Terrain, TerrainOnDevice, search_window, surface_in, window_on};
-use crate::follow::rules::{INWARDS, MOST_TRIES, turn_round};
+use crate::follow::gpu::{TRIES_CAPACITY, Terrain, TerrainOnDevice, search_window, surface_in};
+use crate::follow::rules::{INWARDS, MOST_TRIES, Window, turn_round};
 use crate::kalman::gpu::{filtered_through, index_after, start_filter};
 use crate::kalman::rules::Medium;
 
@@ -53,7 +53,14 @@ fn add_overlaps(
         end += 1;
         if terrain.measured.events[own] != NONE {
             let source = sources.get(own);
-            let (window, _) = window_on(tables, filter, thickened(surface_in(terrain, event, source.surface)), 0.0f32);
+            let medium = Medium::empty(filter.field_scale);
+            let window = Window::new(
+                filter,
+                thickened(surface_in(terrain, event, source.surface)),
+                0.0f32,
+                medium,
+                tables.model,
+            );
             let inside = search_window(terrain, event, source.surface, window, tries.as_mut_slice());
             if inside > MOST_TRIES {
                 limited[event as usize].fetch_add(1u32);
@@ -63,9 +70,7 @@ fn add_overlaps(
                 let tried = tries[place];
                 if sources.get(tried as usize).sensor != source.sensor {
                     tries[count] = tried;
-                    evidence[count] = filter
-                        .filtered(all.get(tried as usize), Medium::empty(filter.field_scale), tables.model)
-                        .evidence;
+                    evidence[count] = filter.filtered(all.get(tried as usize), medium, tables.model).evidence;
                     count += 1;
                 }
             }

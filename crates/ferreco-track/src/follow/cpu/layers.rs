@@ -33,7 +33,9 @@ pub fn cross_next_layer<S: Simd>(
     let surfaces = Tile::gather(simd, &measurements.surfaces, &next);
     let active = lanes!(|lane| arcs[lane] != UNREACHED);
     let finite_arcs = lanes!(|lane| if active[lane] { arcs[lane] } else { 0.0 });
-    let (windows, media) = windows(simd, terrain, filters, &surfaces, &finite_arcs);
+    let exits = tile!(|lane| exit_from(filters.at(lane).state, surfaces.at(lane), finite_arcs[lane]));
+    let media = media_between(simd, fit, filters, &exits);
+    let windows = windows(simd, filters, &surfaces, &finite_arcs, &media, model);
     let mut tries = search.find(simd, bins, &measurements.all, &windows, &next, &active);
     if leg == KINKED_LEG {
         tries.retain(|_, index| !used[measurements.sources[index as usize].anchor as usize]);
@@ -60,24 +62,18 @@ pub fn cross_next_layer<S: Simd>(
     }
 }
 
-/// The window of each track on a surface that is an arc ahead, and the medium on the way through that.
+/// The window of each track on a surface that is an arc ahead.
 #[simd]
 #[inline(never)]
 pub fn windows<S: Simd>(
-    simd: S,
-    terrain: Terrain,
+    _simd: S,
     filters: &FilterTile,
     surfaces: &Tile<Surface, 8>,
     arcs: &[f32; LANES],
-) -> (WindowTile, MediumTile) {
-    let model = terrain.fit.model;
-    let media = media_between(
-        simd,
-        terrain.fit,
-        filters,
-        &tile!(|lane| exit_from(filters.at(lane).state, surfaces.at(lane), arcs[lane])),
-    );
-    (tile!(|lane| Window::new(filters.at(lane), surfaces.at(lane), arcs[lane], media.at(lane), model)), media)
+    media: &MediumTile,
+    model: Model,
+) -> WindowTile {
+    tile!(|lane| Window::new(filters.at(lane), surfaces.at(lane), arcs[lane], media.at(lane), model))
 }
 
 /// The arc to each track's next surface, and the index of that surface.
@@ -101,7 +97,8 @@ fn next_surfaces(
         let surface = surfaces[index];
         let arcs = if surface.is_disk() {
             let arcs = lanes!(|lane| arc_to_plane(surface, state(lane)));
-            if !any(lanes!(|lane| (arcs[lane] > searched[lane]) & (arcs[lane] <= least_arcs[lane]))) {
+            let is_sooner = lanes!(|lane| (arcs[lane] > searched[lane]) & (arcs[lane] <= least_arcs[lane]));
+            if !any(lanes!(|lane| is_sooner[lane] & may_hit(surface, state(lane), radii[lane], arcs[lane]))) {
                 continue;
             }
             lanes!(|lane| arc_to_disk(surface, state(lane), searched[lane], heading))

@@ -150,6 +150,7 @@ impl Follower {
         for start in (0..chosen.len()).step_by(LANES) {
             let indices = load(chosen, start);
             let mut sequences = Sequences::of_candidates(list, &indices);
+            sequences.lengths = lanes!(|lane| length_on(leg, list.all[indices[lane] as usize]));
             let latest = sequences.index_after(simd, sequences.lengths, heading_of(leg));
             let kink = |lane: usize| {
                 kink_on(leg, list.all[indices[lane] as usize], measurements.all[latest[lane] as usize].position)

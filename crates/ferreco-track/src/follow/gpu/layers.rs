@@ -42,7 +42,9 @@ pub fn follow(
     if takes_leg(candidate, leg) {
         let latest = index_after(&*slots.rows, start, candidate.length, candidate.length - 1, heading);
         let kink = kink_on(leg, candidate, all.get(latest).position);
-        let fit = run_filter(tables, all, &*slots.rows, start, candidate.with_kink(kink), heading);
+        let mut basis = candidate.with_kink(kink);
+        basis.length = length_on(leg, candidate);
+        let fit = run_filter(tables, all, &*slots.rows, start, basis, heading);
         let mut progress =
             Progress { candidate: slot, searched: 0.0f32, latest_surface: NONE.runtime(), holes: 0u32, kink };
         if terrain.measured.events[latest] != NONE {
@@ -69,7 +71,9 @@ pub fn follow(
             if arc == UNREACHED {
                 break;
             }
-            let (window, medium) = window_on(tables, filter, surface_in(terrain, event, surface), arc);
+            let own = surface_in(terrain, event, surface);
+            let medium = medium_to(tables, filter, exit_from(filter.state, own, arc));
+            let window = Window::new(filter, own, arc, medium, model);
             let inside = search_window(terrain, event, surface, window, tries.as_mut_slice());
             let mut count = 0usize;
             for step in 0..inside.min(MOST_TRIES) {
@@ -104,13 +108,6 @@ pub fn follow(
         }
         slots.candidates.set(slot as usize, candidate);
     }
-}
-
-/// The window of a track on a surface that is an arc ahead, and the medium on the way through that.
-#[cube]
-pub fn window_on(tables: &FitTables<'_>, filter: Filter, surface: Surface, arc: f32) -> (Window, Medium) {
-    let medium = medium_to(tables, filter, exit_from(filter.state, surface, arc));
-    (Window::new(filter, surface, arc, medium, tables.model), medium)
 }
 
 /// The arc to a track's next surface, and the index of that surface.

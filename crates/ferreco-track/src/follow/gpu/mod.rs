@@ -5,7 +5,6 @@ mod search;
 
 use ferreco_core::prelude::*;
 use ferreco_gpu::{Buffer, Grid, Result, launch};
-pub use layers::window_on;
 pub use search::{TRIES_CAPACITY, search_window};
 
 use super::rules::{OUTWARDS, TRIPLET, UNFIT_TRIPLET, classified, triplet_score};

@@ -37,6 +37,8 @@ const SURE_EVIDENCE: f32 = 40.0;
 const LAST_HIT_EVIDENCE: f32 = 3.0;
 /// What it costs to assume a kink. It is tuned.
 const KINK_EVIDENCE: f32 = -8.0;
+/// The inward leg starts from so many measurements. Those further out add little, for the scattering between.
+const INWARD_BASIS: u32 = 6;
 /// A factor that takes the square of a radius just beyond its hit.
 const JUST_BEYOND: f32 = 1.001;
 /// The evidence of a candidate that was given up.
@@ -105,6 +107,16 @@ pub fn may_be_within(cylinder: Surface, radius: f32, heading: f32, arc: f32) -> 
     (ahead > -margin) & (ahead - margin < arc)
 }
 
+/// Whether a track at this radius may be within the edges of a disk after an arc. If not, a driver may skip the disk. The
+/// chord is at most the arc, and within [`MOST_ANGLE`] at least 0.84 of it. The 1 cm is far above any rounding.
+#[inline(always)]
+pub fn may_hit(disk: Surface, state: TrackState, radius: f32, arc: f32) -> bool {
+    let margin = (disk.half_depth * (1.0 / state.tangent.z)).abs() + EDGE_MARGIN + 1.0;
+    (radius + arc > disk.low - margin)
+        & (0.84 * arc - radius < disk.high + margin)
+        & ((arc * state.curvature).abs() < MOST_ANGLE)
+}
+
 /// Whether a surface comes before the `nearest` so far. That of the track's `latest` measurement never does.
 #[rule]
 pub fn is_next(surface: u32, arc: f32, nearest: u32, least_arc: f32, latest: u32) -> bool {
@@ -152,6 +164,12 @@ pub fn takes_leg(candidate: Candidate, leg: u32) -> bool {
     let is_bare = candidate.is_bare();
     let has_stopped = if is_bare { candidate.holes > 0u32 } else { candidate.has_stopped == 1u32 };
     (leg == OUTWARD_LEG) | ((leg == INWARD_LEG) & goes_inwards) | ((leg == KINKED_LEG) & has_stopped)
+}
+
+/// How many of a candidate's measurements, from the innermost, its filter takes in before a leg.
+#[rule]
+pub fn length_on(leg: u32, candidate: Candidate) -> u32 {
+    if leg == INWARD_LEG { candidate.length.min(INWARD_BASIS) } else { candidate.length }
 }
 
 /// The kink with which a candidate's filter runs on a leg, given its last measurement.
