@@ -41,7 +41,7 @@ pub fn hit_names(table: &Table) -> Result<HitNames> {
         ([None, Some(_)], _) | ([_, Some(_)], [None, Some(_)]) => Ok(HitNames::CMS),
         ([None, None], _) => Ok(if table.has(MOMENTUM[0]) { HitNames::CMS } else { HitNames::ANY }),
         ([Some(any), Some(cms)], _) => {
-            let choice = |name: &str| Argument::key(&format!("columns.{name}"), format_args!("\"{name}\""));
+            let choice = |name: &str| Argument::key(format!("columns.{name}"), format_args!("\"{name}\""));
             let fault = Invalid::column(any, format_args!("stands beside `{cms}`, but only one set of hits is read"));
             Err(table.blame(fault.advise("to read hit_*", choice(any)).advise("to read ph2_*", choice(cms))))
         }
