@@ -25,7 +25,8 @@ pub struct Beam {
     pub tracks: usize,
 }
 
-fn median(values: impl Iterator<Item = f64>) -> f64 {
+/// The upper median, or 0 if there are no values.
+pub fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values = Vec::from_iter(values);
     let middle = values.len() / 2;
     if values.is_empty() { 0.0 } else { *values.select_nth_unstable_by(middle, f64::total_cmp).1 }

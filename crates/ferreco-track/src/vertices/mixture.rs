@@ -26,7 +26,7 @@ const STRAY_SHARE: f32 = 0.04;
 /// They are spread this far, in cm, round the other tracks. That is about how far a b hadron flies.
 const HALO: f32 = 0.25;
 /// A vertex must add this much to the logarithm of the likelihood.
-const LEAST_EVIDENCE: f32 = 2.5;
+const LEAST_EVIDENCE: f32 = 3.0;
 /// Two neighbours must add this much more than one vertex in their place. The logarithm of the number of vertices counts
 /// towards it, since the odds of a second collision so near grow with that number.
 const LEAST_EVIDENCE_OF_TWO: f32 = 7.5;

@@ -21,13 +21,18 @@ mod mixture;
 #[cfg(test)]
 mod tests;
 
-use beam::Beam;
+use beam::{Beam, median};
 use ferreco_core::Jagged;
 use ferreco_core::simd::{Level, dispatch};
 use fit::Member;
 use line::Line;
 
 use crate::Fitted;
+
+/// A vertex is dropped if its error in z is over this, in cm, and over so many times the event's median. Such a one is
+/// made of very forward tracks alone, which are often of several collisions.
+const VAGUE_ERROR: f64 = 0.025;
+const VAGUE_RATIO: f64 = 5.0;
 
 /// A point where particles collided.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -73,6 +78,10 @@ impl Vertices {
                 fitted.push((vertex, members));
             }
         }
+        let variance = |vertex: &Vertex| f64::from(vertex.covariance[2][2]);
+        let usual = median(fitted.iter().map(|(vertex, _)| variance(vertex)));
+        let vaguest = (VAGUE_ERROR * VAGUE_ERROR).max(VAGUE_RATIO * VAGUE_RATIO * usual);
+        fitted.retain(|(vertex, _)| variance(vertex) <= vaguest);
         fitted.sort_by(|(a, _), (b, _)| b.sum_pt2.total_cmp(&a.sum_pt2));
 
         let first = self.of_track.len();

@@ -92,6 +92,15 @@ fn two_tracks_make_a_vertex_even_back_to_back_and_fewer_make_none() {
 }
 
 #[test]
+fn a_vague_vertex_is_kept_only_among_its_like() {
+    let mut vague = star([0.0, 0.0, 5.0], 4, 0.0, 1.0);
+    vague.iter_mut().for_each(|track| track.dz_error = 0.08);
+    assert_eq!(find(&vague, [0.0; 3]).of_track, [0; 4]);
+    let tracks = [vague, star([0.0; 3], 4, 0.0, 3.0), star([0.0, 0.0, 1.0], 4, 0.0, 2.0)].concat();
+    assert_eq!(find(&tracks, [0.0; 3]).of_track, [[-1; 4], [0; 4], [1; 4]].concat());
+}
+
+#[test]
 fn every_vector_width_gives_the_same_bits() {
     let scattered = |index: usize| {
         let wave = |step: f32| (index as f32 * step).sin();
