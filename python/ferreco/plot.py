@@ -91,11 +91,12 @@ def _points(
     if by == "particle":
         ax.errorbar(np.flatnonzero(is_filled), values, errors, **style)
         ax.set_xticks(range(len(names)), names, rotation=30, horizontalalignment="right", rotation_mode="anchor")
+        ax.set_xlim(-0.5, len(names) - 0.5)
         return ax
     low, high = (edge[is_filled] for edge in _edges(score, names, by))
     if by == "pt":
         ax.set_xscale("log")
-        ax.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+        ax.xaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_formatter=NullFormatter())
         ax.xaxis.set_major_formatter("{x:g}")
     centres = np.sqrt(low * high) if by == "pt" else (low + high) / 2
     markers = ax.errorbar(centres, values, errors, **style).lines[0]
