@@ -100,6 +100,7 @@ impl Objects {
                     self.push(own.hits.iter(), [part - outer.start], Some(pls.own()[own.seed as usize].input));
                 }
             }
+            _ => unreachable!("it is no intermediate object"),
         }
     }
 
