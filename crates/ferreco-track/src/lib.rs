@@ -18,10 +18,12 @@
 // CubeCL generates undocumented public items beside each rule.
 #![cfg_attr(feature = "gpu", allow(missing_docs))]
 
+mod beam_spot;
 mod bins;
 mod cms;
 mod config;
 mod cuts;
+mod details;
 mod detector;
 mod duplicates;
 mod event;
@@ -51,8 +53,11 @@ mod tests;
 #[cfg(test)]
 mod toy;
 mod triplets;
+mod vertices;
 
+pub use beam_spot::beam_of_tracks;
 pub use config::{Config, Keep, LengthUnit, Limits, Selection};
+pub use details::{Details, Residual, TrackPoint};
 pub use event::{Columns, Event, HitNames, SeedColumns, XyzColumns};
 pub use fit_config::FitConfig;
 pub use geometry::Tracker;
@@ -60,6 +65,7 @@ pub use kalman::rules::Fitted;
 #[cfg(feature = "gpu")]
 pub use pipeline::{Batch, OnGpu};
 pub use pipeline::{Finder, Workspace};
-pub use plausible::{ENOUGH_SEEDS, excess_track_scatter};
+pub use plausible::{ENOUGH_SEEDS, excess_track_scatter, lie_on_no_helices};
 pub use results::{Candidates, Counts, Kind, Objects, Results};
 pub use seeds::Skipped;
+pub use vertices::{Vertex, Vertices};

@@ -6,17 +6,19 @@ use ferreco_core::prelude::Records;
 use ferreco_core::vector::Vector;
 
 use super::rules::{Neighbour, Sought};
-use crate::Config;
 use crate::fit_model::{DISPLACED, PROMPT, Surface};
 use crate::geometry::Passive;
 use crate::kalman::rules::passive_along;
+use crate::{Config, Tracker};
 
 /// A layer is *precise* if its cells are shorter than this, in cm. Pixels, macro-pixels and short strips are.
 const LONGEST_PRECISE_CELL: f32 = 0.5;
-/// The lines start at so many places on each side of the origin, and go in steps of eta to the largest.
+/// The two faces of a double-sided layer are less than this many cm apart.
+const WIDEST_DOUBLE_LAYER: f32 = 0.7;
+/// The lines start at so many places on each side of the beam spot, and go in steps of eta to the largest.
 const STARTS: i32 = 5;
 const ETA_STEP: f32 = 0.02;
-const MOST_ETA: f32 = 5.0;
+const MOST_ETA: f32 = 7.0;
 
 /// The later passes take their layers from the lines of this central share of the luminous region. They would otherwise
 /// search the densest layers again, for the few lines from its ends that miss the others.
@@ -28,6 +30,10 @@ const DISPLACED_LAYERS: usize = 5;
 const PROMPT_IMPACT: f32 = 0.02;
 /// What the displaced pass adds to that for each cm of radius. It covers most decays of K0s and Λ, and conversions.
 const DISPLACED_ANGLE: f32 = 0.015;
+/// The same for the far pass, whose lines also start as far along z as the tracker's radius. It is tuned.
+const FAR_ANGLE: f32 = 0.2;
+/// Among more possible partners than this, as in a jet, a triplet that may point anywhere is nearly always chance.
+const FAR_CROWD: u32 = 48;
 
 /// The passes, in their order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,10 +42,17 @@ pub enum PassKind {
     /// Prompt particles that lack a hit in the layers of the first pass.
     SecondPrompt,
     Displaced,
+    /// Particles from anywhere, in a tracker with stacks, if the event is quiet enough.
+    Far,
 }
 
 impl PassKind {
-    pub const ALL: [Self; 3] = [Self::Prompt, Self::SecondPrompt, Self::Displaced];
+    pub const ALL: [Self; 4] = [Self::Prompt, Self::SecondPrompt, Self::Displaced, Self::Far];
+
+    /// Whether a tracker is searched in this pass. Only pairs, with their directions, make three far layers credible.
+    pub fn suits(self, tracker: &Tracker) -> bool {
+        if self == Self::Far { !tracker.modules.is_empty() } else { !tracker.single_sensors().is_empty() }
+    }
 
     /// The triplets of a line that crosses so many `precise` layers, as indices among those. `beyond` says how many
     /// layers of any kind there are from one of them on.
@@ -55,6 +68,7 @@ impl PassKind {
             (Self::SecondPrompt, 5) => vec![[0, 1, 2], [0, 1, 3], [2, 3, 4]],
             (Self::SecondPrompt, 6) => vec![[0, 1, 2], [3, 4, 5]],
             (Self::SecondPrompt, _) => vec![about(5)],
+            (Self::Far, _) => (1..=last).map(about).collect(),
             (Self::Displaced, _) => {
                 vec![about((1..=last).rev().find(|&middle| beyond(middle - 1) >= DISPLACED_LAYERS).unwrap_or(1))]
             }
@@ -63,7 +77,7 @@ impl PassKind {
 }
 
 /// What one pass looks for, and where.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Pass {
     pub sought: Sought,
     /// For each surface, its inner neighbours and then its outer ones. It has none if it holds no middle measurements.
@@ -74,10 +88,15 @@ pub struct Pass {
 
 impl Pass {
     pub fn new(kind: PassKind, surfaces: &[Surface], passive: &[Passive], config: &Config) -> Self {
-        let luminous = config.luminous_half_length as f32;
+        let outermost =
+            surfaces.iter().map(|own| if own.is_disk() { own.high } else { own.middle }).fold(0.0, f32::max);
+        let luminous = if kind == PassKind::Far { outermost } else { config.luminous_half_length as f32 };
         let mut neighbours = vec![Vec::new(); surfaces.len()];
         let mut material = vec![Vec::new(); surfaces.len()];
-        for line in lines(if kind == PassKind::Prompt { luminous } else { CENTRAL_SHARE * luminous }) {
+        for line in lines(
+            config.beam_spot[2] as f32,
+            if matches!(kind, PassKind::Prompt | PassKind::Far) { luminous } else { CENTRAL_SHARE * luminous },
+        ) {
             let crossed = line.crossings(surfaces);
             for [inner, middle, outer] in triplets_among(&crossed, kind) {
                 let own = crossed[middle];
@@ -99,19 +118,43 @@ impl Pass {
                 material[own.surface].push((sensors.chain(supports).sum::<f32>() + services) / own.slant);
             }
         }
-        let (angle, class) = if kind == PassKind::Displaced { (DISPLACED_ANGLE, DISPLACED) } else { (0.0, PROMPT) };
+        let prompt = Sought {
+            impact: PROMPT_IMPACT,
+            angle: 0.0,
+            luminous,
+            class: PROMPT,
+            most_measurements: u32::MAX,
+            most_in_range: u32::MAX,
+        };
+        let displaced = Sought { angle: DISPLACED_ANGLE, class: DISPLACED, ..prompt };
+        let far = Sought {
+            angle: FAR_ANGLE,
+            most_measurements: config.fit.far_search_limit,
+            most_in_range: FAR_CROWD,
+            ..displaced
+        };
         Self {
-            sought: Sought { impact: PROMPT_IMPACT, angle, luminous, class },
+            sought: [prompt, prompt, displaced, far][kind as usize],
             neighbours: neighbours.into_iter().map(joined).collect(),
             material: material.iter().map(|own| own.iter().sum::<f32>() / own.len().max(1) as f32).collect(),
         }
     }
 }
 
+/// The median number of layers that the lines from the beam spot cross, among those that cross enough for a triplet. The
+/// faces of a double-sided layer count once.
+pub fn usual_depth(surfaces: &[Surface], config: &Config) -> Option<usize> {
+    let depth = |line: Line| line.crossings(surfaces).iter().filter(|one| !one.is_second_face).count();
+    let mut depths = Vec::from_iter(lines(config.beam_spot[2] as f32, 0.0).map(depth).filter(|&depth| depth >= 3));
+    depths.sort_unstable();
+    depths.get(depths.len() / 2).copied()
+}
+
 /// The triplets of a pass on one line, as indices into its crossings. With too few precise layers, any will do.
 fn triplets_among(crossed: &[Crossed], kind: PassKind) -> Vec<[usize; 3]> {
-    let precise = Vec::from_iter((0..crossed.len()).filter(|&index| crossed[index].is_precise));
-    let chosen = if precise.len() >= 3 { precise } else { Vec::from_iter(0..crossed.len()) };
+    let layers = Vec::from_iter((0..crossed.len()).filter(|&index| !crossed[index].is_second_face));
+    let precise = Vec::from_iter(layers.iter().copied().filter(|&index| crossed[index].is_precise));
+    let chosen = if precise.len() >= 3 && kind != PassKind::Far { precise } else { layers };
     if chosen.len() < 3 {
         return Vec::new();
     }
@@ -119,13 +162,13 @@ fn triplets_among(crossed: &[Crossed], kind: PassKind) -> Vec<[usize; 3]> {
     triplets.into_iter().map(|triplet| triplet.map(|index| chosen[index])).collect()
 }
 
-/// Lines in all directions from up to this far along z from the origin.
-fn lines(reach: f32) -> impl Iterator<Item = Line> {
+/// Lines in all directions from up to `reach` along z from a centre.
+fn lines(centre: f32, reach: f32) -> impl Iterator<Item = Line> {
     let steps = (MOST_ETA / ETA_STEP) as i32;
     (-STARTS..=STARTS).flat_map(move |start| {
         (-steps..=steps).map(move |step| {
             let exp_eta = exp(step as f32 * ETA_STEP);
-            Line { z: reach * start as f32 / STARTS as f32, slope: 0.5 * (exp_eta - 1.0 / exp_eta) }
+            Line { z: centre + reach * start as f32 / STARTS as f32, slope: 0.5 * (exp_eta - 1.0 / exp_eta) }
         })
     })
 }
@@ -157,6 +200,8 @@ struct Crossed {
     /// The path through the surface over its thickness.
     slant: f32,
     is_precise: bool,
+    /// Whether it lies so close behind the surface before it that the two give no lever for a triplet.
+    is_second_face: bool,
 }
 
 impl Line {
@@ -172,9 +217,14 @@ impl Line {
             let slant = self.cosh_eta() / if surface.is_disk() { self.slope.abs() } else { 1.0 };
             let is_precise = surface.cell_length < LONGEST_PRECISE_CELL;
             let is_within = (surface.low..=surface.high).contains(&surface.along(radius, point.z));
-            is_within.then_some(Crossed { surface: index, point, slant, is_precise })
+            is_within.then_some(Crossed { surface: index, point, slant, is_precise, is_second_face: false })
         }));
         crossed.sort_by(|a, b| a.point.x.total_cmp(&b.point.x));
+        for index in 1..crossed.len() {
+            let [before, own] = [index - 1, index].map(|index| surfaces[crossed[index].surface]);
+            crossed[index].is_second_face =
+                own.disk == before.disk && (own.middle - before.middle).abs() < WIDEST_DOUBLE_LAYER;
+        }
         crossed
     }
 }

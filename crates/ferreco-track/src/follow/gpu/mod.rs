@@ -4,8 +4,7 @@ mod layers;
 mod search;
 
 use ferreco_core::prelude::*;
-use ferreco_gpu::{Grid, Result, launch};
-pub use layers::window_on;
+use ferreco_gpu::{Buffer, Grid, Result, launch};
 pub use search::{TRIES_CAPACITY, search_window};
 
 use super::rules::{OUTWARDS, TRIPLET, UNFIT_TRIPLET, classified, triplet_score};
@@ -73,13 +72,17 @@ pub fn start_triplets(
 }
 
 impl Round {
-    pub fn follow(&self, context: &FitContext, terrain: &TerrainOnDevice, heading: f32) -> Result<()> {
+    pub fn follow(&self, context: &FitContext, terrain: &TerrainOnDevice, used: &Buffer<u32>, leg: u32) -> Result<()> {
         let slots = self.slots.writable();
-        let seeds = &context.input.seeds;
+        let events = layers::EventsOnDevice {
+            headers: context.input.headers.clone(),
+            seeds: context.input.seeds.clone(),
+            used: used.clone(),
+        };
         launch!(
             context.stream,
             Grid::threads(self.started.count()),
-            layers::follow(context.fit_tables, terrain, seeds, self.started, heading, slots, context.limited)
+            layers::follow(context.fit_tables, terrain, events, self.started, leg, slots, context.limited)
         )
     }
 

@@ -39,6 +39,11 @@ impl Deviation {
         Deviation::new(self.left * by, self.z * by, self.phi * by, self.slope * by, self.curvature * by)
     }
 
+    #[inline(always)]
+    pub fn with_curvature_times(self, factor: f32) -> Deviation {
+        Deviation::new(self.left, self.z, self.phi, self.slope, self.curvature * factor)
+    }
+
     /// `self + factor * other`.
     #[inline(always)]
     pub fn plus(self, factor: f32, other: Deviation) -> Deviation {
@@ -108,6 +113,18 @@ impl Covariance {
         }
     }
 
+    /// The covariance after the curvature has been multiplied by a factor.
+    #[inline(always)]
+    pub fn with_curvature_times(self, factor: f32) -> Covariance {
+        symmetric(
+            self.left.with_curvature_times(factor),
+            self.z.with_curvature_times(factor),
+            self.phi.with_curvature_times(factor),
+            self.slope.with_curvature_times(factor),
+            self.curvature.with_curvature_times(factor * factor),
+        )
+    }
+
     /// P + `weight` · `column` `column`ᵀ.
     #[inline(always)]
     pub fn plus_outer_product(self, weight: f32, column: Deviation) -> Covariance {
@@ -119,5 +136,20 @@ impl Covariance {
             self.slope.plus(weighted.slope, column),
             self.curvature.plus(weighted.curvature, column),
         )
+    }
+}
+
+impl Covariance {
+    #[inline(always)]
+    pub fn rows(self) -> [[f32; 5]; 5] {
+        [self.left, self.z, self.phi, self.slope, self.curvature]
+            .map(|row| [row.left, row.z, row.phi, row.slope, row.curvature])
+    }
+
+    #[inline(always)]
+    pub fn of_rows(element: impl Fn(usize, usize) -> f32) -> Self {
+        let row =
+            |row| Deviation::new(element(row, 0), element(row, 1), element(row, 2), element(row, 3), element(row, 4));
+        symmetric(row(0), row(1), row(2), row(3), row(4))
     }
 }
