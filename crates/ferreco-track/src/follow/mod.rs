@@ -13,7 +13,8 @@
 //!
 //! The candidate is then cut back to where its evidence was highest. In a tracker with single sensors, one without a given
 //! seed is then fitted backwards and followed inwards in the same way. Last, it gets a class and a rank
-//! (`rules/score.rs`). Every tie goes to the earlier triplet, surface or measurement.
+//! (`rules/score.rs`). One that has stopped at a hole, and is accepted, is then followed on as a kinked track.
+//! Every tie goes to the earlier triplet, surface or measurement.
 //!
 //! The published description of following with a filter is P. Billoir, *Progressive track recognition with a
 //! Kalman-like fitting procedure*, Comput. Phys. Commun. 57 (1989) 390. The score is our own. Upstream has no such
