@@ -26,6 +26,7 @@ pub const EVIDENCE_BITS: u32 = 24;
 
 /// A track candidate. Its measurements run from the inside out: first those of its given seed, and then those found.
 #[rule(pod)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 pub struct Candidate {
     /// The index of its seed among the kept seeds, or [`NONE`].
     pub seed: u32,
