@@ -61,8 +61,9 @@ def score(
         geometry: For clusters of a cell table: that table, its file, or the algorithm that holds it.
         columns: Other names for the events' columns, as {ours: theirs}, beside those that the result records.
         **cuts: For tracks: `pt_min`, `eta_max`, `hits_min`, and `radius_max` and `z_max` in cm; and the `field_tesla`
-            and `length_unit`, where the tables record none. For clusters: `energy_min` in GeV, `energy_bins`,
-            `eta_bins`, `distance_bins`, `out_angles`, `energy_unit`, and EDM4hep's `particles` and `sim_hits`.
+            and `length_unit`, where the tables record none; `finer=4` splits each bin into four. For clusters:
+            `energy_min` in GeV, `energy_bins`, `eta_bins`, `distance_bins`, `out_angles`, `energy_unit`, and
+            EDM4hep's `particles` and `sim_hits`.
     """
     given = dict(columns or {})
     if _are_clusters(result, geometry):

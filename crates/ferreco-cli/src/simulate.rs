@@ -33,8 +33,11 @@ pub struct Arguments {
     #[arg(long)]
     pixels: bool,
     /// Shoot N photons and pions into the calorimeter in each event, and write their truth in EDM4hep's layout
-    #[arg(long, value_name = "N", conflicts_with = "pileup", value_parser = clap::value_parser!(u8).range(1..))]
+    #[arg(long, value_name = "N", conflicts_with_all = ["pileup", "kaons"], value_parser = clap::value_parser!(u8).range(1..))]
     gun: Option<u8>,
+    /// Add so many decays of K0s to two pions to each event
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    kaons: u32,
     /// The format of the files
     #[arg(long, default_value = "parquet", value_parser = ["parquet", "arrow"])]
     format: String,
@@ -91,7 +94,7 @@ impl Arguments {
         let conditions = Conditions { pileup, seed, material };
         let simulation = match self.gun {
             Some(particles) => Simulation::new(Sample::Gun(particles.into()), conditions)?,
-            None => simulation(kind, pixels, conditions)?,
+            None => simulation(kind, pixels, conditions)?.with_kaons(self.kaons)?,
         };
         let path = |name: &str| self.output.join(format!("{name}.{}", self.format));
         let events = path("events");

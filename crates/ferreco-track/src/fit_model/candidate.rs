@@ -4,6 +4,8 @@ use ferreco_core::NONE;
 use ferreco_core::prelude::*;
 use ferreco_core::scratch::grown_to;
 
+use crate::kalman::rules::SMOOTH;
+
 // The classes of candidates, from the best down. A *bare seed* has found too few measurements, or too little evidence in
 // them, and is kept as a track of its own hits alone.
 pub const SEEDED: u32 = 0;
@@ -24,6 +26,7 @@ pub const EVIDENCE_BITS: u32 = 24;
 
 /// A track candidate. Its measurements run from the inside out: first those of its given seed, and then those found.
 #[rule(pod)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 pub struct Candidate {
     /// The index of its seed among the kept seeds, or [`NONE`].
     pub seed: u32,
@@ -39,8 +42,12 @@ pub struct Candidate {
     /// The length and the evidence that it would have if it kept every measurement found.
     pub found_length: u32,
     pub found_evidence: f32,
-    /// The number of layers that it crossed without finding a measurement.
+    /// The number of layers that it crossed outwards, as a smooth track, without finding a measurement.
     pub holes: u32,
+    /// 1 if one of those comes after all the measurements that it keeps, and 0 if not.
+    pub has_stopped: u32,
+    /// Its [kink](crate::kalman::rules::SMOOTH).
+    pub kink: f32,
     /// The lower, the better: by class, and then by evidence. Until it has been followed, a candidate without a seed
     /// has the class that it hopes for, and one with a seed has [`NONE`].
     pub rank: u32,
@@ -62,6 +69,8 @@ impl Candidate {
             found_length: seed_length,
             found_evidence: 0.0f32,
             holes: 0u32,
+            has_stopped: 0u32,
+            kink: SMOOTH,
             rank: NONE,
         }
     }
@@ -73,6 +82,14 @@ impl Candidate {
         candidate.length = length;
         candidate.found_length = length;
         candidate.rank = class << EVIDENCE_BITS;
+        candidate
+    }
+
+    #[inline(always)]
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
+    pub fn with_kink(self, kink: f32) -> Candidate {
+        let mut candidate = self;
+        candidate.kink = kink;
         candidate
     }
 

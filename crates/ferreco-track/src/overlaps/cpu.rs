@@ -9,7 +9,8 @@ use super::rules::*;
 use crate::fit_model::{CandidateList, MeasurementTile, Source};
 use crate::follow::cpu::{Terrain, WindowSearch, windows};
 use crate::follow::rules::{INWARDS, turn_round};
-use crate::kalman::cpu::{FilterTile, FitTile, ScattererTile, Sequences, filtered};
+use crate::kalman::cpu::{FilterTile, FitTile, Sequences, filtered};
+use crate::kalman::rules::Medium;
 
 #[derive(Clone, Debug, Default)]
 pub struct Overlaps {
@@ -36,7 +37,7 @@ impl Overlaps {
             let count = LANES.min(chosen.len() - start);
             indices[..count].iter().for_each(|&index| completed.push(|_| list.all[index as usize]));
             let tracks = Sequences::of_candidates(list, &indices);
-            let mut fits = FitTile::start(simd, &measurements.all, &tracks, INWARDS, fit.model);
+            let mut fits = FitTile::start(simd, fit, &measurements.all, &tracks, INWARDS);
             // The rows are filled from the outside in. This is how much of each is.
             let mut filled = [0; LANES];
             for step in 0..tracks.longest() {
@@ -49,7 +50,7 @@ impl Overlaps {
                 self.add_layer(simd, terrain, search, layer, &mut filled, completed);
             }
             for index in start..start + count {
-                turn_round(&mut completed.all[index], (index * completed.stride) as u32, &mut completed.rows);
+                turn_round((index * completed.stride) as u32, completed.all[index].length, &mut completed.rows);
             }
         }
     }
@@ -65,31 +66,24 @@ impl Overlaps {
         filled: &mut Indices,
         completed: &mut CandidateList,
     ) {
-        let Terrain { fit, measurements, bins } = terrain;
+        let Terrain { fit, measurements, bins, .. } = terrain;
         let (all, sources) = (&measurements.all[..], &measurements.sources[..]);
         // A given seed's measurements have no source.
         let own_sources: [Option<Source>; LANES] = lanes!(|lane| sources.get(own[lane] as usize).copied());
         let indices = lanes!(|lane| own_sources[lane].map_or(0, |source| source.surface));
         let surfaces = Tile::gather(simd, &measurements.surfaces, &indices);
-        let (windows, _) = windows(simd, terrain, filters, &tile!(|lane| thickened(surfaces.at(lane))), &[0.0; LANES]);
+        let media = tile!(|lane| Medium::empty(filters.at(lane).field_scale));
+        let windows =
+            windows(simd, filters, &tile!(|lane| thickened(surfaces.at(lane))), &[0.0; LANES], &media, fit.model);
         let searching = lanes!(|lane| active[lane] & own_sources[lane].is_some());
         let mut tries = search.find(simd, bins, all, &windows, &indices, &searching);
-        for lane in 0..LANES {
-            let run = &mut tries.indices[tries.starts[lane] as usize..][..tries.counts[lane] as usize];
-            let mut others = 0;
-            for step in 0..run.len() {
-                run[others] = run[step];
-                others +=
-                    usize::from(Some(sources[run[step] as usize].sensor) != own_sources[lane].map(|own| own.sensor));
-            }
-            tries.counts[lane] = others as u32;
-        }
+        tries.retain(|lane, index| Some(sources[index as usize].sensor) != own_sources[lane].map(|own| own.sensor));
         let evidence = grown_to(&mut self.evidence, tries.indices.len());
         for step in 0..tries.counts.into_iter().fold(0, u32::max) {
             let entries = lanes!(|lane| if step < tries.counts[lane] { tries.starts[lane] + step } else { 0 });
             let tried =
                 MeasurementTile::gather(simd, all, &gather_field(simd, tries.indices, &entries, |&index| index));
-            let after = filtered(simd, filters, &tried, &ScattererTile::zeroed(), fit.model);
+            let after = filtered(simd, filters, &tried, &media, fit.model);
             for lane in (0..LANES).filter(|&lane| step < tries.counts[lane]) {
                 evidence[entries[lane] as usize] = after.at(lane).evidence;
             }

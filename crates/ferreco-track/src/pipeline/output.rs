@@ -1,6 +1,7 @@
 //! Closes an event in the results, and writes the intermediate objects that are to be kept.
 
 use ferreco_core::Span;
+use ferreco_core::simd::Level;
 
 use crate::cms::entry::Entry;
 use crate::cms::quintuplets::Quintuplet;
@@ -8,7 +9,7 @@ use crate::mini_doublets::MiniDoublet;
 use crate::seeds::{Seed, Skipped};
 use crate::segments::Segment;
 use crate::triplets::Triplet;
-use crate::{Config, Counts, Keep, Objects, Results};
+use crate::{Counts, Event, Keep, Objects, Results};
 
 /// One event's share of an array of objects. The array may be empty if they are only counted.
 pub struct Share<'a, R> {
@@ -45,15 +46,30 @@ pub struct View<'a> {
 
 impl Results {
     /// Closes an event whose candidates and counts by layer have been pushed.
-    pub(super) fn end_event(&mut self, config: &Config, view: &View, skipped_seeds: Skipped, limited: u32) {
+    pub(super) fn end_event(&mut self, event: &Event, view: &View, skipped_seeds: Skipped, limited: u32) {
+        let config = event.config;
         self.candidates.kinds.end_row();
         let own = self.candidates.kinds.range(self.counts.len());
+        for &seed in &self.candidates.seeds[own.clone()] {
+            let hits = usize::try_from(seed).into_iter().flat_map(|seed| event.seeds.hits_of(seed));
+            self.candidates.pixel_hits.push(hits.filter(|&(_, is_outer)| !is_outer).map(|(hit, _)| hit));
+        }
         self.candidates.fitted[own].iter_mut().for_each(|track| track.charge *= config.field_sign());
         let [pls, pt3, pt5] = [view.pls.span, view.pt3.0.span, view.pt5.0.span].map(Span::count);
         self.counts.push(Counts { pls, pt3, pt5, skipped_seeds, limited });
         for kind in Keep::ALL.into_iter().filter(|kind| config.keep.contains(kind)) {
             self.kept[kind as usize].append(kind, view);
         }
+    }
+
+    /// Finds the vertices of the event that was closed last, if they are to be kept. Says whether they are.
+    pub(super) fn add_vertices(&mut self, level: Level, event: &Event) -> bool {
+        let is_kept = event.config.keep.contains(&Keep::Vertices);
+        if is_kept {
+            let tracks = &self.candidates.fitted[self.candidates.kinds.range(self.counts.len() - 1)];
+            self.vertices.push(level, tracks, event.beam_spot());
+        }
+        is_kept
     }
 }
 
@@ -84,6 +100,7 @@ impl Objects {
                     self.push(own.hits.iter(), [part - outer.start], Some(pls.own()[own.seed as usize].input));
                 }
             }
+            _ => unreachable!("it is no intermediate object"),
         }
     }
 
