@@ -18,6 +18,12 @@ pub fn distance_squared(a: Vector, b: Vector) -> f32 {
     length_squared(a.minus(b))
 }
 
+/// The distance of a `point` from the line between the origin and another.
+pub fn distance_across(point: Vector, other: Vector) -> f32 {
+    let direction = other.times(1.0 / length_squared(other).max(LEAST_RADIUS_SQUARED).sqrt());
+    length_squared(point.minus(other).cross(direction)).sqrt()
+}
+
 #[rule]
 fn radius_squared(point: Vector) -> f32 {
     max(fmadd(point.y, point.y, point.x * point.x), LEAST_RADIUS_SQUARED)

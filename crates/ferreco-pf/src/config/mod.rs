@@ -173,7 +173,7 @@ pub struct Sharing {
 }
 
 /// When clusters count as one shower. Distances are across the line from the origin, in *spacings*: a cell's spacing is
-/// its mean distance from its neighbours, or twice the `shower_width` if that is stated.
+/// its mean such distance from its neighbours, or twice the `shower_width` if that is stated.
 #[rule(device)]
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -1,13 +1,14 @@
 //! The neighbours of each cell.
 
 use ferreco_core::prelude::*;
+use ferreco_core::vector::Vector;
 use ferreco_core::{Invalid, Jagged};
 use rustc_hash::FxHashMap;
 
 use super::Use;
 use super::table::{Cells, MOST_CELLS};
 use crate::config::{Config, MOST_NEIGHBOURS, Neighbours, SHOWER_WIDTHS};
-use crate::geometry::distance_squared;
+use crate::geometry::{distance_across, distance_squared};
 
 /// Lists of neighbours are padded to a multiple of this, so that the usual one is a single step of a loop.
 pub const OCTET: usize = 8;
@@ -105,7 +106,8 @@ fn check(listed: &[i32], row: usize, cells: usize, by_side: bool) -> Result<(), 
 pub(super) struct Lengths {
     /// By depth: the width that suits the median spacing there.
     pub shower_widths: Vec<f32>,
-    /// By cell: the mean distance to its neighbours. A cell without any has the median of its depth.
+    /// By cell: the mean distance to its neighbours across the line from the origin. A cell without any goes by the
+    /// width at its depth.
     pub spacing: Vec<f32>,
 }
 
@@ -117,16 +119,19 @@ pub(super) fn lengths(table: &Cells, config: &Config, links: &Links, stencil_of:
             spacing: vec![width / WIDTH_PER_SPACING; stencil_of.len()],
         };
     }
-    let measured = |cell: u32| {
-        let here = table.position_of(cell as usize);
-        let others = links.around(cell, stencil_of[cell as usize], Neighbours::All);
-        let others = others.filter(|&other| other < links.cell_count);
-        let distances = others.map(|other| distance_squared(table.position_of(other as usize), here).sqrt());
-        let (count, sum) = distances.fold((0, 0.0), |(count, sum), distance| (count + 1, sum + distance));
-        (count > 0).then(|| sum / count as f32)
+    let by_cell = |distance: fn(Vector, Vector) -> f32| {
+        let measured = move |cell: u32| {
+            let here = table.position_of(cell as usize);
+            let others = links.around(cell, stencil_of[cell as usize], Neighbours::All);
+            let others = others.filter(|&other| other < links.cell_count);
+            let distances = others.map(|other| distance(table.position_of(other as usize), here));
+            let (count, sum) = distances.fold((0, 0.0), |(count, sum), distance| (count + 1, sum + distance));
+            (count > 0).then(|| sum / count as f32)
+        };
+        let given = |cell: u32| table.shower_width.map(|widths| widths[cell as usize] / WIDTH_PER_SPACING);
+        (0..links.cell_count).map(move |cell| given(cell).or_else(|| measured(cell)))
     };
-    let given = |cell: u32| table.shower_width.map(|widths| widths[cell as usize] / WIDTH_PER_SPACING);
-    let known = Vec::from_iter((0..links.cell_count).map(|cell| given(cell).or_else(|| measured(cell))));
+    let known = Vec::from_iter(by_cell(|there, here| distance_squared(there, here).sqrt()));
     let mut by_depth = Jagged::default();
     let with_depth = |(cell, spacing): (usize, &Option<f32>)| Some((table.depth(cell).into(), (*spacing)?));
     by_depth.group(depths, known.iter().enumerate().filter_map(with_depth));
@@ -143,5 +148,5 @@ pub(super) fn lengths(table: &Cells, config: &Config, links: &Links, stencil_of:
         let spacing = known.unwrap_or_else(|| shower_widths[usize::from(table.depth(cell))] / WIDTH_PER_SPACING);
         spacing.min(SHOWER_WIDTHS.end() / WIDTH_PER_SPACING)
     };
-    Lengths { spacing: known.into_iter().enumerate().map(spacing).collect(), shower_widths }
+    Lengths { spacing: by_cell(distance_across).enumerate().map(spacing).collect(), shower_widths }
 }

@@ -185,7 +185,7 @@ pub struct Splitting {
     /// The least number of a maximum's neighbours in its cluster.
     pub min_neighbours: u32,
     /// Two maxima are one shower if they are less than this apart across the line from the origin, in units of the
-    /// mean spacing of their cells. A cell's spacing is its mean distance from its neighbours in its sampling.
+    /// mean spacing of their cells. A cell's spacing is its mean such distance from its neighbours in its sampling.
     pub separation: f64,
     /// The samplings whose maxima always count; all, if absent.
     #[serde(default, deserialize_with = "ferreco_core::one_or_many")]

@@ -1,8 +1,8 @@
-//! The *spacing* of a cell: its mean distance from its neighbours in its own sampling. On a square grid it is 1.2 sides.
-
-use ferreco_core::math::space::{length, minus};
+//! The *spacing* of a cell: its mean distance from its neighbours in its own sampling, across the line from the
+//! origin. On a square grid that faces the origin it is 1.2 sides.
 
 use super::site::{self, Site};
+use crate::maxima::rules::distance_across;
 
 /// It keeps a division finite where no cell of a sampling has a neighbour. In mm.
 const LEAST_SPACING: f32 = 1e-6;
@@ -14,7 +14,7 @@ pub(super) fn of_cells<'a>(sites: &[Site], in_layer: impl Fn(usize) -> &'a [u32]
     let mut spacings = Vec::with_capacity(sites.len());
     for (cell, site) in sites.iter().enumerate() {
         let others = in_layer(cell);
-        let distance = |&other: &u32| length(minus(site::position(sites[other as usize]), site::position(*site)));
+        let distance = |&other: &u32| distance_across(*site, sites[other as usize]);
         let mean = others.iter().map(distance).sum::<f64>() / others.len().max(1) as f64;
         let (sum, count) = &mut by_sampling[sampling(site)];
         *sum += mean;

@@ -1,5 +1,6 @@
 //! Candidates for a local maximum, and their veto.
 
+use ferreco_core::math::double::ratio;
 use ferreco_core::math::space::{length, minus, scaled};
 
 use crate::detector::site::{PRIMARY, SECONDARY, position};
@@ -56,13 +57,18 @@ pub fn vetoes(key_in_tower: u64, own_key: u64) -> bool {
     key_in_tower > own_key
 }
 
-/// Whether two maxima are so close, across the line from the origin, that they are one shower.
+/// How far apart two cells are across the line from the origin, if both are moved to the mean of their depths.
 #[rule]
-pub fn are_in_line(a: Site, b: Site, spacing: &[f32], params: Parameters) -> bool {
+pub fn distance_across(a: Site, b: Site) -> f64 {
     let depth_a = length(position(a));
     let depth_b = length(position(b));
-    // Both are moved to the mean of their depths. Both sides are multiplied by the depths, of which one may be 0.
-    let apart = length(minus(scaled(position(a), depth_b), scaled(position(b), depth_a))) * (depth_a + depth_b);
+    let apart = length(minus(scaled(position(a), ratio(1.0f64, depth_a)), scaled(position(b), ratio(1.0f64, depth_b))));
+    0.5f64 * apart * (depth_a + depth_b)
+}
+
+/// Whether two maxima are so close that they are one shower.
+#[rule]
+pub fn are_in_line(a: Site, b: Site, spacing: &[f32], params: Parameters) -> bool {
     let spacings = (spacing[a.cell as usize] + spacing[b.cell as usize]) as f64;
-    apart < params.separation * spacings * depth_a * depth_b
+    distance_across(a, b) < 0.5f64 * params.separation * spacings
 }

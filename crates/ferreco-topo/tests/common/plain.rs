@@ -237,14 +237,18 @@ impl Plain<'_> {
     fn spacing(&self, cell: usize) -> f64 {
         let mut others = self.listed(cell, Reach::All2d, false);
         others.remove(&cell);
-        let sum: f64 = others.iter().map(|&other| apart(self.position(cell), self.position(other))).sum();
+        let sum: f64 = others.iter().map(|&other| self.across(cell, other)).sum();
         sum / others.len() as f64
     }
 
-    fn are_in_line(&self, a: usize, b: usize) -> bool {
+    fn across(&self, a: usize, b: usize) -> f64 {
         let depth = |cell| apart(self.position(cell), [0.0; 3]);
         let moved = |cell| self.position(cell).map(|value| value * 0.5 * (depth(a) + depth(b)) / depth(cell));
-        apart(moved(a), moved(b)) < self.config.splitting.separation * 0.5 * (self.spacing(a) + self.spacing(b))
+        apart(moved(a), moved(b))
+    }
+
+    fn are_in_line(&self, a: usize, b: usize) -> bool {
+        self.across(a, b) < self.config.splitting.separation * 0.5 * (self.spacing(a) + self.spacing(b))
     }
 
     pub fn split(&self, parents: &[Cluster]) -> Vec<Cluster> {
