@@ -202,7 +202,7 @@ fn keys_without_effect_are_refused_but_a_recorded_configuration_is_not() {
     for (call, key) in [
         ("topo hits.csv -g linked.parquet", "cells.gap"),
         ("topo hits.csv -g cells.csv", "hits.reach_mm"),
-        ("topo hits.csv -g cells.csv", "hits.scale"),
+        ("topo hits.csv -g cells.csv", "hits.noise"),
         ("pf hits.csv -g cells.csv", "cells.reach_mm"),
     ] {
         assert_says(&folder.attempt(&format!("{call} --set {key}=2")).stderr(2), key);

@@ -24,6 +24,9 @@ pub fn links(table: &Table, options: &CellOptions, kind: Kind) -> Result<Jagged<
         let problem = format_args!("not found, and to derive it {}, since {problem}", shapes::NEEDS);
         table.blame(Invalid::column("neighbours", problem))
     };
+    if let Some(name) = shapes::SIZES.iter().find(|name| !["eta", "phi"].contains(name) && table.has(name)) {
+        return Err(refusal(&format!("`{name}` does not say enough")));
+    }
     let no_grid = || refusal("the centres of each sampling lie on no one grid of squares or hexagons");
     let samplings = table.values::<u16>("sampling")?;
     let in_order = Vec::from_iter(BTreeSet::from_iter(samplings.chunk_by(u16::eq).map(|same| same[0])));
