@@ -34,7 +34,7 @@ impl Contributions {
 /// The truth of one collection of hits.
 enum Source {
     Owners(Named<Lists<i64>>),
-    Lists { particles: Named<NestedLists<u64>>, energies: Named<NestedLists<f32>> },
+    Lists { particles: Box<Named<NestedLists<u64>>>, energies: Box<Named<NestedLists<f32>>> },
     Edm4hep(Box<Relations>),
 }
 
@@ -65,8 +65,8 @@ impl Source {
         if let Some(particles) = find(events, collection, "contrib_particle_ids") {
             let energies = name(events, collection, "contrib_energies");
             return Ok(Some(Self::Lists {
-                particles: (particles.clone(), events.nested_lists(&particles)?),
-                energies: (energies.clone(), events.nested_lists(&energies)?),
+                particles: Box::new((particles.clone(), events.nested_lists(&particles)?)),
+                energies: Box::new((energies.clone(), events.nested_lists(&energies)?)),
             }));
         }
         if find(events, collection, "contributions_begin").is_some() {
@@ -85,7 +85,9 @@ impl Source {
                     by_hit.push(index.map(|index| (index, 1.0)));
                 }
             }
-            Self::Lists { particles: (name, ids), energies: (energy_name, energies) } => {
+            Self::Lists { particles: named, energies } => {
+                let (name, ids) = &**named;
+                let (energy_name, energies) = &**energies;
                 let ids = ids.row(row)?;
                 let energies = energies.row(row)?;
                 Invalid::check_length(energy_name, energies.len(), name, ids.len())?;
