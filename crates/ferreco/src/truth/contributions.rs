@@ -223,7 +223,8 @@ impl ContributionColumns {
         let true_energy = clustered.iter().filter(|_| has_true_energy);
         Ok(Some(Self {
             name: match &sources[0] {
-                Source::Owners((name, _)) | Source::Lists { particles: (name, _), .. } => name.clone(),
+                Source::Owners((name, _)) => name.clone(),
+                Source::Lists { particles, .. } => particles.0.clone(),
                 Source::Edm4hep(relations) => relations.range[0].0.clone(),
             },
             ids: if is_digitised { Some([ids(&clustered)?, ids(&simulated)?]) } else { None },
