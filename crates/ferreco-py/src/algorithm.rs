@@ -91,7 +91,7 @@ impl Algorithm {
             let earlier = like.map_or(Ok(from_file), |like| Settings::parse(&like.settings()))?;
             let settings = with_copies(earlier.overlaid(Settings::parse(&settings)?), copies);
             let kept = like.filter(|like| like.settings.has_same_cells(&settings)).map(|like| like.kept().for_reuse());
-            let settings = settings.keeping(kept.unwrap_or_else(KeptCells::new));
+            let settings = settings.keeping(kept.unwrap_or_else(KeptCells::empty_place));
             let job = Job { device: Device::open(&device)?, threads, renames, skip_bad_events, ..Job::default() };
             Self::prepare(Kind::named(&kind)?, &geometry, settings, job)
         };

@@ -18,7 +18,7 @@ pub struct KeptCells {
 
 impl KeptCells {
     /// An empty place. An algorithm fills it if it has to prepare the table anyway.
-    pub fn new() -> Self {
+    pub fn empty_place() -> Self {
         Self { linked: Some(Arc::default()), is_for_reuse: false }
     }
 
