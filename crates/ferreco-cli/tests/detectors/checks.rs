@@ -125,7 +125,7 @@ fn calorimeters_of_a_table_that_count_alike_are_kept_apart() {
     };
     folder.write("cells.csv", format!("x,y,z,deta,dphi,sampling,noise\n{}{}", ring(1500.0), ring(2000.0)));
     folder.write("hits.csv", "event,cell,energy\n0,4,3\n0,20,1\n");
-    assert_eq!(values(&folder.clusters("pf hits.csv -g cells.csv"), "energy"), [3.0, 1.0]);
+    assert_eq!(values(&folder.clusters("pf hits.csv -g cells.csv --set merge_depths=false"), "energy"), [3.0, 1.0]);
 }
 
 /// A collection of hits in layer 0, along x at this z.
@@ -152,7 +152,7 @@ fn collections_keep_their_own_samplings_and_times() {
     let result = folder.clusters(&format!("topo {both}"));
     assert_eq!((values(&result, "e"), samplings_of(&result)), (vec![4.0], vec![0, 100]));
     assert_eq!(recorded(&result, "ferreco.cells"), "hits");
-    let result = folder.clusters(&format!("pf {both}"));
+    let result = folder.clusters(&format!("pf {both} --set merge_depths=false"));
     assert_eq!((values(&result, "energy"), values(&result, "time")), (vec![3.0, 1.0], vec![7.0, -999.0]));
     let entries = "--set hits.detectors.Ecal.scale=1 --set hits.detectors.Hcal.scale=1";
     let unused = folder.attempt(&format!("topo {both} {entries} --set hits.detectors.Mu.scale=1"));
@@ -231,7 +231,7 @@ fn other_hits_do_not_change_how_two_showers_share() {
     let showers = |event| format!("{event},500,0,900,5\n{event},510,0,900,1\n{event},520,0,900,2\n");
     let dense = String::from_iter((0..9).map(|hit| format!("1,{},0,900,0.03\n", 800 + hit)));
     folder.write("hits.csv", format!("event,x,y,z,energy\n{}{}{dense}", showers(0), showers(1)));
-    let energy = values(&folder.clusters(&format!("pf hits.csv {PLACED}")), "energy");
+    let energy = values(&folder.clusters(&format!("pf hits.csv {PLACED} --set merge_depths=false")), "energy");
     assert!(energy.len() == 4 && (0..2).all(|place| (energy[place] - energy[place + 2]).abs() < 1e-5), "{energy:?}");
 }
 
