@@ -119,9 +119,20 @@ def test_the_hosts_signals_are_left_alone(pf):
 
 def test_hits_of_single_sensors_with_passive_material_and_given_tracks(tmp_path):
     pq.write_table(barrel.passive(), tmp_path / "passive.parquet")
-    options = {"field_tesla": barrel.FIELD, "passive_material": str(tmp_path / "passive.parquet")}
+    field = {"r": [0, 0, 70, 70], "z": [-50, 50, -50, 50], "br": [0] * 4, "bz": [barrel.FIELD] * 4}
+    options = {"field_map": field, "passive_material": str(tmp_path / "passive.parquet")}
+    options |= {"keep": ["covariance", "last_state", "residuals"], "target_radius": 100}
     workspace = Workspace("tracks", barrel.sensors(), tomli_w.dumps(options))
     for events in (barrel.events(), barrel.events(track_hits=barrel.LISTS)):
         expected = ferreco.Tracks(barrel.sensors(), **options).table(events)
         assert expected["n_tc"].to_pylist() == [3, 0, 1]
         assert all(workspace(events, row) == as_c_gives(expected, row) for row in range(len(events)))
+
+
+def test_a_calibration_is_a_setting():
+    stored = ROOT / "python/tests/data/calibration-1.toml"
+    topo = ferreco.Topo(config=stored, calibration=stored)
+    hits = pa.table({"energy": [[3.0, 2.0]], "x": [[1000.0, 1010.0]], "y": [[0.0, 0.0]], "z": [[0.0, 0.0]]})
+    result = Workspace("topo", None, tomli_w.dumps(topo.config))(hits, 0)
+    assert "calibrated_energy" in result
+    assert result == as_c_gives(topo.table(hits), 0)

@@ -29,8 +29,8 @@ pub struct Species {
 
 const ELECTRON: Species = Species { code: -11, is_charged: true, mass_gev: 0.0005, shower: Shower::Electromagnetic };
 const MUON: Species = Species { code: -13, is_charged: true, mass_gev: 0.1057, shower: Shower::None };
-const PHOTON: Species = Species { code: 22, is_charged: false, mass_gev: 0.0, shower: Shower::Electromagnetic };
-const PION: Species = Species { code: 211, is_charged: true, mass_gev: 0.1396, shower: Shower::Hadronic };
+pub const PHOTON: Species = Species { code: 22, is_charged: false, mass_gev: 0.0, shower: Shower::Electromagnetic };
+pub const PION: Species = Species { code: 211, is_charged: true, mass_gev: 0.1396, shower: Shower::Hadronic };
 const KAON: Species = Species { code: 321, mass_gev: 0.4937, ..PION };
 const PROTON: Species = Species { code: 2212, mass_gev: 0.9383, ..PION };
 const LONG_KAON: Species = Species { code: 130, is_charged: false, mass_gev: 0.4976, ..PION };
@@ -55,6 +55,10 @@ impl Particle {
         Helix::new(self.vertex, self.pt, self.eta, self.phi, self.charge)
     }
 
+    pub fn pdg(&self) -> i32 {
+        if self.charge < 0 { -self.species.code } else { self.species.code }
+    }
+
     pub fn energy(&self) -> f64 {
         (self.pt * self.eta.cosh()).hypot(self.species.mass_gev)
     }
@@ -67,13 +71,15 @@ pub fn truth_columns(columns: Columns<'_, Particle>) -> Columns<'_, Particle> {
         .real("sim_eta", |particle| particle.eta)
         .real("sim_phi", |particle| particle.phi)
         .whole("sim_q", |particle| particle.charge)
-        .whole("sim_pdgId", |particle| if particle.charge < 0 { -particle.species.code } else { particle.species.code })
+        .whole("sim_pdgId", Particle::pdg)
 }
 
-/// The particles of the signal, and then those of each pile-up collision.
-pub fn crossing(pileup: f64, random: &mut Random) -> Vec<Particle> {
+/// The particles of the signal, which has so many more `kaons`, and then those of each pile-up collision.
+pub fn crossing(pileup: f64, kaons: u32, random: &mut Random) -> Vec<Particle> {
     let mut particles = Vec::new();
-    Collision::new(0, &mut particles, random).signal();
+    let mut signal = Collision::new(0, &mut particles, random);
+    signal.signal();
+    (0..kaons).for_each(|_| signal.kaon());
     for number in 1..=random.poisson(pileup) {
         Collision::new(number as i32, &mut particles, random).soft();
     }
@@ -149,6 +155,30 @@ impl<'a> Collision<'a> {
             let pt = 1.0 + self.random.exponential(3.0);
             let [across_eta, across_phi] = kick.map(|kick| f64::from(charge) * kick / pt);
             let pion = self.emit(PION, pt, eta + across_eta, phi + across_phi);
+            (pion.vertex, pion.charge) = (vertex, charge);
+        }
+    }
+
+    /// A K0s flies unseen, and decays to two charged pions.
+    fn kaon(&mut self) {
+        const MASS_GEV: f64 = 0.497_611;
+        const DECAY_LENGTH_CM: f64 = 2.684;
+        let (eta, phi) = self.hard_direction();
+        let pt = 2.0 + self.random.exponential(1.0);
+        let boost = [phi.cos(), phi.sin(), eta.sinh()].map(|part| part * pt / MASS_GEV);
+        let gamma = (1.0 + (pt * eta.cosh() / MASS_GEV).powi(2)).sqrt();
+        let vertex = step(self.vertex, boost, self.random.exponential(DECAY_LENGTH_CM));
+        let energy = 0.5 * MASS_GEV;
+        let momentum = (energy * energy - PION.mass_gev * PION.mass_gev).sqrt();
+        let cos = self.random.within(1.0);
+        let sin = (1.0 - cos * cos).sqrt();
+        let azimuth = self.random.azimuth();
+        for charge in [1, -1] {
+            let at_rest =
+                [sin * azimuth.cos(), sin * azimuth.sin(), cos].map(|part| f64::from(charge) * momentum * part);
+            let along: f64 = at_rest.iter().zip(boost).map(|(own, boost)| own * boost).sum();
+            let [px, py, pz] = step(at_rest, boost, energy + along / (1.0 + gamma));
+            let pion = self.emit(PION, px.hypot(py), (pz / px.hypot(py)).asinh(), py.atan2(px));
             (pion.vertex, pion.charge) = (vertex, charge);
         }
     }

@@ -4,6 +4,8 @@ mod checks;
 #[path = "../common/mod.rs"]
 mod common;
 mod forms;
+mod moments;
+mod real_geometry;
 mod showers;
 
 use std::f32::consts::{PI, TAU};

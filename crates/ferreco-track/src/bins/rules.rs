@@ -54,6 +54,7 @@ pub fn bins_between(first_turn: f32, last_turn: f32, bins: u32) -> BinRange {
 
 /// The entries of a [`BinRange`]: those from `start` up to `end`, and then those from `wrap_start` up to `wrap_end`.
 #[rule(pod)]
+#[cfg_attr(feature = "gpu", derive(CubeTypeMut))]
 pub struct Entries {
     pub start: u32,
     pub end: u32,
@@ -86,19 +87,5 @@ impl Entries {
     pub fn nth(self, step: u32) -> u32 {
         let unwrapped = self.end - self.start;
         if step < unwrapped { self.start + step } else { self.wrap_start + (step - unwrapped) }
-    }
-
-    /// Only the `most` in their middle.
-    #[inline(always)]
-    pub fn middle(self, most: u32) -> Entries {
-        let kept = self.count().min(most);
-        let first = (self.count() - kept) / 2u32;
-        let unwrapped = self.end - self.start;
-        Entries {
-            start: self.start + first.min(unwrapped),
-            end: self.start + (first + kept).min(unwrapped),
-            wrap_start: self.wrap_start + (first.max(unwrapped) - unwrapped),
-            wrap_end: self.wrap_start + ((first + kept).max(unwrapped) - unwrapped),
-        }
     }
 }

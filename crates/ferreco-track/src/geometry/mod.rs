@@ -6,6 +6,7 @@
 
 pub mod cms;
 mod derive;
+mod field_map;
 mod ids;
 mod module;
 mod passive;
@@ -17,6 +18,8 @@ mod volume;
 use std::collections::BTreeMap;
 
 use ferreco_core::{Invalid, Jagged};
+pub use field_map::FieldMap;
+pub(crate) use field_map::{FieldCell, FieldGrid, GridPoint};
 use ids::Ids;
 pub use module::Module;
 pub(crate) use module::*;
@@ -74,6 +77,8 @@ pub struct Tracker {
     pub layers: Vec<Layer>,
     /// The material outside the sensors. Each must have passed [`Passive::check`].
     pub passive: Vec<Passive>,
+    /// The field that tracks are followed and fitted in. Without one, [`Config::field_tesla`] holds everywhere.
+    pub field: Option<FieldMap>,
     /// For each module, those in which a segment that starts in it may end, in ascending order.
     pub connections: Jagged<u32>,
     /// For each bin of seeds, the modules in which the outer part of a seed's track may start, in ascending order.
@@ -97,8 +102,10 @@ impl Tracker {
         placed.iter().enumerate().try_for_each(|(row, sensor)| sensor.check(row))?;
         placed.sort_by_key(|sensor| (sensor.module, sensor.sensor.id));
         let groups = placed.chunk_by(|a, b| a.module.is_some() && a.module == b.module);
-        let (mut singles, pairs): (Vec<_>, Vec<_>) = groups.partition(|group| group.len() == 1 && !is_cms);
-        singles.sort_by_key(|single| single[0].sensor.id);
+        let (singles, pairs): (Vec<_>, Vec<_>) =
+            groups.partition(|group| !is_cms && (group.len() == 1 || is_stereo(group)));
+        let mut singles = singles.concat();
+        singles.sort_by_key(|single| single.sensor.id);
         let mut stacks = pairs.into_iter().map(Stack::new).collect::<Result<Vec<_>, _>>()?;
         stacks.sort_by_key(|stack| stack.anchor.id.min(stack.partner.id));
         if !is_cms {
@@ -106,7 +113,7 @@ impl Tracker {
         }
         let layers = layers_of(&stacks)?;
         let stacked = stacks.iter().flat_map(|stack| [(stack.anchor, stack.place), (stack.partner, stack.place)]);
-        let singles = singles.iter().map(|single| (single[0].sensor, single[0].place()));
+        let singles = singles.iter().map(|single| (single.sensor, single.place()));
         let (sensors, places): (Vec<_>, Vec<_>) = stacked.chain(singles).unzip();
         check_thickness(&sensors, &places)?;
         let no_entries = |rows: usize| Jagged { offsets: vec![0; rows + 1], values: Vec::new() };
@@ -117,6 +124,7 @@ impl Tracker {
             connections: no_entries(stacks.len()),
             seed_map: no_entries(SEED_BINS as usize),
             passive: Vec::new(),
+            field: None,
             sensors,
             places,
             layers,

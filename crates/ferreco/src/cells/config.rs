@@ -6,6 +6,10 @@ use std::path::PathBuf;
 use ferreco_cells::{Contact, FARTHEST_MM};
 use serde::{Deserialize, Serialize};
 
+use super::KeptCells;
+use super::added_noise::{AddedNoise, HIGHEST_THRESHOLD};
+use super::encoding::Field;
+use super::scales::SCALES;
 use crate::calorimeter::refuse_keys;
 use crate::{Error, Kind, Result, Settings, Table};
 use ferreco_core::check_range;
@@ -29,6 +33,9 @@ pub struct CellOptions {
     /// By the name of such a table: the copy to read in its place. See [`Settings::with_copy`].
     #[serde(skip)]
     copies: BTreeMap<PathBuf, PathBuf>,
+    /// Where the prepared table is kept. See [`Settings::keeping`].
+    #[serde(skip)]
+    pub(super) kept: KeptCells,
     /// Where the links come from.
     pub neighbours: Links,
     /// Two cells touch if the gap between them is at most this part of the narrower one's width.
@@ -39,6 +46,8 @@ pub struct CellOptions {
     pub reach_mm: f64,
     /// Whether a cell is also linked to those of the next sampling that only touch its outline.
     pub diagonal: bool,
+    /// The fields of the identifiers, for a table without `sampling`. `layer` gives that, and `system` the `detector`.
+    pub encoding: Option<String>,
 }
 
 /// Where a cell table's links come from.
@@ -55,7 +64,7 @@ pub enum Links {
     Derive,
 }
 
-/// How to read the hits. All but `collections` is for hits that bring their own positions.
+/// How to read the hits. All but `collections`, `scale` and `added_noise` is for hits that bring their own positions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -72,6 +81,13 @@ pub struct HitOptions {
     pub reach_mm: f64,
     /// By a hit's `detector`, or else by its collection. If there are any, every hit must have one.
     pub detectors: BTreeMap<String, Detector>,
+    /// The fields of the hits' identifiers, of which `layer` is read. It goes before a column and a stored encoding.
+    pub encoding: Option<String>,
+    /// The same by collection, for those that differ.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub encodings: BTreeMap<String, String>,
+    /// Noise for simulated hits that have none.
+    pub added_noise: Option<AddedNoise>,
 }
 
 /// One of the calorimeters that hits come from.
@@ -93,11 +109,13 @@ impl Default for CellOptions {
         Self {
             join: Vec::new(),
             copies: BTreeMap::new(),
+            kept: KeptCells::default(),
             neighbours: Links::Auto,
             gap: 0.4,
             overlap: 0.2,
             reach_mm: 1500.0,
             diagonal: false,
+            encoding: None,
         }
     }
 }
@@ -111,6 +129,9 @@ impl Default for HitOptions {
             distance_mm: None,
             reach_mm: 500.0,
             detectors: BTreeMap::new(),
+            encoding: None,
+            encodings: BTreeMap::new(),
+            added_noise: None,
         }
     }
 }
@@ -137,12 +158,28 @@ impl Detector {
 impl CellOptions {
     /// Where the joined tables are read.
     pub(crate) fn join_locations(&self) -> impl Iterator<Item = &PathBuf> {
-        self.join.iter().map(|named| self.copies.get(named).unwrap_or(named))
+        self.join.iter().map(|named| self.location(named))
+    }
+
+    /// Where the file that a key has `named` is read.
+    pub(crate) fn location<'a>(&'a self, named: &'a PathBuf) -> &'a PathBuf {
+        self.copies.get(named).unwrap_or(named)
     }
 
     pub(super) fn contact(&self, across_samplings: bool) -> Contact {
         let [gap, overlap, reach_mm] = [self.gap, self.overlap, self.reach_mm].map(|value| value as f32);
         Contact { gap, overlap, reach_mm, diagonal: self.diagonal, across_samplings }
+    }
+
+    /// Refuses what is set to no effect on cells without sizes.
+    pub(super) fn check_applies_to_grid(&self) -> Result<()> {
+        let usual = Self::default();
+        let keys = [
+            ("cells.gap", self.gap != usual.gap),
+            ("cells.overlap", self.overlap != usual.overlap),
+            ("cells.diagonal", self.diagonal != usual.diagonal),
+        ];
+        refuse_keys(keys, "because the cell table has no sizes")
     }
 
     /// Refuses what is set to no effect. A default is never refused, since a result records them all.
@@ -168,7 +205,7 @@ impl HitOptions {
     }
 
     /// What is said of each detector and of all, with the name of its table in the configuration.
-    fn tables(&self) -> impl Iterator<Item = (String, Detector)> {
+    pub(super) fn tables(&self) -> impl Iterator<Item = (String, Detector)> {
         let named = self.detectors.iter().map(|(name, detector)| (format!("hits.detectors.{name}"), *detector));
         named.chain([("hits".to_owned(), self.common())])
     }
@@ -190,8 +227,22 @@ impl HitOptions {
     /// Refuses what is set to no effect, beside a cell table with positions.
     pub(super) fn check_applies_to_table(&self) -> Result<()> {
         let reason = "because it is for hits that bring their own positions, but the cell table has positions";
-        refuse_keys(self.common().keys().map(|(key, is_set)| (format!("hits.{key}"), is_set)), reason)?;
-        refuse_keys([("hits.detectors", !self.detectors.is_empty()), self.reach()], reason)
+        let common = Detector { scale: None, ..self.common() };
+        refuse_keys(common.keys().map(|(key, is_set)| (format!("hits.{key}"), is_set)), reason)?;
+        refuse_keys([("hits.detectors", !self.detectors.is_empty()), self.reach()], reason)?;
+        refuse_keys(self.encoding_keys(), reason)
+    }
+
+    /// The keys of encodings, and whether each is set.
+    pub(super) fn encoding_keys(&self) -> [(&'static str, bool); 2] {
+        [("hits.encoding", self.encoding.is_some()), ("hits.encodings", !self.encodings.is_empty())]
+    }
+
+    /// The bits of the layer in the identifiers of a collection, if they are stated.
+    pub(super) fn stated_layer(&self, collection: &str) -> Result<Option<Field>> {
+        let own =
+            self.encodings.get(collection).map(|own| Field::stated_layer(&format!("hits.encodings.{collection}"), own));
+        own.or_else(|| self.encoding.as_ref().map(|common| Field::stated_layer("hits.encoding", common))).transpose()
     }
 
     /// Refuses what is set to no effect for hits that bring their own positions, whose noise and links may come from a map.
@@ -219,6 +270,7 @@ impl Config {
         let (ours, others) = settings.split(&["cells", "hits"]);
         let mut config = ours.resolve(&Self::default())?;
         config.cells.copies = settings.copies().clone();
+        config.cells.kept = settings.kept().clone();
         config.check().map(|()| (config, others))
     }
 
@@ -237,13 +289,19 @@ impl Config {
         for (table, Detector { noise, scale, distance_mm, .. }) in hits.tables() {
             let ranges = [
                 ("noise", noise, 1e-20..=1e20),
-                ("scale", scale, 1e-9..=1e9),
+                ("scale", scale, SCALES),
                 ("distance_mm", distance_mm, 1e-3..=farthest),
             ];
             for (key, value, range) in ranges {
                 value.map_or(Ok(()), |value| check_range(&format!("{table}.{key}"), value, range))?;
             }
         }
+        let threshold = hits.added_noise.as_ref().and_then(|added| added.threshold);
+        check_range("hits.added_noise.threshold", threshold.unwrap_or(0.0), 0.0..=HIGHEST_THRESHOLD)?;
+        let unknown =
+            hits.encodings.keys().map(|name| (format!("hits.encodings.{name}"), !hits.collections.contains(name)));
+        refuse_keys(unknown, "because `hits.collections` has no such name")?;
+        hits.encodings.keys().map(String::as_str).chain([""]).try_for_each(|name| hits.stated_layer(name).map(drop))?;
         match hits.collections.iter().enumerate().find(|&(index, name)| hits.collections[..index].contains(name)) {
             Some((_, name)) => Err(Error::usage(format_args!("configuration: `hits.collections` has `{name}` twice"))),
             None => Ok(()),

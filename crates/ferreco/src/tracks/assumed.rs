@@ -1,8 +1,11 @@
 //! What a run assumes of its tracker, and the checks of events against that.
 
-use ferreco_track::{ENOUGH_SEEDS, Event, Fitted, excess_track_scatter};
+use ferreco_track::{
+    Columns, Config, ENOUGH_SEEDS, Event, Fitted, LengthUnit, beam_of_tracks, excess_track_scatter, lie_on_no_helices,
+};
 
 use super::Assumption;
+use super::field::FIELD_MAP;
 use super::records::{bad_record, record};
 use crate::seed_tally::SeedTally;
 use crate::{Argument, Invalid, Result, Table};
@@ -19,7 +22,12 @@ pub fn recorded_field(table: &Table) -> Result<Option<f64>> {
 
 /// What the user did not state, and each event is therefore checked against.
 pub struct Assumed {
+    /// The nominal field, unless one is stated.
     pub field: Option<f64>,
+    /// Whether the field is a map that the table of sensors records.
+    pub has_recorded_map: bool,
+    /// Whether `beam_spot` is the origin for want of another.
+    pub beam_spot: bool,
     /// The keys about the pixel detector that have CMS's values in another tracker. Only given seeds need them.
     pub pixels: Vec<Assumption>,
     /// Whether `seed_algos` has its default.
@@ -42,16 +50,22 @@ impl Assumed {
         if self.steps { ENOUGH_SEEDS } else { SEEDS_OF_A_LARGE_EVENT }
     }
 
-    /// Refuses events that record another field.
-    pub fn check_table(&self, events: &Table) -> Result<()> {
-        let Some(field) = self.field else { return Ok(()) };
-        match recorded_field(events)? {
-            Some(recorded) if (recorded - field).abs() > 1e-3 * field.abs() => {
-                let error = bad_record(events, FIELD, &format!("but the tracker has {field}"));
-                Err(error.advise("to settle it", Argument::key(FIELD, "TESLA")))
-            }
-            _ => Ok(()),
-        }
+    /// Whether some events record that their field is uniform, and nothing stated overrules that. Refuses those that
+    /// record another field than the tracker's.
+    pub fn is_uniform_in(&self, events: &Table) -> Result<bool> {
+        let Some(field) = self.field else { return Ok(false) };
+        let Some(recorded) = recorded_field(events)? else { return Ok(false) };
+        let of_tracker = if self.has_recorded_map {
+            format!("records a `{FIELD_MAP}`")
+        } else if (recorded - field).abs() <= 1e-3 * field.abs() {
+            return Ok(true);
+        } else {
+            format!("has {field}")
+        };
+        let error = bad_record(events, FIELD, &format!("but the tracker {of_tracker}"));
+        Err(error
+            .advise("to settle it", Argument::key(FIELD, "TESLA"))
+            .advise("for a map", Argument::key(FIELD_MAP, "FILE")))
     }
 
     pub fn count(&self, event: &Event, tally: &mut SeedTally) {
@@ -81,6 +95,28 @@ impl Assumed {
         Ok(())
     }
 
+    /// Refuses an event without a beam spot, if its seeds or its `tracks` show that the origin is not it.
+    pub fn check_beam_spot(&self, event: &Columns, tracks: &[Fitted], config: &Config) -> Result<(), Invalid> {
+        if !self.beam_spot || event.beam_spot.is_some() {
+            return Ok(());
+        }
+        let (column, evidence, spot) = if let Some(spot) = event.seeds.contrary_beam_spot(config) {
+            ("see_dxy", "the seeds' impact parameters are measured from", spot)
+        } else if let Some([x, y]) = beam_of_tracks(tracks) {
+            (event.hit_names.position[0], "the tracks come from a beam through", [x, y, 0.0])
+        } else {
+            return Ok(());
+        };
+        let unit = config.length_unit.unwrap_or(LengthUnit::Cm);
+        let [x, y, z] = spot.map(|length| (1e3 * length).round() * unit.per_cm() / 1e3 + 0.0);
+        let key = Assumption::BeamSpot.key();
+        let problem = format_args!(
+            "{evidence} about ({x}, {y}, {z}) {}, but `{key}` was taken to be the origin, since the event has no `bsp_x`",
+            unit.name()
+        );
+        Err(Invalid::column(column, problem).advise("", Argument::key(key, format_args!("[{x},{y},{z}]"))))
+    }
+
     /// Refuses the tracks of an event if they show material that the tracker's description lacks.
     pub fn check_tracks(&self, tracks: &[Fitted], column: &str) -> Result<(), Invalid> {
         let Some(median) = self.no_passive_material.then(|| excess_track_scatter(tracks)).flatten() else {
@@ -106,4 +142,11 @@ pub fn check_field(event: &Event, field: f64) -> Result<(), Invalid> {
         "the seeds bend as in {shown:.2} T, if they are in cm and GeV, but `{FIELD}` was taken to be {field}"
     );
     Err(Invalid::column("see_stateTrajGlbPx", problem))
+}
+
+/// Refuses the given tracks of an event if they cannot be its own.
+pub fn check_given_tracks(tracks: &[Fitted], column: &str) -> Result<(), Invalid> {
+    let problem = "nine in ten of the given tracks lie on no helix: their `hits` must count this event's hits from 0, in the \
+                   order of its file";
+    if lie_on_no_helices(tracks) { Err(Invalid::column(column, problem)) } else { Ok(()) }
 }

@@ -8,17 +8,27 @@ use super::{Terrain, surface_in};
 use crate::fit_model::gpu::{FitTables, SlotsMut};
 use crate::fit_model::{Measurement, Model, Surface, TrackState};
 use crate::follow::rules::*;
-use crate::kalman::gpu::{index_after, run_filter};
-use crate::kalman::rules::{Filter, Scatterers, passive_along};
+use crate::gpu::EventHeader;
+use crate::kalman::gpu::{index_after, medium_to, run_filter};
+use crate::kalman::rules::{Filter, Medium};
 use crate::seeds::Seed;
+
+/// What the following needs of the events beside their measurements.
+#[rule(device)]
+pub struct Events<'a> {
+    pub headers: Records<'a, EventHeader>,
+    pub seeds: Records<'a, Seed>,
+    /// An entry for each hit, which is 0 unless an accepted track uses it.
+    pub used: &'a [u32],
+}
 
 #[cube]
 pub fn follow(
     tables: &FitTables<'_>,
     terrain: &Terrain<'_>,
-    seeds: Records<'_, Seed>,
+    events: &Events<'_>,
     chosen: &[u32],
-    heading: f32,
+    leg: u32,
     slots: &mut SlotsMut<'_>,
     limited: &mut [Atomic<u32>],
 ) {
@@ -28,20 +38,31 @@ pub fn follow(
     let event = slots.events[slot as usize];
     let start = slot * slots.stride;
     let mut candidate = slots.candidates.get(slot as usize);
-    if (heading == OUTWARDS) | goes_inwards(candidate) {
-        let fit = run_filter(tables, all, &*slots.rows, start, candidate, heading);
-        let mut progress = Progress { candidate: slot, searched: 0.0f32, latest_surface: NONE.runtime() };
-        let mut seed_hits = 0u32;
-        if candidate.seed == NONE {
-            let latest = index_after(&*slots.rows, start, candidate.length, candidate.length - 1, heading);
+    let heading = heading_of(leg);
+    if takes_leg(candidate, leg) {
+        let latest = index_after(&*slots.rows, start, candidate.length, candidate.length - 1, heading);
+        let kink = kink_on(leg, candidate, all.get(latest).position);
+        let mut basis = candidate.with_kink(kink);
+        basis.length = length_on(leg, candidate);
+        let fit = run_filter(tables, all, &*slots.rows, start, basis, heading);
+        let mut progress =
+            Progress { candidate: slot, searched: 0.0f32, latest_surface: NONE.runtime(), holes: 0u32, kink };
+        if terrain.measured.events[latest] != NONE {
             progress.latest_surface = terrain.measured.sources.get(latest).surface;
-        } else {
-            seed_hits = seeds.get(candidate.seed as usize).hits;
         }
-        if heading == OUTWARDS {
-            score_start(&mut candidate, seed_hits, fit.chi2, fit.evidence);
+        let header = events.headers.get(event as usize);
+        let event_seeds = events.headers.get(event as usize + 1).first_seed - header.first_seed;
+        let mut seed_hits = 0u32;
+        if candidate.seed != NONE {
+            seed_hits = events.seeds.get(candidate.seed as usize).hits;
+        }
+        if leg == OUTWARD_LEG {
+            score_start(&mut candidate, seed_hits, event_seeds, fit.chi2, fit.evidence);
         } else {
-            turn_round(&mut candidate, start, slots.rows);
+            resume(&mut candidate, leg);
+        }
+        if leg == INWARD_LEG {
+            turn_round(start, candidate.length, slots.rows);
         }
         let mut filter = fit.filter;
         let mut tries = Array::<u32>::new(TRIES_CAPACITY);
@@ -50,16 +71,26 @@ pub fn follow(
             if arc == UNREACHED {
                 break;
             }
-            let (window, passive) = window_on(tables, filter, surface_in(terrain, event, surface), arc);
+            let own = surface_in(terrain, event, surface);
+            let medium = medium_to(tables, filter, exit_from(filter.state, own, arc));
+            let window = Window::new(filter, own, arc, medium, model);
             let inside = search_window(terrain, event, surface, window, tries.as_mut_slice());
-            let count = inside.min(MOST_TRIES);
-            let (after, best) = take_best(filter, all, tries.as_slice(), count, passive, heading, model);
+            let mut count = 0usize;
+            for step in 0..inside.min(MOST_TRIES) {
+                let tried = tries[step];
+                let hit = header.first_hit + terrain.measured.sources.get(tried as usize).anchor;
+                tries[count] = tried;
+                count += usize::cast_from((leg != KINKED_LEG) | (events.used[hit as usize] == 0u32));
+            }
+            let (after, best) = take_best(filter, all, tries.as_slice(), count, medium, heading, model);
             filter = after;
             if (inside > MOST_TRIES) & (best != NONE) {
                 limited[event as usize].fetch_add(1u32);
             }
             slots.rows[(start + candidate.found_length) as usize] = best;
             let crossing = Crossing {
+                leg,
+                latest: filter.latest,
                 surface,
                 arc,
                 must_hit: window.is_sure_to_hit(),
@@ -69,19 +100,14 @@ pub fn follow(
             };
             progress = cross_layer(&mut candidate, progress, crossing, tables.most_layers, model);
         }
-        if heading == INWARDS {
-            turn_round(&mut candidate, start, slots.rows);
+        if leg == INWARD_LEG {
+            turn_round(start, candidate.length, slots.rows);
+        }
+        if leg == KINKED_LEG {
+            candidate = after_kinked_leg(slots.candidates.get(slot as usize), candidate, model);
         }
         slots.candidates.set(slot as usize, candidate);
     }
-}
-
-/// The window of a track on a surface that is an arc ahead, and the passive material on the way through that.
-#[cube]
-pub fn window_on(tables: &FitTables<'_>, filter: Filter, surface: Surface, arc: f32) -> (Window, Scatterers) {
-    let through = passage(filter.state, surface, arc);
-    let passive = passive_along(tables.passive, filter.latest, through.exit);
-    (Window::new(filter, surface, through, passive, tables.model), passive)
 }
 
 /// The arc to a track's next surface, and the index of that surface.
@@ -111,7 +137,7 @@ fn take_best(
     all: Records<'_, Measurement>,
     tries: &[u32],
     count: usize,
-    passive: Scatterers,
+    medium: Medium,
     heading: f32,
     model: Model,
 ) -> (Filter, u32) {
@@ -119,7 +145,7 @@ fn take_best(
     let mut best = NONE.runtime();
     let mut evidence = 0.0f32;
     for step in 0..count {
-        let after = before.filtered(all.get(tries[step] as usize), passive, model);
+        let after = before.filtered(all.get(tries[step] as usize), medium, model);
         if is_better_try(before, after, tries[step], evidence, best) {
             filter = after;
             best = tries[step];

@@ -2,15 +2,22 @@
 
 mod covariance;
 mod filter;
+mod kinks;
 mod material;
+mod medium;
 mod parameters;
 mod projection;
 mod propagation;
 mod scatterers;
 
+pub use covariance::{Covariance, Deviation};
 pub use filter::*;
+pub use kinks::*;
 pub use material::*;
+pub use medium::*;
 pub use parameters::*;
-pub use scatterers::*;
+pub use projection::project;
 #[cfg(test)]
-pub use {covariance::Deviation, propagation::Jacobian};
+pub use propagation::Jacobian;
+pub use propagation::arc_to_sensor;
+pub use scatterers::*;
