@@ -51,3 +51,12 @@ fn merged_clusters_keep_their_energy_when_topo_measures_them() {
         assert!(values(&measured, "SECOND_LAMBDA")[0] > 100.0);
     }
 }
+
+#[test]
+fn a_cell_table_gives_the_sampling_fraction() {
+    let folder = Folder::new();
+    let cells = (0..9).map(|id| format!("{id},{},{},2000,10,10,1,0,1.5e-05,49\n", id / 3 * 10, id % 3 * 10));
+    folder.write("cells.csv", format!("id,x,y,z,dx,dy,dz,sampling,noise,scale\n{}", String::from_iter(cells)));
+    folder.write("hits.csv", "event,id,energy\n0,4,0.02\n");
+    assert_eq!(values(&folder.clusters("topo hits.csv -g cells.csv"), "e"), [0.02 * 49.0]);
+}
