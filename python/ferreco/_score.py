@@ -51,13 +51,13 @@ def _score_clusters(
 
 
 def score(
-    events: Any, result: Any, *, geometry: Any = None, columns: Mapping[str, str] | None = None, **cuts: Any
+    events: Any, tracks: Any, *, geometry: Any = None, columns: Mapping[str, str] | None = None, **cuts: Any
 ) -> dict[str, Any]:
     """The figures of tracks or of clusters, as `ferreco score --json` gives them.
 
     Args:
         events: Simulated events with their truth, in memory or as the names of one or more files.
-        result: What an algorithm or another program found in them, in memory or in a file. Files alone are streamed.
+        tracks: The tracks or the clusters that were found in them, in memory or in a file. Files alone are streamed.
         geometry: For clusters of a cell table: that table, its file, or the algorithm that holds it.
         columns: Other names for the events' columns, as {ours: theirs}, beside those that the result records.
         **cuts: For tracks: `pt_min`, `eta_max`, `hits_min`, and `radius_max` and `z_max` in cm; and the `field_tesla`
@@ -66,24 +66,24 @@ def score(
             EDM4hep's `particles` and `sim_hits`.
     """
     given = dict(columns or {})
-    if _are_clusters(result, geometry):
-        text = _score_clusters(events, result, geometry, given, toml_text(cuts), matches=False)[0]
-    elif are_files(events) and is_path(result):
-        text = _native.score(path_list(events), result, given, toml_text(cuts))[0]
+    if _are_clusters(tracks, geometry):
+        text = _score_clusters(events, tracks, geometry, given, toml_text(cuts), matches=False)[0]
+    elif are_files(events) and is_path(tracks):
+        text = _native.score(path_list(events), tracks, given, toml_text(cuts))[0]
     else:
-        text = _native.score(*_in_memory(events, result, given), toml_text(cuts))[0]
+        text = _native.score(*_in_memory(events, tracks, given), toml_text(cuts))[0]
     figures: dict[str, Any] = json.loads(text)
     return figures
 
 
 def match(
-    events: Any, result: Any, *, geometry: Any = None, columns: Mapping[str, str] | None = None, **cuts: Any
+    events: Any, tracks: Any, *, geometry: Any = None, columns: Mapping[str, str] | None = None, **cuts: Any
 ) -> ak.Array:
     """The match of each track or cluster and of each particle, with a record for each event. See `score`."""
     given = dict(columns or {})
-    if _are_clusters(result, geometry):
-        parts = _score_clusters(events, result, geometry, given, toml_text(cuts), matches=True)[1]
+    if _are_clusters(tracks, geometry):
+        parts = _score_clusters(events, tracks, geometry, given, toml_text(cuts), matches=True)[1]
         return ak.from_arrow(pa.Table.from_batches([part.arrow() for part in parts]).combine_chunks())
-    matches = _native.score(*_in_memory(events, result, given), toml_text(cuts))[1]
+    matches = _native.score(*_in_memory(events, tracks, given), toml_text(cuts))[1]
     assert matches is not None
     return ak.from_arrow(matches.arrow())

@@ -15,6 +15,7 @@ import shower
 from conftest import ROOT, same
 from distributed import Client, LocalCluster
 from ferreco import _dask
+from test_calibration import STORED, particles
 from test_root import write
 
 
@@ -91,6 +92,16 @@ def test_workers_get_joined_tables_as_they_were_and_a_resume_sees_a_change(clien
     with pytest.raises(FileExistsError, match=r"different .*geometry.*give force=True"):
         ferreco.distribute(scan[2], "events.parquet", "parts", client)
     assert ferreco.distribute(scan[2], "events.parquet", "parts", client, force=True).totals["clusters"] == 4
+
+
+def test_workers_get_the_calibration_as_it_was(client, tmp_path):
+    shutil.copy(STORED, tmp_path / "cal")
+    topo = ferreco.Topo(config=STORED, calibration=tmp_path / "cal")
+    (tmp_path / "cal").unlink()
+    events = pa.Table.from_pylist(particles(6))
+    pq.write_table(events, tmp_path / "events.parquet")
+    ferreco.distribute(topo, tmp_path / "events.parquet", tmp_path / "out", client, events_per_part=4)
+    assert same(pq.read_table(tmp_path / "out"), topo.table(events))
 
 
 def test_an_input_that_changes_within_a_second_is_noticed(client, pf, tmp_path):

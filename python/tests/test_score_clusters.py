@@ -69,6 +69,14 @@ def test_figures_of_one_particle_for_each_hit():
     assert score["by_energy"]["7-14"]["efficiency"]["of"] == 2
 
 
+def test_a_particle_has_only_its_share_of_a_hit():
+    shares = {"particle_share": [1.0, 0.5, 1.0, 1.0, 1.0, 0.0]}
+    matches = ferreco.match(event(HITS, PARTICLES, OWNERS, shares), CLUSTERS)[0]
+    assert matches.particle_purity.to_list() == pytest.approx([8 / 13, 1])
+    with pytest.raises(ValueError, match=r"particle_share.*is not from 0 to 1"):
+        ferreco.score(event(HITS, PARTICLES, OWNERS, {"particle_share": [50.0] * 6}), CLUSTERS)
+
+
 def test_two_particles_in_one_cluster_are_merged():
     one = pa.table({"cells": [[[0, 1, 2, 3]]]}, metadata={"energy_unit": "GeV"})
     face = {"sim_x": [900.0, 900.0], "sim_y": [0.0, 30.0], "sim_z": [0.0, 40.0]}

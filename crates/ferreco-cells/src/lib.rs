@@ -6,6 +6,7 @@
 
 mod frame;
 mod groups;
+mod halo;
 mod hit_blocks;
 mod hits;
 mod layers;
@@ -17,10 +18,11 @@ mod spans;
 mod stacks;
 mod tree;
 
-pub use hits::{Hit, neighbours_in_layers, neighbours_of_hits};
+pub use halo::with_halos;
+pub use hits::{Hit, neighbours_in_layers, neighbours_of_hits, neighbours_on_grid};
 pub use layers::Contact;
 pub use shape::{Cell, Shape, neighbours_of_cells};
-pub use spacing::spacings_of_hits;
+pub use spacing::{finest_spacing, spacings_of_hits};
 pub use stacks::calorimeters_of_cells;
 
 /// The greatest size of a coordinate or a length: far beyond any detector, but with a finite square.

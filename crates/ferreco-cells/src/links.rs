@@ -1,6 +1,6 @@
-//! From pairs of neighbours to lists of them.
+//! Pairs of neighbours, and how many there may be.
 
-use ferreco_core::{Invalid, Jagged};
+use ferreco_core::Invalid;
 
 /// Two neighbours, in either order.
 pub type Pair = (u32, u32);
@@ -14,19 +14,4 @@ pub fn check_total(pairs: usize) -> Result<(), Invalid> {
     let problem =
         || Invalid::column("x", format_args!("gives over {MOST_PAIRS} pairs of neighbours, which is the limit"));
     (pairs <= MOST_PAIRS).then_some(()).ok_or_else(problem)
-}
-
-/// Lists each pair from both of its ends, once.
-pub fn lists(rows: usize, pairs: &[Pair]) -> Result<Jagged<u32>, Invalid> {
-    check_total(pairs.len())?;
-    let mut listed = Jagged::default();
-    listed.group(rows, pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]));
-    let mut lists = Jagged::default();
-    for row in 0..rows {
-        let range = listed.range(row);
-        let others = &mut listed.values[range];
-        others.sort_unstable();
-        lists.push(others.chunk_by(|a, b| a == b).map(|same| same[0]));
-    }
-    Ok(lists)
 }

@@ -2,7 +2,7 @@
 
 use ferreco_core::{Invalid, Jagged};
 
-use crate::links::check_total;
+use crate::links::{Pair, check_total};
 
 /// Some cells, and those that each of them has found.
 #[derive(Default)]
@@ -15,10 +15,39 @@ pub struct Findings {
 pub fn lists(rows: usize, all: Vec<Findings>) -> Result<Jagged<u32>, Invalid> {
     check_total(all.iter().map(|findings| findings.others.values.len()).sum::<usize>() / 2)?;
     let mut lists = by_row(rows, all);
-    let lacking = unreturned(&lists);
-    check_total((lists.values.len() + lacking.len()) / 2)?;
+    let mut lacking = Jagged::default();
+    lacking.group(rows, unreturned(&lists).iter().copied());
+    check_total((lists.values.len() + lacking.values.len()) / 2)?;
     insert(&mut lists, &lacking);
     Ok(lists)
+}
+
+/// Adds `pairs` that the `lists` lack to them, from both ends and once each.
+pub fn add(lists: &mut Jagged<u32>, pairs: Vec<Pair>) -> Result<(), Invalid> {
+    check_total(lists.values.len() / 2 + pairs.len())?;
+    let mut added = Jagged::default();
+    added.group(lists.len(), pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]));
+    drop(pairs);
+    insert(lists, &added);
+    drop_repeats(lists);
+    Ok(())
+}
+
+/// The lists ascend, and move forward in place.
+fn drop_repeats(lists: &mut Jagged<u32>) {
+    let mut kept = 0;
+    for row in 0..lists.len() {
+        let old = lists.range(row);
+        lists.offsets[row] = kept as u32;
+        for index in old.clone() {
+            if index == old.start || lists.values[index] != lists.values[kept - 1] {
+                lists.values[kept] = lists.values[index];
+                kept += 1;
+            }
+        }
+    }
+    lists.values.truncate(kept);
+    *lists.offsets.last_mut().expect("the offsets start with 0") = kept as u32;
 }
 
 /// A cell may be in several findings, whose lists have nothing in common.
@@ -46,7 +75,7 @@ fn by_row(rows: usize, all: Vec<Findings>) -> Jagged<u32> {
     lists
 }
 
-/// Each cell and one that lists it but is not in its list, ascending.
+/// Each cell and one that lists it but is not in its list.
 fn unreturned(lists: &Jagged<u32>) -> Vec<(u32, u32)> {
     // The rows ascend, and so does each list, so a list is read only once.
     let mut unread = lists.offsets.clone();
@@ -62,26 +91,23 @@ fn unreturned(lists: &Jagged<u32>) -> Vec<(u32, u32)> {
             }
         }
     }
-    lacking.sort_unstable();
     lacking
 }
 
-/// Adds each of the ascending entries to its row. The lists move back in place, from the last one on.
-fn insert(lists: &mut Jagged<u32>, mut entries: &[(u32, u32)]) {
-    lists.values.reserve_exact(entries.len());
-    lists.values.resize(lists.values.len() + entries.len(), 0);
+/// Adds to each row what is `added` to it. The lists move back in place, from the last one on.
+fn insert(lists: &mut Jagged<u32>, added: &Jagged<u32>) {
+    lists.values.reserve_exact(added.values.len());
+    lists.values.resize(lists.values.len() + added.values.len(), 0);
     for row in (0..lists.len()).rev() {
         let old = lists.range(row);
-        let added = entries.iter().rev().take_while(|entry| entry.0 as usize == row).count();
-        let (earlier, own) = entries.split_at(entries.len() - added);
-        let new = old.start + earlier.len()..old.end + entries.len();
+        let own = added.range(row);
+        let new = old.start + own.start..old.end + own.end;
         lists.values.copy_within(old.clone(), new.start);
         lists.offsets[row + 1] = new.end as u32;
-        if added > 0 {
+        if !own.is_empty() {
             let list = &mut lists.values[new];
-            list[old.len()..].iter_mut().zip(own).for_each(|(value, entry)| *value = entry.1);
+            list[old.len()..].copy_from_slice(&added[row]);
             list.sort_unstable();
         }
-        entries = earlier;
     }
 }

@@ -54,6 +54,19 @@ pub fn spacings_of_hits(hits: &[Hit]) -> Vec<Option<f32>> {
     spacings
 }
 
+/// The spacing of the finest layer, if any has two cells side by side. Unlike [`spacings_of_hits`], it asks for no regular
+/// grid: a layer's spacing is the median distance to the nearest cell.
+pub fn finest_spacing(cells: &[Hit]) -> Option<f32> {
+    let mut rows = hit_blocks::by_layer(cells);
+    let of_layer = |layer: &mut [u32]| {
+        let mut distances = Vec::new();
+        nearest_distances(cells, layer, BESIDE, &mut distances);
+        distances.sort_unstable_by(f32::total_cmp);
+        distances.get(distances.len() / 2).copied()
+    };
+    hit_blocks::layers(cells, &mut rows).filter_map(of_layer).reduce(f32::min)
+}
+
 /// Appends the distances from a sample of the hits in `rows` to their nearest. The sample bounds the work; it is drawn
 /// by the hits' positions, so their order plays no part.
 fn nearest_distances(hits: &[Hit], rows: &[u32], greatest_cosine_squared: f32, distances: &mut Vec<f32>) {

@@ -231,7 +231,7 @@ fn other_hits_do_not_change_how_two_showers_share() {
     let showers = |event| format!("{event},500,0,900,5\n{event},510,0,900,1\n{event},520,0,900,2\n");
     let dense = String::from_iter((0..9).map(|hit| format!("1,{},0,900,0.03\n", 800 + hit)));
     folder.write("hits.csv", format!("event,x,y,z,energy\n{}{}{dense}", showers(0), showers(1)));
-    let energy = values(&folder.clusters(&format!("pf hits.csv {PLACED} --set merge_depths=false")), "energy");
+    let energy = values(&folder.clusters(&format!("pf hits.csv {PLACED}")), "energy");
     assert!(energy.len() == 4 && (0..2).all(|place| (energy[place] - energy[place + 2]).abs() < 1e-5), "{energy:?}");
 }
 

@@ -59,3 +59,16 @@ fn the_depth_is_measured_from_a_stated_face() {
         assert!((found - expected).abs() < 1.5, "{position} {face}: {found}");
     }
 }
+
+#[test]
+fn the_least_distances_of_the_core_follow_the_cells() {
+    let folder = Folder::new();
+    let lateral = |side: f32, options: &str| {
+        let hits = [(0.0, 4), (-side, 1), (side, 1)].map(|(x, energy)| format!("0,{x},0,2000,{energy}\n"));
+        folder.write("hits.csv", format!("event,x,y,z,energy\n{}", hits.concat()));
+        values(&folder.clusters(&format!("topo hits.csv --set hits.noise=0.01 {options}")), "LATERAL")[0]
+    };
+    // One outer cell has 1 GeV at one side, and the core's 5 GeV count as if they were that far out too.
+    assert!([5.0, 60.0].iter().all(|&side| (6.0 * lateral(side, "") - 1.0).abs() < 1e-4));
+    assert!((21.0 * lateral(5.0, "--set shape.min_lateral_mm=10") - 1.0).abs() < 1e-4);
+}

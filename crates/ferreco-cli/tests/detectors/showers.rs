@@ -31,6 +31,15 @@ fn a_photon_is_not_cut_along_its_depth() {
 }
 
 #[test]
+fn the_halo_joins_its_shower_unless_a_distance_is_stated() {
+    let folder = with_photons();
+    let energies = |options: &str| values(&folder.clusters(&format!("topo one.csv --config hits.toml {options}")), "e");
+    let share = |energies: Vec<f32>| energies[0] / energies.iter().sum::<f32>();
+    assert!(share(energies("")) > 0.98);
+    assert!(share(energies("--set hits.distance_mm=17")) < 0.97);
+}
+
+#[test]
 fn two_photons_stay_apart() {
     let folder = with_photons();
     for (call, name) in [("pf", "energy"), ("pf --merge-depths", "energy"), ("topo", "e")] {

@@ -11,6 +11,9 @@ pub const NO_HOST: f32 = f32::MAX;
 const LEAST_DEPTH: f32 = 1e-3;
 /// Nothing counts as less energy, so that its inverse is finite. It is far below any threshold.
 const LEAST_ENERGY: f32 = 1e-20;
+/// Where one layer sees all of a shower, what splits off is a small part of it, and a second maximum with over a quarter
+/// of the first is another particle. So a host's energy times its clusters is over this many times a fragment's energy.
+const HOST_PER_FRAGMENT: f32 = 4.0;
 
 /// A cluster, or a set of them.
 #[rule(device)]
@@ -82,6 +85,8 @@ pub struct Reach {
     pub per_cluster: f32,
     pub resolved_clusters: f32,
     pub inverse_elongation: f32,
+    /// What the host's energy times its clusters must exceed.
+    pub least_host: f32,
 }
 
 #[rule]
@@ -96,12 +101,14 @@ impl Reach {
             per_cluster: 0.0f32,
             resolved_clusters: 0.0f32,
             inverse_elongation: 1.0f32 / cuts.elongation,
+            least_host: 0.0f32,
         }
     }
 
     #[inline(always)]
     pub fn in_absorbing(cuts: Linking, piece: Piece, gev_per_unit: f32) -> Reach {
-        let spacings = min(cuts.fragment_distance / (piece.energy * gev_per_unit).sqrt(), cuts.max_fragment_distance);
+        let root = (piece.energy * gev_per_unit).sqrt();
+        let spacings = min(cuts.fragment_distance / (root * root.sqrt()), cuts.max_fragment_distance);
         let distance = spacings * piece.spacing;
         let resolved_clusters = cuts.resolved_clusters as f32;
         Reach {
@@ -110,6 +117,7 @@ impl Reach {
             per_cluster: distance * distance / resolved_clusters,
             resolved_clusters,
             inverse_elongation: 1.0f32 / cuts.fragment_elongation,
+            least_host: HOST_PER_FRAGMENT * piece.energy,
         }
     }
 
@@ -121,15 +129,16 @@ impl Reach {
     }
 }
 
-/// The less it is, the better the host; it is [`NO_HOST`] if that is out of reach or not the higher of the two.
+/// The less it is, the better the host; it is [`NO_HOST`] if that is out of reach or has too little energy.
 #[rule]
 pub fn score(piece: Piece, reach: Reach, host: Piece) -> f32 {
     let along = (host.depth - piece.depth) * reach.inverse_elongation;
     let squared = fmadd(distance_squared(host.direction, piece.direction), piece.depth * piece.depth, along * along);
     let is_higher = (host.energy > piece.energy) | ((host.energy == piece.energy) & (host.top < piece.top));
+    let is_large = host.energy * host.clusters > reach.least_host;
     let is_within = squared < reach.squared(host.spacing, host.clusters);
     let weighted = squared * host.inverse_root_energy;
-    if is_higher & is_within { weighted } else { NO_HOST }
+    if is_higher & is_large & is_within { weighted } else { NO_HOST }
 }
 
 /// A piece's best host so far.

@@ -30,8 +30,8 @@ impl Config {
             ("splitting.min_energy_mev", splitting.min_energy_mev, 0.0, LARGEST),
             ("splitting.separation", splitting.separation, 0.0, LARGEST),
             ("shape.max_axis_angle_deg", shape.max_axis_angle_deg, 0.0, 180.0),
-            ("shape.min_lateral_mm", shape.min_lateral_mm, 0.0, LARGEST),
-            ("shape.min_longitudinal_mm", shape.min_longitudinal_mm, 0.0, LARGEST),
+            ("shape.min_lateral_mm", shape.min_lateral_mm.unwrap_or(0.0), 0.0, LARGEST),
+            ("shape.min_longitudinal_mm", shape.min_longitudinal_mm.unwrap_or(0.0), 0.0, LARGEST),
             ("shape.hv_tolerance", shape.hv_tolerance, 0.0, LARGEST),
         ];
         ranges.into_iter().try_for_each(|(key, value, low, high)| check_range(key, value, low..=high))?;

@@ -186,7 +186,7 @@ pub struct Splitting {
     /// The least number of a maximum's neighbours in its cluster.
     pub min_neighbours: u32,
     /// Two maxima are one shower if they are less than this apart across the line from the origin, in units of the
-    /// mean spacing of their cells. A cell's spacing is its mean such distance from its neighbours in its sampling.
+    /// smaller spacing of their cells. A cell's spacing is its mean such distance from its neighbours in its sampling.
     pub separation: f64,
     /// The samplings whose maxima always count; all, if absent.
     #[serde(default, deserialize_with = "ferreco_core::one_or_many")]
@@ -211,9 +211,11 @@ pub struct Shape {
     /// The principal direction becomes the shower axis if it is nearer than this to the centre's direction.
     pub max_axis_angle_deg: f64,
     /// In `LATERAL`, a core cell is at least this far from the axis.
-    pub min_lateral_mm: f64,
+    /// Without it, that is the spacing of the finest sampling.
+    pub min_lateral_mm: Option<f64>,
     /// In `LONGITUDINAL`, a core cell is at least this far behind the centre.
-    pub min_longitudinal_mm: f64,
+    /// Without it, that is 2.5 such spacings.
+    pub min_longitudinal_mm: Option<f64>,
     /// A liquid-argon quality above this is bad.
     pub bad_quality: u16,
     /// A high-voltage correction further than this from 1 is large.

@@ -8,6 +8,9 @@ use super::{Config, Preset, TwoGaussian};
 /// The time of a hit whose time was not measured.
 pub const NO_TIME: f32 = -999.0;
 
+/// ATLAS's least distances in the moments, 40 mm across and 100 mm along, are 1 and 2.5 cells of its middle layer.
+const LONGITUDINAL_SPACINGS: f64 = 2.5;
+
 /// A strict lower bound on a significance, or on its absolute value.
 #[rule(device)]
 #[derive(Debug)]
@@ -52,7 +55,8 @@ pub struct Parameters {
 }
 
 impl Parameters {
-    pub fn new(config: &Config, unit: EnergyUnit) -> Self {
+    /// `finest_spacing_mm` is that of the cells, for the lengths that are not stated.
+    pub fn new(config: &Config, unit: EnergyUnit, finest_spacing_mm: f64) -> Self {
         let Config { growing, time_cut, splitting, shape, .. } = config;
         let mev = unit.per(EnergyUnit::MeV);
         let threshold = |level: f64, absolute| Threshold { level: level as f32, absolute };
@@ -79,8 +83,8 @@ impl Parameters {
             share: splitting.share,
             shower_scale_mm: splitting.shower_scale_mm.unwrap_or(0.0),
             min_axis_cosine: math::sin_cos(shape.max_axis_angle_deg.to_radians() as f32).1.into(),
-            min_lateral_mm: shape.min_lateral_mm,
-            min_longitudinal_mm: shape.min_longitudinal_mm,
+            min_lateral_mm: shape.min_lateral_mm.unwrap_or(finest_spacing_mm),
+            min_longitudinal_mm: shape.min_longitudinal_mm.unwrap_or(LONGITUDINAL_SPACINGS * finest_spacing_mm),
             bad_quality: shape.bad_quality.into(),
             // ATLAS writes 0, which cannot be told from a measured time.
             unknown_time: if config.preset == Preset::Generic { NO_TIME } else { 0.0 },

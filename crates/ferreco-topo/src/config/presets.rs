@@ -40,6 +40,8 @@ impl Preset {
             config.samplings = atlas_samplings();
             config.splitting.separation = 0.0;
             config.splitting.shower_scale_mm = Some(50.0);
+            config.shape.min_lateral_mm = Some(40.0);
+            config.shape.min_longitudinal_mm = Some(100.0);
             config.splitting.primary_samplings = Some(vec![EMB2, EMB3, EME2, EME3, FCAL0]);
             config.splitting.secondary_samplings = [EMB1, EME1]
                 .into_iter()
@@ -60,8 +62,8 @@ impl Preset {
     }
 }
 
-/// The thresholds are ATLAS's here too; what names its samplings is left out, and the lengths of
-/// splitting come from the cells.
+/// The thresholds are ATLAS's here too; what names its samplings is left out, and the lengths
+/// come from the cells.
 fn generic() -> Config {
     use Moment::*;
     let need_sampling_kinds = [BADLARQ_FRAC, AVG_LAR_Q, AVG_TILE_Q, ENG_BAD_HV_CELLS, N_BAD_HV_CELLS];
@@ -105,8 +107,8 @@ fn generic() -> Config {
         splitting: Splitting {
             min_energy_mev: 500.0,
             min_neighbours: 4,
-            // More than the step to a corner, and less than the two cells between the closest maxima of one layer.
-            separation: 1.5,
+            // Just over the step to a corner cell, which on a square grid is 1.17 spacings.
+            separation: 1.25,
             primary_samplings: None,
             secondary_samplings: Vec::new(),
             neighbours: Reach::Super3d,
@@ -116,8 +118,8 @@ fn generic() -> Config {
         },
         shape: Shape {
             max_axis_angle_deg: 20.0,
-            min_lateral_mm: 40.0,
-            min_longitudinal_mm: 100.0,
+            min_lateral_mm: None,
+            min_longitudinal_mm: None,
             bad_quality: 4000,
             hv_tolerance: 0.2,
             face: Surface::default(),

@@ -61,7 +61,7 @@ impl Detector {
         config.moments.sort();
         config.moments.dedup();
         Ok(Self {
-            params: Parameters::new(&config, unit),
+            params: Parameters::new(&config, unit, spacing::finest(&sites, &config)),
             has_beam_axis_cells,
             config,
             sites,

@@ -1,7 +1,10 @@
 //! The *spacing* of a cell: its mean distance from its neighbours in its own sampling, across the line from the
 //! origin. On a square grid that faces the origin it is 1.2 sides.
 
+use ferreco_cells::{Hit, finest_spacing};
+
 use super::site::{self, Site};
+use crate::config::{Config, Moment};
 use crate::maxima::rules::distance_across;
 
 /// It keeps a division finite where no cell of a sampling has a neighbour. In mm.
@@ -26,4 +29,20 @@ pub(super) fn of_cells<'a>(sites: &[Site], in_layer: impl Fn(usize) -> &'a [u32]
         *spacing = ((sum / count.max(1.0)) as f32).max(LEAST_SPACING);
     }
     spacings
+}
+
+/// The distance between the cells of the finest sampling, if a moment needs it and there is one, and else 0. It follows
+/// from the positions alone, since given clusters are measured without links.
+pub(super) fn finest(sites: &[Site], config: &Config) -> f64 {
+    let lacks = |moment, stated: Option<f64>| stated.is_none() && config.moments.contains(&moment);
+    if !lacks(Moment::LATERAL, config.shape.min_lateral_mm)
+        && !lacks(Moment::LONGITUDINAL, config.shape.min_longitudinal_mm)
+    {
+        return 0.0;
+    }
+    let point = |site: &Site| {
+        let layer = Some(site::sampling(site.flags) as u16);
+        Hit { position: [site.x, site.y, site.z], distance: 1.0, detector: 0, layer }
+    };
+    finest_spacing(&Vec::from_iter(sites.iter().map(point))).map_or(0.0, f64::from)
 }

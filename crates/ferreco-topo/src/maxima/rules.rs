@@ -1,6 +1,6 @@
 //! Candidates for a local maximum, and their veto.
 
-use ferreco_core::math::double::ratio;
+use ferreco_core::math::double::{min, ratio};
 use ferreco_core::math::space::{length, minus, scaled};
 
 use crate::detector::site::{PRIMARY, SECONDARY, position};
@@ -66,9 +66,10 @@ pub fn distance_across(a: Site, b: Site) -> f64 {
     0.5f64 * apart * (depth_a + depth_b)
 }
 
-/// Whether two maxima are so close that they are one shower.
+/// Whether two maxima are so close that they are one shower. The finer cell decides, or else a hadron in the large
+/// cells behind would hide a photon beside it.
 #[rule]
 pub fn are_in_line(a: Site, b: Site, spacing: &[f32], params: Parameters) -> bool {
-    let spacings = (spacing[a.cell as usize] + spacing[b.cell as usize]) as f64;
-    distance_across(a, b) < 0.5f64 * params.separation * spacings
+    let finer = min(spacing[a.cell as usize] as f64, spacing[b.cell as usize] as f64);
+    distance_across(a, b) < params.separation * finer
 }

@@ -54,7 +54,7 @@ fn the_axis_follows_a_tilted_shower_up_to_twenty_degrees() {
     let narrow = atlas(|config| config.shape.max_axis_angle_deg = 10.0);
     let along_x = (2e7 * cos * cos + 3.6e6 * sin * sin) / 7500.0;
     assert_moments(&toy.run(&narrow, &sample), &[(DELTA_ALPHA, 0.2), (SECOND_LAMBDA, along_x)]);
-    let near = atlas(|config| [config.shape.min_lateral_mm, config.shape.min_longitudinal_mm] = [10.0, 20.0]);
+    let near = atlas(|config| [config.shape.min_lateral_mm, config.shape.min_longitudinal_mm] = [10.0, 20.0].map(Some));
     assert_moments(&toy.run(&near, &sample), &[(LATERAL, 4.05e6 / 4.55e6), (LONGITUDINAL, 1e7 / 1.2e7)]);
 }
 

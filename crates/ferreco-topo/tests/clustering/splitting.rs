@@ -117,3 +117,16 @@ fn maxima_in_line_with_the_origin_are_one_shower() {
     };
     assert_eq!([count(0.0, 0.0), count(0.0, 1.5), count(70.0, 1.5), count(80.0, 1.5)], [2, 1, 1, 2]);
 }
+
+#[test]
+fn a_maximum_in_large_cells_does_not_hide_one_in_small_cells_beside_it() {
+    // The spacings are 50 and 150 mm, and the maxima are 80 mm apart.
+    let row = |x: f32, y: f32, step: f32, sampling| [-step, 0.0, step].map(|step| ([x, y + step, 0.0], sampling));
+    let between = ([2010.0, 0.0, 0.0], 1);
+    let mut toy = Toy::at(row(2000.0, 0.0, 50.0, 0).into_iter().chain([between]).chain(row(2020.0, 80.0, 150.0, 2)));
+    [(0, 1), (1, 2), (4, 5), (5, 6)].into_iter().for_each(|(a, b)| toy.join(a, b, CORNERS, CORNERS));
+    [(1, 3), (3, 5)].into_iter().for_each(|(a, b)| toy.join(a, b, NEXT_SAMPLING, PREV_SAMPLING));
+    let mut config = generic();
+    config.splitting.min_neighbours = 1;
+    assert_eq!(toy.run(&config, &Sample::of(&[300.0, 800.0, 300.0, 300.0, 300.0, 900.0, 300.0])).cells().len(), 2);
+}

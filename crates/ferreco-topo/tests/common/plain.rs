@@ -248,7 +248,7 @@ impl Plain<'_> {
     }
 
     fn are_in_line(&self, a: usize, b: usize) -> bool {
-        self.across(a, b) < self.config.splitting.separation * 0.5 * (self.spacing(a) + self.spacing(b))
+        self.across(a, b) < self.config.splitting.separation * self.spacing(a).min(self.spacing(b))
     }
 
     pub fn split(&self, parents: &[Cluster]) -> Vec<Cluster> {

@@ -1,7 +1,7 @@
 //! Makes the cell table of one event, with a row for each hit, from the hits, a map and the configuration.
 
 use arrow_array::RecordBatch;
-use ferreco_cells::{Hit, neighbours_in_layers, neighbours_of_hits};
+use ferreco_cells::{Hit, neighbours_in_layers, neighbours_of_hits, with_halos};
 use ferreco_core::{Jagged, Pool};
 
 use super::cell_columns::{CellColumn, IfAbsent};
@@ -196,6 +196,8 @@ impl EventCells {
         if self.kind == Kind::Pf && geometry.detectors.len() > 1 {
             hit_checks::check_seams(geometry, &hits)?;
         }
-        Ok(links)
+        // Particle flow absorbs fragments itself, and a stated distance means just the hits within it.
+        let states_distance = self.options.tables().any(|(_, detector)| detector.distance_mm.is_some());
+        Ok(if self.kind == Kind::Pf || states_distance { links } else { with_halos(&hits, links)? })
     }
 }

@@ -1,10 +1,10 @@
 //! The links of a table that has no sizes, if the centres of each sampling lie on a grid of squares or hexagons. Its
-//! cells are linked as hits are.
+//! cells are linked by their distances, as hits are.
 
 use std::collections::BTreeSet;
 
 use ferreco_cells::{
-    Cell, Hit, Shape, calorimeters_of_cells, neighbours_in_layers, neighbours_of_hits, spacings_of_hits,
+    Cell, Hit, Shape, calorimeters_of_cells, neighbours_in_layers, neighbours_on_grid, spacings_of_hits,
 };
 use ferreco_core::Jagged;
 
@@ -53,7 +53,7 @@ pub fn links(table: &Table, options: &CellOptions, kind: Kind) -> Result<Jagged<
     }
 
     let links = if kind == Kind::Topo {
-        neighbours_of_hits(&hits, options.reach_mm as f32)
+        neighbours_on_grid(&hits, options.reach_mm as f32)
     } else {
         neighbours_in_layers(&hits)
     };

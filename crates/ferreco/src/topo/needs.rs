@@ -107,9 +107,12 @@ impl<'a> Contents<'a> {
         let pardons: [Pardon; 5] =
             [crosstalk.em2, crosstalk.em2_second, crosstalk.em_eta, crosstalk.em_2d, crosstalk.em3];
         let cuts_differently = *time_cut != TimeCut { enabled: time_cut.enabled, ..preset.time_cut };
-        // ATLAS's scale is no change under any preset, since results of version 0.1 record it under `generic` too.
-        let usual_scales = [preset, &Preset::AtlasOffline.config()].map(|config| config.splitting.shower_scale_mm);
-        let changes_scale = !usual_scales.contains(&splitting.shower_scale_mm);
+        // ATLAS's lengths are no change under any preset, since results of version 0.1 record them under `generic` too.
+        let atlas = Preset::AtlasOffline.config();
+        let changes = |length: fn(&Config) -> Option<f64>| ![preset, &atlas].map(length).contains(&length(config));
+        let changes_scale = changes(|config| config.splitting.shower_scale_mm);
+        let changes_lateral = changes(|config| config.shape.min_lateral_mm);
+        let changes_longitudinal = changes(|config| config.shape.min_longitudinal_mm);
         let splits_differently =
             *splitting != Splitting { shower_scale_mm: splitting.shower_scale_mm, ..preset.splitting.clone() };
         let has_forward = self.has_region(&samplings.forward);
@@ -165,8 +168,8 @@ impl<'a> Contents<'a> {
                 computes(&[SECOND_R, SECOND_LAMBDA, CENTER_LAMBDA, LATERAL, LONGITUDINAL]),
                 "a moment that is measured from the shower axis"
             ),
-            key!(shape.min_lateral_mm, computes(&[LATERAL]), "the moment LATERAL"),
-            key!(shape.min_longitudinal_mm, computes(&[LONGITUDINAL]), "the moment LONGITUDINAL"),
+            ("shape.min_lateral_mm", changes_lateral, computes(&[LATERAL]), "the moment LATERAL"),
+            ("shape.min_longitudinal_mm", changes_longitudinal, computes(&[LONGITUDINAL]), "the moment LONGITUDINAL"),
             key!(shape.face, computes(&[CENTER_LAMBDA]), "the moment CENTER_LAMBDA"),
             key!(shape.bad_quality, computes(&[BADLARQ_FRAC]), "the moment BADLARQ_FRAC"),
             key!(

@@ -8,7 +8,8 @@ use super::{Particle, TruthOptions, check_energies, find, name, names};
 use crate::cells::id_lists;
 use crate::{Invalid, Result, Table};
 
-const OWN_COLUMNS: [&str; 4] = ["particle", "contrib_particle_ids", "contrib_energies", "true_energy"];
+const OWN_COLUMNS: [&str; 5] =
+    ["particle", "particle_share", "contrib_particle_ids", "contrib_energies", "true_energy"];
 const ID: &str = "cellID";
 
 /// A particle's index, unless the event does not list it, and the energy that it left on the scale of the input.
@@ -17,7 +18,8 @@ type Named<C> = (String, C);
 
 /// The truth of one event's hits.
 pub struct Contributions {
-    /// Those to each hit. A hit of noise has none. Where the events name one particle for a hit, its energy is 1.
+    /// Those to each hit. A hit of noise has none. Where the events name one particle for a hit, its energy is its
+    /// share of the hit, and the rest is that of particles without a name.
     pub by_hit: Jagged<Contribution>,
     /// All that was deposited in each hit's cell, in the absorber and unseen too, if the events say.
     pub true_energy: Option<Vec<f32>>,
@@ -33,7 +35,7 @@ impl Contributions {
 
 /// The truth of one collection of hits.
 enum Source {
-    Owners(Named<Lists<i64>>),
+    Owners { particles: Box<Named<Lists<i64>>>, shares: Option<Box<Named<Lists<f32>>>> },
     Lists { particles: Box<Named<NestedLists<u64>>>, energies: Box<Named<NestedLists<f32>>> },
     Edm4hep(Box<Relations>),
 }
@@ -72,17 +74,33 @@ impl Source {
         if find(events, collection, "contributions_begin").is_some() {
             return Ok(Some(Self::Edm4hep(Box::new(Relations::new(events, collection)?))));
         }
-        let owners = find(events, collection, "particle");
-        owners.map(|name| Ok(Self::Owners((name.clone(), events.lists(&name)?)))).transpose()
+        let Some(particles) = find(events, collection, "particle") else { return Ok(None) };
+        let shares = find(events, collection, "particle_share");
+        Ok(Some(Self::Owners {
+            particles: Box::new((particles.clone(), events.lists(&particles)?)),
+            shares: shares.map(|name| events.lists(&name).map(|lists| Box::new((name, lists)))).transpose()?,
+        }))
     }
 
     /// Appends a row to `by_hit` for each hit.
     fn read(&self, row: usize, particles: &Indices, by_hit: &mut Jagged<Contribution>) -> Result<(), Invalid> {
         match self {
-            Self::Owners((name, owners)) => {
-                for (hit, &owner) in owners.row(row)?.iter().enumerate() {
-                    let index = (owner != -1).then(|| particles.of(name, hit, owner)).transpose()?;
-                    by_hit.push(index.map(|index| (index, 1.0)));
+            Self::Owners { particles: named, shares } => {
+                let (name, owners) = &**named;
+                let owners = owners.row(row)?;
+                let checked = |(share_name, shares): &Named<Lists<f32>>| {
+                    let shares = shares.row(row)?;
+                    Invalid::check_length(share_name, shares.len(), name, owners.len())?;
+                    let is_share = |share| (0.0..=1.0).contains(&share);
+                    Invalid::check_each(share_name, shares, is_share, "is not from 0 to 1").map(|()| shares.to_vec())
+                };
+                let shares = shares.as_deref().map_or_else(|| Ok(vec![1.0; owners.len()]), checked)?;
+                for (hit, (&owner, share)) in owners.iter().zip(shares).enumerate() {
+                    if owner != -1 {
+                        by_hit.values.push((particles.of(name, hit, owner)?, share));
+                        by_hit.values.extend((share < 1.0).then_some((None, 1.0 - share)));
+                    }
+                    by_hit.end_row();
                 }
             }
             Self::Lists { particles: named, energies } => {
@@ -223,7 +241,7 @@ impl ContributionColumns {
         let true_energy = clustered.iter().filter(|_| has_true_energy);
         Ok(Some(Self {
             name: match &sources[0] {
-                Source::Owners((name, _)) => name.clone(),
+                Source::Owners { particles, .. } => particles.0.clone(),
                 Source::Lists { particles, .. } => particles.0.clone(),
                 Source::Edm4hep(relations) => relations.range[0].0.clone(),
             },
@@ -238,7 +256,7 @@ impl ContributionColumns {
 
     /// Whether they say how much energy each particle left in each cell.
     pub fn have_true_energies(&self) -> bool {
-        !self.true_energy.is_empty() || self.sources.iter().all(|source| !matches!(source, Source::Owners(_)))
+        !self.true_energy.is_empty() || self.sources.iter().all(|source| !matches!(source, Source::Owners { .. }))
     }
 
     /// The truth of the event in `row`, which has these `particles` and so many `hits`.
