@@ -54,11 +54,13 @@ impl<O: AlgorithmOptions> Arguments<O> {
         let simd = simd::level_name();
         let ms = timing.ms_per_event;
         if self.json {
-            let stages: serde_json::Map<_, _> =
-                timing.stages.iter().map(|&(name, ms)| (name.into(), ms.into())).collect();
+            let by_name = |times: &[(&str, f64)]| {
+                serde_json::Map::from_iter(times.iter().map(|&(name, ms)| (name.into(), ms.into())))
+            };
             let report = json!({
-                "ms_per_event": ms, "stages": stages, "events": events, "threads": threads, "simd": simd,
-                "device": device, "device_bytes": device_bytes,
+                "ms_per_event": ms, "stages": by_name(&timing.stages), "events": events, "threads": threads,
+                "simd": simd, "device": device, "device_bytes": device_bytes, "batch_events": timing.batch_events,
+                "kernels": by_name(&timing.kernels),
             });
             return print(&format!("{report}\n"));
         }

@@ -1,5 +1,7 @@
 //! What is left of the crate without the `gpu` feature: a device that cannot be opened.
 
+use ferreco_core::StageClock;
+
 use crate::{Error, Result};
 
 /// A device. This build has none.
@@ -19,6 +21,16 @@ impl Gpu {
 
     /// The device's own name.
     pub fn name(&self) -> String {
+        match *self {}
+    }
+
+    /// The device memory that one batch may take.
+    pub fn batch_bytes(&self) -> usize {
+        match *self {}
+    }
+
+    /// The time that each kernel takes during `work`.
+    pub fn time_kernels<E>(&self, _work: impl FnOnce() -> Result<(), E>) -> Result<StageClock, E> {
         match *self {}
     }
 

@@ -10,8 +10,8 @@ pub enum Error {
     /// A count came out larger than was planned for. `Gpu::run` answers this itself.
     #[error("a batch needed more capacity than was planned")]
     Overflow,
-    /// The work does not fit the device. `Gpu::run` passes this on only for a single event.
-    #[error("an event does not fit the GPU's memory")]
+    /// The work does not fit the device. `Gpu::run` passes this on only for a single event that has had the whole card.
+    #[error("an event or the geometry does not fit the GPU's memory")]
     OutOfMemory,
     /// The compiler or the driver failed.
     #[error("the GPU failed: {0}")]

@@ -17,9 +17,11 @@ mod absent;
 mod error;
 #[cfg(feature = "gpu")]
 mod launcher;
+mod packages;
 
 #[cfg(not(feature = "gpu"))]
 pub use absent::Gpu;
 pub use error::{Error, Result};
 #[cfg(feature = "gpu")]
 pub use launcher::*;
+pub use packages::set_package_folders;

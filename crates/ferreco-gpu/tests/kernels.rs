@@ -153,8 +153,47 @@ fn a_batch_that_does_not_fit_is_run_in_parts() {
         stream.empty::<u32>(if events.len() > 3 { usize::MAX } else { 1 }).map(|_| parts.push(events))
     };
     run(&gpu, 10, batch).unwrap();
-    assert_eq!(parts, [0..3, 3..6, 6..9, 9..10]);
+    assert!(parts.into_iter().flatten().eq(0..10));
     assert!(matches!(run(&gpu, 1, |stream, _| stream.empty::<u32>(usize::MAX).map(drop)), Err(Error::OutOfMemory)));
+}
+
+#[test]
+fn capacities_follow_the_number_of_events() {
+    let (gpu, mut attempts) = (Gpu::for_tests(), 0);
+    for events in [1, 50, 2] {
+        let batch = |stream: &Stream, part: std::ops::Range<usize>| {
+            attempts += 1;
+            let (_, total) = stream.count("ones", &stream.filled(1000 * part.len(), 1)?)?;
+            assert!(total.bound() < 1400 * part.len());
+            stream.downloads().map(|downloads| assert_eq!(downloads.value(total), 1000 * part.len()))
+        };
+        run(&gpu, events, batch).unwrap();
+    }
+    assert_eq!(attempts, 3);
+}
+
+#[test]
+#[ignore = "needs a small card to itself, such as the stand-in with STANDIN_MEGABYTES=1"]
+fn many_threads_share_a_card_that_some_events_nearly_fill() {
+    let gpu = Gpu::for_tests();
+    // In words. A share is three eighths of so small a card.
+    let sizes = [1, 18, 2, 2, 7, 20, 1, 3].map(|eighths| gpu.batch_bytes() / 32 * eighths);
+    let work = |thread: u32| {
+        let mut found = Vec::new();
+        let batch = |stream: &Stream, part: std::ops::Range<usize>| {
+            let filled = part.map(|event| stream.filled(sizes[event], 10 * thread + event as u32));
+            let buffers = filled.collect::<Result<Vec<_>>>()?;
+            for buffer in &buffers {
+                found.extend(stream.read(&buffer.slice(buffer.count().bound() - 1, 1))?);
+            }
+            Ok(())
+        };
+        run(&gpu, sizes.len(), batch).unwrap();
+        assert!(found.into_iter().eq((10 * thread..).take(sizes.len())));
+        let too_large = run(&gpu, 1, |stream, _| stream.empty::<u32>(gpu.batch_bytes() / 32 * 22).map(drop));
+        assert!(matches!(too_large, Err(Error::OutOfMemory)));
+    };
+    std::thread::scope(|scope| (0..12).for_each(|thread| drop(scope.spawn(move || work(thread)))));
 }
 
 #[cube]

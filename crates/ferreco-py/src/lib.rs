@@ -40,6 +40,9 @@ mod _native {
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
         ferreco_cli::hide_decoder_panics();
         ferreco_io::files::plug_in_root(&root::Uproot);
+        // Python ignores the entries that are no paths.
+        let folders: Vec<Bound<PyAny>> = module.py().import("sys")?.getattr("path")?.extract()?;
+        ferreco::set_package_folders(folders.iter().filter_map(|folder| folder.extract().ok()).collect());
         module.add("DEFERRABLE_SIGNALS", ferreco_cli::deferrable_signals())?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }

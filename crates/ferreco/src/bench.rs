@@ -6,7 +6,7 @@ use arrow_array::RecordBatch;
 use rayon::prelude::*;
 
 use crate::job::Source;
-use crate::{Algorithm, Error, Events, Job, Result, StageClock, Table, reconstruct};
+use crate::{Algorithm, Device, Error, Events, Job, Result, StageClock, Table, reconstruct};
 use ferreco_io::files;
 
 const LEAST_PASSES: usize = 5;
@@ -23,6 +23,10 @@ pub struct Timing {
     pub ms_per_event: f64,
     /// The same for each stage. They come from passes of their own, because reading the clock takes time too.
     pub stages: Vec<(&'static str, f64)>,
+    /// The same for each kernel of a GPU that has the device to itself, the slowest first.
+    pub kernels: Vec<(&'static str, f64)>,
+    /// The number of events in the largest batch.
+    pub batch_events: usize,
 }
 
 impl Job {
@@ -38,7 +42,7 @@ impl Job {
         pool.install(|| {
             let mut batches = Vec::new();
             while let Some(pending) = source.next()? {
-                batches.push(pending.load()?);
+                batches.extend(pending.load()?);
             }
             if copies > 1 {
                 batches = job.copied(&batches, copies)?;
@@ -49,8 +53,29 @@ impl Job {
             // On several threads the stages add up to more than the wall time, so each gets its share of it.
             let scale = clocked.div_duration_f64(stages.iter().map(|(_, time)| *time).sum()).min(1.0);
             let stages = stages.into_iter().map(|(name, time)| (name, scale * per_event(time))).collect();
-            Ok(Timing { events, threads: pool.current_num_threads(), ms_per_event: per_event(total), stages })
+            let kernels = self.time_kernels(algorithm, &mut batches)?;
+            Ok(Timing {
+                events,
+                threads: pool.current_num_threads(),
+                ms_per_event: per_event(total),
+                stages,
+                kernels: kernels.into_iter().map(|(name, time)| (name, per_event(time))).collect(),
+                batch_events: batches.iter().map(|events| events.table.rows()).max().unwrap_or_default(),
+            })
         })
+    }
+
+    fn time_kernels(&self, algorithm: &dyn Algorithm, batches: &mut [Events]) -> Result<Stages> {
+        let Device::Gpu(gpu) = &self.device else { return Ok(Stages::new()) };
+        let pass = || {
+            batches.iter_mut().try_for_each(|events| {
+                events.clock = StageClock::default();
+                reconstruct(algorithm, events).map(drop)
+            })
+        };
+        let mut kernels = gpu.time_kernels(pass)?.stages().to_vec();
+        kernels.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
+        Ok(kernels)
     }
 
     fn copied(&self, batches: &[Events], copies: usize) -> Result<Vec<Events>> {

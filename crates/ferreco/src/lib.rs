@@ -71,6 +71,8 @@ pub use device::Device;
 pub use events::Events;
 pub use ferreco_core::{Argument, EnergyUnit, Invalid, StageClock, simd};
 pub use ferreco_gpu::Gpu;
+#[doc(hidden)]
+pub use ferreco_gpu::set_package_folders;
 pub use ferreco_io::metadata::FORMAT_VERSION;
 pub use ferreco_io::table::Renames;
 pub use ferreco_io::{Counts, Error, Problem, Result, Table};

@@ -9,6 +9,7 @@ mod buffer;
 mod gpu;
 mod kernel;
 mod passes;
+mod pool;
 mod scan;
 mod search;
 mod sort;

@@ -2,11 +2,14 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
 
 use ferreco_core::StageClock;
 use ferreco_core::prelude::*;
 
-use crate::launcher::backend::{Memory, Queue, Region};
+use crate::launcher::backend::{Memory, Queue, Region, Room};
+use crate::launcher::pool::{KernelClock, lock};
 use crate::{
     Argument, Bindings, Buffer, Declarations, Element, Error, Grid, Kernel, Len, Parameter, Result, Upload, launch,
 };
@@ -16,49 +19,85 @@ const STATUS_WORDS: usize = 256;
 /// Kernels index with 32 bits.
 const MOST_WORDS: usize = 1 << 31;
 
-/// One thread's queue of copies and kernels, which the device works through in order.
+/// A queue of copies and kernels, which the device works through in order.
 pub struct Stream {
     queue: RefCell<Box<dyn Queue>>,
     status: Memory,
     /// The names of this batch's counts: that of status word 1, and so on.
     counts: RefCell<Vec<&'static str>>,
-    /// The capacity to plan for each count, learnt from earlier batches.
-    capacities: HashMap<&'static str, usize>,
+    /// The number of events in this batch.
+    events: usize,
+    /// What to expect of each count for one event, learnt from earlier batches.
+    rates: HashMap<&'static str, f64>,
     /// What each count has come to in this batch.
     needs: RefCell<HashMap<&'static str, usize>>,
+    kernel_clock: KernelClock,
+}
+
+/// Stands for the status words between batches, when a stream holds no buffer.
+fn no_memory() -> Memory {
+    Arc::new(())
 }
 
 impl Stream {
-    pub(crate) fn new(mut queue: Box<dyn Queue>) -> Result<Self> {
-        let status = queue.allocate(4 * STATUS_WORDS)?;
-        Ok(Self {
+    pub(super) fn new(queue: Box<dyn Queue>, kernel_clock: KernelClock) -> Self {
+        Self {
             queue: queue.into(),
-            status,
+            status: no_memory(),
             counts: RefCell::default(),
-            capacities: HashMap::new(),
+            events: 1,
+            rates: HashMap::new(),
             needs: RefCell::default(),
-        })
+            kernel_clock,
+        }
     }
 
-    pub(crate) fn begin(&mut self) -> Result<()> {
+    /// Starts a batch of so many events, at least one.
+    pub(crate) fn begin(&mut self, events: usize, room: Room) -> Result<()> {
         for (name, needed) in self.needs.get_mut().drain() {
-            // Capacity shrinks slowly, so that one unusual batch neither stays in memory nor makes the next overflow.
-            let capacity = self.capacities.entry(name).or_default();
-            *capacity = (needed + needed / 4 + 64).max(*capacity - *capacity / 16).min(MOST_WORDS);
+            // A rate falls slowly, so that one unusual batch neither stays in memory nor makes the next overflow.
+            let rate = self.rates.entry(name).or_default();
+            *rate = (needed as f64 / self.events as f64).max(*rate * 15.0 / 16.0);
         }
+        self.events = events;
         self.counts.get_mut().clear();
+        self.status = no_memory();
+        self.queue.get_mut().begin(room);
         self.status = self.queue.get_mut().upload(4 * STATUS_WORDS, &mut |bytes| bytes.fill(0))?;
         Ok(())
     }
 
+    /// The capacity to plan for a count, with a margin, if an earlier batch had it.
+    fn capacity(&self, name: &str) -> Option<usize> {
+        let expected = (self.rates.get(name)? * self.events as f64).min(MOST_WORDS as f64) as usize;
+        Some((expected + expected / 4 + 64).min(MOST_WORDS))
+    }
+
+    /// The most device memory that this batch has held at once.
+    pub(crate) fn peak_bytes(&self) -> usize {
+        self.queue.borrow().peak_bytes()
+    }
+
+    /// Waits for the work so far.
+    pub(crate) fn wait(&self) -> Result<()> {
+        self.queue.borrow_mut().download(&[], &mut |_, _| ())
+    }
+
+    /// Gives back the device memory that is kept for the next batch.
+    pub(crate) fn release(&mut self) -> Result<()> {
+        self.status = no_memory();
+        self.queue.get_mut().release();
+        self.wait()
+    }
+
     /// Makes the next batch wait for each count and allocate exactly that much, so that it cannot overflow.
     pub(crate) fn forget_capacities(&mut self) {
-        self.capacities.clear();
+        self.rates.clear();
         self.needs.get_mut().clear();
     }
 
     /// Whether this batch relies on capacities that were planned from earlier ones.
-    pub(crate) fn uses_planned_capacities(&self) -> bool {
+    fn uses_planned_capacities(&self) -> bool {
         !self.counts.borrow().is_empty()
     }
 
@@ -101,7 +140,19 @@ impl Stream {
         let mut bindings = Bindings { buffers: vec![self.status.clone()], words: Vec::new() };
         grid.items.bind(&mut bindings);
         arguments.iter().for_each(|argument| argument.bind(&mut bindings));
-        if grid.items.bound() == 0 { Ok(()) } else { self.queue.borrow_mut().launch(kernel, grid.extent(), bindings) }
+        if grid.items.bound() == 0 {
+            return Ok(());
+        }
+        let launch = || self.queue.borrow_mut().launch(kernel, grid.extent(), bindings);
+        if lock(&self.kernel_clock).is_none() {
+            return launch();
+        }
+        self.read_status()?;
+        let start = Instant::now();
+        launch()?;
+        self.read_status()?;
+        lock(&self.kernel_clock).iter_mut().for_each(|clock| clock.charge(kernel.name, start.elapsed()));
+        Ok(())
     }
 
     /// Turns each item's count of outputs into offsets (one more than there are items) and their total.
@@ -115,10 +166,11 @@ impl Stream {
 
     /// The last element of `numbers` as a length, planned for like the total of [`Self::count`].
     pub fn total(&self, name: &'static str, numbers: &Buffer<u32>) -> Result<Len> {
-        let capacity = self.capacities.get(name).copied();
+        let capacity = self.capacity(name);
         let slot = self.counts.borrow().len() as u32 + 1;
         assert!((slot as usize) < STATUS_WORDS, "a batch has a few counts");
-        launch!(self, Grid::threads(1), publish((), numbers, slot, capacity.unwrap_or(MOST_WORDS) as u32))?;
+        // A block of one, because idle threads would read the overflow flag while it is set.
+        launch!(self, Grid::blocks(1, 1), publish((), numbers, slot, capacity.unwrap_or(MOST_WORDS) as u32))?;
         if let Some(bound) = capacity {
             self.counts.borrow_mut().push(name);
             return Ok(Len { slot, times: 1, plus: 0, bound });

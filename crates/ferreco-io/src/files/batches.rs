@@ -23,8 +23,16 @@ pub struct BatchSize {
 impl BatchSize {
     /// What suits a core's cache.
     pub const FOR_CPU: Self = Self { values: 1 << 17, most_rows: 1024, joins_chunks: false };
-    /// What fills a GPU.
-    pub const FOR_GPU: Self = Self { values: 1 << 24, most_rows: 4096, joins_chunks: true };
+
+    /// What fills a GPU: so many values, in at most so many events.
+    pub fn for_gpu(values: u64, most_rows: u64) -> Self {
+        Self { values, most_rows: most_rows.max(1), joins_chunks: true }
+    }
+
+    /// Whether it is worth a copy to fill a batch from several chunks, files or tables.
+    pub fn joins(self) -> bool {
+        self.joins_chunks
+    }
 
     /// The events to take at once, if each has this many values.
     pub fn rows(self, values_per_event: u64) -> usize {
@@ -118,11 +126,21 @@ impl Batches {
         self.rows.is_empty()
     }
 
+    /// The number of rows in a full batch.
+    pub fn batch_rows(&self) -> usize {
+        self.batch_rows
+    }
+
+    /// The next rows, or as many of them as are left.
+    pub fn at_most(&mut self, rows: usize) -> Result<Ticket> {
+        self.exactly((self.rows.end - self.rows.start).min(rows as u64) as usize)
+    }
+
     /// The next batch, which has no rows if none are left. On the CPU it ends with its chunk, so that nothing is
     /// copied; a GPU gains more from a full batch.
     pub fn next_batch(&mut self) -> Result<Ticket> {
         if self.is_finished() || self.joins_chunks {
-            return self.exactly((self.rows.end - self.rows.start).min(self.batch_rows as u64) as usize);
+            return self.at_most(self.batch_rows);
         }
         let (chunk, taken) = self.current()?;
         let left = chunk.rows - *taken;

@@ -1,5 +1,6 @@
 //! A run over tables in memory.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow_array::{Array, ArrayRef, RecordBatch};
@@ -14,6 +15,21 @@ use ferreco_io::table::flatten;
 fn count_values(column: &ArrayRef) -> usize {
     let items = column.data_type().is_nested().then(|| flatten("", column).ok()).flatten();
     items.map_or(column.len(), |(_, items)| count_values(&items))
+}
+
+/// Some rows of consecutive tables. They are copied only if they lie in several.
+fn rows_of(tables: &[&RecordBatch], rows: Range<usize>) -> Result<RecordBatch> {
+    let mut parts = Vec::new();
+    let mut start = 0;
+    for table in tables {
+        let own = rows.start.max(start)..rows.end.min(start + table.num_rows());
+        parts.extend((!own.is_empty()).then(|| table.slice(own.start - start, own.len())));
+        start += table.num_rows();
+    }
+    match &parts[..] {
+        [only] => Ok(only.clone()),
+        parts => arrow_select::concat::concat_batches(tables[0].schema_ref(), parts).map_err(Error::usage),
+    }
 }
 
 impl Job {
@@ -46,11 +62,15 @@ impl Job {
             push(tables.iter().max_by_key(|table| table.num_rows()).expect("there is a table").clone());
             return Ok(batches);
         }
-        for table in tables.iter().filter(|table| table.num_rows() > 0) {
-            let rows = table.num_rows();
-            let values = table.columns().iter().map(count_values).sum::<usize>();
-            let step = self.device.batch_size().rows((values / rows) as u64);
-            (0..rows).step_by(step).for_each(|start| push(table.slice(start, step.min(rows - start))));
+        let size = self.batch_size(total as u64)?;
+        let tables = Vec::from_iter(tables.iter().filter(|table| table.num_rows() > 0));
+        for alike in tables.chunk_by(|a, b| size.joins() && a.schema_ref() == b.schema_ref()) {
+            let rows: usize = alike.iter().map(|table| table.num_rows()).sum();
+            let values: usize = alike.iter().flat_map(|table| table.columns()).map(count_values).sum();
+            let step = size.rows((values / rows) as u64);
+            for start in (0..rows).step_by(step) {
+                push(rows_of(alike, start..rows.min(start + step))?);
+            }
         }
         Ok(batches)
     }

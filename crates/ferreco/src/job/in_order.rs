@@ -16,8 +16,8 @@ struct Queue<'a, T> {
     source: Source<'a>,
     taken: usize,
     collected: usize,
-    /// Results, with their numbers of events, that wait for an earlier one.
-    finished: BTreeMap<usize, Result<(T, usize)>>,
+    /// The results of the batches that wait for an earlier one, with their numbers of events.
+    finished: BTreeMap<usize, (Vec<Result<T>>, usize)>,
     events_done: u64,
     stopped: bool,
 }
@@ -57,11 +57,16 @@ pub(super) fn run<T: Send, C>(
     };
     let worker = || {
         while let Some((number, pending)) = take() {
-            let result = pending.and_then(|pending| Ok((work(&mut pending.load()?)?, pending.rows())));
-            lock(&queue).finished.insert(number, result);
-            while let Some(result) = next_in_order() {
-                let (result, events) = result?;
-                let chore = lock(&collect)(result)?;
+            let outcome = match pending {
+                Ok(pending) => {
+                    let events = pending.rows();
+                    (pending.apply(&work), events)
+                }
+                Err(error) => (vec![Err(error)], 0),
+            };
+            lock(&queue).finished.insert(number, outcome);
+            while let Some((results, events)) = next_in_order() {
+                let chores = results.into_iter().map(|result| lock(&collect)(result?)).collect::<Result<Vec<_>>>()?;
                 let events_done = {
                     let mut queue = lock(&queue);
                     queue.collected += 1;
@@ -72,7 +77,7 @@ pub(super) fn run<T: Send, C>(
                 if progress(events_done, total).is_break() {
                     return Err(Error::Interrupted);
                 }
-                chore.map_or(Ok(()), &do_chore)?;
+                chores.into_iter().flatten().try_for_each(&do_chore)?;
             }
         }
         Ok(())

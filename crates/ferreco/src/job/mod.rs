@@ -2,6 +2,7 @@
 
 mod in_memory;
 mod in_order;
+mod pending;
 mod source;
 
 use std::ffi::OsStr;
@@ -18,7 +19,7 @@ use crate::tracks::layouts::Planes;
 use crate::{
     Algorithm, Counts, Description, Device, Error, Events, Geometry, Kind, Reconstructed, Result, Settings, reconstruct,
 };
-use ferreco_io::files::{Chore, Columns, TableWriter, Target, split_tree};
+use ferreco_io::files::{BatchSize, Chore, Columns, TableWriter, Target, split_tree};
 use ferreco_io::labels::with_labels;
 use ferreco_io::table::Renames;
 
@@ -188,9 +189,17 @@ impl Job {
         in_order::run(&self.thread_pool()?, Source::new(self, columns)?, work, collect, Ok, progress)
     }
 
-    pub(crate) fn thread_pool(&self) -> Result<rayon::ThreadPool> {
+    fn thread_count(&self) -> usize {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        let threads = if self.threads == 0 { cores } else { self.threads.min(cores) };
+        if self.threads == 0 { cores } else { self.threads.min(cores) }
+    }
+
+    fn batch_size(&self, events: u64) -> Result<BatchSize> {
+        self.device.batch_size(events, || self.thread_count())
+    }
+
+    pub(crate) fn thread_pool(&self) -> Result<rayon::ThreadPool> {
+        let threads = self.thread_count();
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         pool.map_err(|error| Error::usage(format_args!("cannot start {threads} threads: {error}")))
     }

@@ -5,10 +5,14 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::Job;
+use super::pending::{Pending, Piece};
 use crate::tracks::layouts;
-use crate::{Error, Events, Result};
-use ferreco_io::files::{self, Batches, Columns, Stamp, TableFile, Ticket};
+use crate::{Error, Result};
+use ferreco_io::files::{self, BatchSize, Batches, Columns, Stamp, TableFile};
 use ferreco_io::labels::{labels_in, with_labels};
+
+/// A piece may keep its file open until it is decoded. This is half of what Linux allows a process by default.
+const PIECES_OF_ALL_THREADS: usize = 512;
 
 /// Hands out the batches of a job in order: at least one, so that even a run without events has columns to write.
 pub(crate) struct Source<'a> {
@@ -21,29 +25,7 @@ pub(crate) struct Source<'a> {
     earlier: Option<Batches>,
     pub labels: [bool; 3],
     events: Range<u64>,
-}
-
-/// A batch that has yet to be decoded.
-pub(crate) struct Pending {
-    events: Ticket,
-    earlier: Option<Ticket>,
-    first_event: u64,
-    labels: [bool; 3],
-    skip_bad_events: bool,
-}
-
-impl Pending {
-    pub fn rows(&self) -> usize {
-        self.events.rows()
-    }
-
-    pub fn load(&self) -> Result<Events> {
-        let mut events = Events::new(self.events.load()?);
-        events.earlier = self.earlier.as_ref().map(Ticket::load).transpose()?;
-        (events.first_event, events.labels) = (self.first_event, self.labels);
-        events.skip_bad_events = self.skip_bad_events;
-        Ok(events)
-    }
+    size: BatchSize,
 }
 
 impl Job {
@@ -83,15 +65,26 @@ impl<'a> Source<'a> {
             unopened.push_back((first, Stamp::of(first), 0..0));
         }
         let events = wanted.start..wanted.end.clamp(wanted.start, total);
+        let size = job.batch_size(events.end - events.start)?;
         let earlier = job.earlier.as_deref().map(|path| {
             let rows = match files::open(path)?.rows() {
                 rows if rows == total => events.clone(),
                 rows if files::recorded_events(path)?.as_ref() == Some(&events) => 0..rows,
                 rows => return Err(Error::file(path, format_args!("has {rows} rows, but there are {total} events"))),
             };
-            Batches::new(files::open(path)?, path, Columns::All, &job.renames, rows, job.device.batch_size())
+            Batches::new(files::open(path)?, path, Columns::All, &job.renames, rows, size)
         });
-        Ok(Self { job, columns: read, unopened, opened, current: None, earlier: earlier.transpose()?, labels, events })
+        Ok(Self {
+            job,
+            columns: read,
+            unopened,
+            opened,
+            current: None,
+            earlier: earlier.transpose()?,
+            labels,
+            events,
+            size,
+        })
     }
 
     /// The number of events that have not been handed out.
@@ -100,34 +93,49 @@ impl<'a> Source<'a> {
     }
 
     pub fn next(&mut self) -> Result<Option<Pending>> {
-        self.current.take_if(|batches| batches.is_finished());
-        let batches = match &mut self.current {
-            Some(batches) => batches,
-            finished => {
-                let Some((path, stamp, rows)) = self.unopened.pop_front() else { return Ok(None) };
-                let columns = Columns::Named(&self.columns);
-                let file = self.opened.take().map_or_else(|| self.job.open(path, &self.columns), Ok);
-                let file = stamp.check().and(file)?;
-                finished.insert(Batches::new(
-                    file,
-                    path,
-                    columns,
-                    &self.job.renames,
-                    rows,
-                    self.job.device.batch_size(),
-                )?)
+        let Some(first) = self.batches()?.map(Batches::next_batch).transpose()? else { return Ok(None) };
+        let mut pieces = vec![self.piece(first)?];
+        let sequel = if self.size.joins() { self.fill(&mut pieces) } else { Ok(()) };
+        Ok(Some(Pending { pieces, sequel }))
+    }
+
+    /// Adds the events of further files to a batch that is not full.
+    fn fill(&mut self, pieces: &mut Vec<Piece>) -> Result<()> {
+        // A part of a whole batch, since the files may differ in the size of their events.
+        let part = |rows: usize, batches: &Batches| rows as f64 / batches.batch_rows() as f64;
+        let mut room = self.current.as_ref().map_or(0.0, |batches| 1.0 - part(pieces[0].events.rows(), batches));
+        let most_pieces = PIECES_OF_ALL_THREADS / self.job.thread_count();
+        while room > 0.0 && pieces.len() < most_pieces {
+            let Some(batches) = self.batches()? else { break };
+            let rows = (room * batches.batch_rows() as f64).round() as usize;
+            if rows == 0 {
+                break;
             }
-        };
-        let events = batches.next_batch()?;
+            let events = batches.at_most(rows)?;
+            room -= part(events.rows(), batches);
+            pieces.push(self.piece(events)?);
+        }
+        Ok(())
+    }
+
+    /// The file that has the next events, if any are left.
+    fn batches(&mut self) -> Result<Option<&mut Batches>> {
+        self.current.take_if(|batches| batches.is_finished());
+        if self.current.is_none()
+            && let Some((path, stamp, rows)) = self.unopened.pop_front()
+        {
+            let file = self.opened.take().map_or_else(|| self.job.open(path, &self.columns), Ok);
+            let file = stamp.check().and(file)?;
+            let columns = Columns::Named(&self.columns);
+            self.current = Some(Batches::new(file, path, columns, &self.job.renames, rows, self.size)?);
+        }
+        Ok(self.current.as_mut())
+    }
+
+    fn piece(&mut self, events: files::Ticket) -> Result<Piece> {
         let earlier = self.earlier.as_mut().map(|batches| batches.exactly(events.rows())).transpose()?;
         let first_event = self.job.first_event + self.events.start;
         self.events.start += events.rows() as u64;
-        Ok(Some(Pending {
-            events,
-            earlier,
-            first_event,
-            labels: self.labels,
-            skip_bad_events: self.job.skip_bad_events,
-        }))
+        Ok(Piece { events, earlier, first_event, labels: self.labels, skip_bad_events: self.job.skip_bad_events })
     }
 }

@@ -11,14 +11,16 @@ use crate::{Bindings, Error, Kernel, Result};
 
 /// New buffers are filled with this, so that a kernel that reads before it writes gives itself away.
 const POISON: u8 = 0xa5;
+/// Vulkan does not tell what is free. This only sizes the batches.
+const NOMINAL_MEMORY: usize = 3 << 30;
 
 #[derive(Clone)]
 struct Vulkan(Client);
 
-pub(crate) fn open() -> Result<Arc<dyn Backend>> {
+pub(crate) fn open() -> Result<Box<dyn Backend>> {
     let device = cubecl::Device::vulkan(WgpuDeviceKind::default());
     let device = device.map_err(|error| Error::Unavailable(format!("no Vulkan device was found: {error}")))?;
-    Ok(Arc::new(Vulkan(device.client())))
+    Ok(Box::new(Vulkan(device.client())))
 }
 
 fn handle(memory: &Memory) -> Handle {
@@ -28,6 +30,10 @@ fn handle(memory: &Memory) -> Handle {
 impl Backend for Vulkan {
     fn name(&self) -> String {
         self.0.name().to_owned()
+    }
+
+    fn free_memory(&self) -> Result<usize> {
+        Ok(NOMINAL_MEMORY)
     }
 
     fn peak_memory(&self) -> Option<u64> {
