@@ -170,14 +170,37 @@ def cut_hits(shared: Path, folder: Path) -> None:
     (folder / "passive.csv").write_bytes((shared / "passive.csv").read_bytes())
 
 
+def cut_geant4(shared: Path, folder: Path) -> None:
+    """Two events of top pairs, with their seeds, and again with the pixel and outer hits as hits of one kind."""
+    events = pq.read_table(shared / "ttbar_pu0.parquet")[:2]
+    write(
+        events.select([name for name in events.column_names if not name.startswith(TRUTH)]), folder / "events.parquet"
+    )
+    hits = {}
+    for name in ("x", "y", "z", "detId"):
+        parts = zip(events[f"pix_{name}"].to_numpy(), events[f"ph2_{name}"].to_numpy(), strict=True)
+        hits[f"hit_{name}"] = pa.array([np.concatenate(part) for part in parts])
+    write(pa.table(hits), folder / "all_hits.parquet")
+    write(pq.read_table(shared / "all_sensors.parquet"), folder / "sensors.parquet")
+    for name in ("field.csv", "passive.csv"):
+        (folder / name).write_bytes((shared / name).read_bytes())
+
+
+def cut_granular(shared: Path, folder: Path) -> None:
+    columns = ["id", "detector", "layer", "x", "y", "z", "energy", "time"]
+    write(pq.read_table(shared / "jets.parquet", columns=columns)[:2], folder / "jets.parquet")
+    (folder / "hits.toml").write_bytes((shared / "hits.toml").read_bytes())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("samples", type=Path, help="the folder of reference samples")
     parser.add_argument("output", type=Path)
     arguments = parser.parse_args()
-    for kind, cut in {"topo": cut_topo, "pf": cut_pf, "tracks": cut_tracks}.items():
+    for kind, cut in {"topo": cut_topo, "pf": cut_pf, "tracks": cut_tracks, "granular": cut_granular}.items():
         cut(arguments.samples / kind, arguments.output / kind)
     cut_hits(arguments.samples / "tracks" / "generic", arguments.output / "hits")
+    cut_geant4(arguments.samples / "tracks" / "geant4", arguments.output / "geant4")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import polars
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import same
+from conftest import ROOT, command, same
 
 
 def test_every_kind_of_table_gives_the_commands_result(sample):
@@ -166,3 +166,16 @@ def test_scores_agree_from_files_and_from_memory(tracks):
 def test_cuda_without_a_driver_is_a_clear_error(pf):
     with pytest.raises(RuntimeError, match="no NVIDIA driver was found"):
         pf.algorithm(device="cuda")
+
+
+STAND_IN = ROOT / "target/cuda-stand-in/libcuda.so"
+
+
+@pytest.mark.skipif(not STAND_IN.exists(), reason="scripts/test builds the stand-in for CUDA's driver")
+def test_the_compiler_that_pip_brings_is_found(pf, tmp_path):
+    (tmp_path / "libcuda.so").symlink_to(STAND_IN)
+    variables = {"LD_LIBRARY_PATH": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    call = ["pf", pf.events, "-g", pf.geometry, "--device", "cuda", "-o", tmp_path / "result.arrow"]
+    # Without its own wrapper round the compiler, the stand-in refuses the real machine code that it is then given.
+    assert "CUDA_ERROR_INVALID_IMAGE" in command(*call, status=1, env=variables).stderr
+    assert any(b"\x7fELF" in entry.read_bytes() for entry in (tmp_path / "ferreco/cuda").iterdir())

@@ -3,6 +3,10 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[cfg(any(feature = "cuda", feature = "vulkan"))]
+mod gpu;
+#[cfg(feature = "cuda")]
+mod stand_in;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -55,14 +59,27 @@ fn differing<'a>(pinned: &'a str, found: &'a str) -> BTreeSet<&'a str> {
     pinned.symmetric_difference(&found).map(|digest| digest.split(':').next().unwrap()).collect()
 }
 
-/// Runs the cases of a folder at each of these vector widths, on this device.
-fn check(group: &str, levels: &[&str], device: &str) {
+fn folder_of(group: &str) -> PathBuf {
+    here().join("data").join(group)
+}
+
+/// The cases of a folder: the name of each, its whole call, and how it compares with upstream's result.
+fn cases(group: &str) -> Vec<(String, String, Option<String>)> {
     let all: toml::Table = include_str!("cases.toml").parse().unwrap();
-    let folder = here().join("data").join(group);
+    let text = |value: &toml::Value| value.as_str().unwrap().to_owned();
+    let cases = all[group]["cases"].as_table().unwrap().iter().map(|(name, case)| {
+        (name.clone(), [&all[group]["call"], &case["options"]].map(text).join(" "), case.get("upstream").map(text))
+    });
+    cases.collect()
+}
+
+/// Runs the cases of a folder at each vector width.
+fn check(group: &str) {
+    let folder = folder_of(group);
     let scratch = tempfile::tempdir().unwrap();
     let result = scratch.path().join("result.arrow");
     let pins_path = folder.join("digests.toml");
-    let is_pinning = std::env::var_os(PIN_VARIABLE).is_some() && device == "cpu";
+    let is_pinning = std::env::var_os(PIN_VARIABLE).is_some();
     let mut pins: BTreeMap<String, String> = if is_pinning {
         BTreeMap::new()
     } else {
@@ -70,21 +87,20 @@ fn check(group: &str, levels: &[&str], device: &str) {
     };
 
     let mut faults = Vec::new();
-    for (name, case) in all[group]["cases"].as_table().unwrap() {
-        let call = [&all[group]["call"], &case["options"]].map(|text| text.as_str().unwrap()).join(" ");
-        for level in levels {
+    for (name, call, upstream) in cases(group) {
+        for level in simd::levels().iter().map(|level| level.0) {
             let mut run = command(&folder, call.split_whitespace());
-            run.args(["--device", device, "--force", "-o"]).arg(&result).env(simd::LEVEL_VARIABLE, level);
+            run.args(["--force", "-o"]).arg(&result).env(simd::LEVEL_VARIABLE, level);
             Outcome(run.output().unwrap()).stdout(0);
             let found = digests(&result);
             let pinned =
                 pins.entry(name.clone()).or_insert_with(|| if is_pinning { found.clone() } else { String::new() });
             if *pinned != found {
-                faults.push(format!("{group}.{name} with {level} on {device} changed {:?}", differing(pinned, &found)));
+                faults.push(format!("{group}.{name} with {level} changed {:?}", differing(pinned, &found)));
             }
         }
-        if let Some(upstream) = case.get("upstream") {
-            let arguments = upstream.as_str().unwrap().split_whitespace().chain(["--shared", result.to_str().unwrap()]);
+        if let Some(upstream) = upstream {
+            let arguments = upstream.split_whitespace().chain(["--shared", result.to_str().unwrap()]);
             let Outcome(compared) = ferreco(&folder, ["compare"].into_iter().chain(arguments));
             if !compared.status.success() {
                 let report = String::from_utf8([compared.stdout, compared.stderr].concat()).unwrap();
@@ -103,13 +119,7 @@ macro_rules! groups {
         mod $name {
             #[test]
             fn at_each_vector_width() {
-                super::check($folder, &Vec::from_iter(ferreco::simd::levels().iter().map(|level| level.0)), "cpu");
-            }
-
-            #[cfg(feature = "vulkan")]
-            #[test]
-            fn on_the_gpu_kernels() {
-                super::check($folder, &[ferreco::simd::level_name()], "vulkan");
+                super::check($folder);
             }
         }
     )*};
