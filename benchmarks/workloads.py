@@ -74,10 +74,11 @@ class Bench:
 
         return min((once() for _ in range(self.repeats)), key=lambda usage: usage.seconds)
 
-    def simulated(self, kind: str, pileup: int, count: int) -> Workload:
-        folder = self.folder / f"{kind}-{pileup}-{count}"
+    def simulated(self, kind: str, pileup: int, count: int, *more: str) -> Workload:
+        folder = self.folder / "-".join([kind, str(pileup), str(count), *more])
         if not folder.exists():
-            self.output("simulate", kind, "-o", folder, "--pileup", pileup, "--count", count, "--seed", self.seed)
+            conditions: list[Argument] = ["--pileup", pileup, "--count", count, "--seed", self.seed, *more]
+            self.output("simulate", kind, "-o", folder, *conditions)
         geometry, options = ("sensors", ()) if kind == "tracks" else ("cells", ("--preset", "generic"))
         name = f"{kind}, built-in, pile-up {pileup}"
         return Workload(name, kind, folder / "events.parquet", folder / f"{geometry}.parquet", options)
