@@ -109,12 +109,13 @@ fn records_and_views_reach_a_kernel_and_come_back() {
 
 #[test]
 fn scans_sorts_and_groups_agree_with_the_standard_library() {
-    for count in [0, 1, 1023, 1024, 300_000] {
+    for count in [0, 1, 2048, 3839, 3840, 300_000] {
         let keys: Vec<_> = scrambled(count).map(|key| key % 1100).collect();
         let [offsets, order, row_starts, rows] = on_device(|stream| {
+            let wide_keys = stream.upload(Vec::from_iter(keys.iter().map(|&key| u64::from(key))))?;
             let keys = stream.upload(&keys)?;
             let groups = stream.group(&keys, 1000)?;
-            let results = [stream.scan(&keys)?, stream.sort(&keys, 10)?, groups.offsets, groups.items];
+            let results = [stream.scan(&keys)?, stream.sort(&wide_keys, 10)?, groups.offsets, groups.items];
             Ok(results.map(|result| stream.read(&result).unwrap()))
         });
         assert!(offsets[0] == 0 && offsets.windows(2).map(|pair| pair[1] - pair[0]).eq(keys.iter().copied()));
@@ -126,6 +127,65 @@ fn scans_sorts_and_groups_agree_with_the_standard_library() {
         assert!(order == sorted_by(|key| key % 1024) && rows == sorted_by(|key| key.min(1000)));
         let start = |row| rows.partition_point(|&item| keys[item as usize] < row) as u32;
         assert!(row_starts.into_iter().eq((0..=1000).map(start)));
+    }
+}
+
+#[test]
+fn rows_are_sorted_by_keys_that_fill_the_rest_of_64_bits() {
+    let rows = Vec::from_iter(scrambled(5000).map(|row| row % 9));
+    let keys = Vec::from_iter(scrambled(5000).map(|key| u64::from(key % 700).wrapping_mul(0x9e37_79b9_7f4a_7c15)));
+    let items = on_device(|stream| {
+        stream.read(&stream.group_sorted(&stream.upload(&rows)?, 7, &stream.upload(&keys)?, 61)?.items)
+    });
+    let mut order = Vec::from_iter(0..5000);
+    order.sort_by_key(|&item| (rows[item as usize].min(7), keys[item as usize] % (1 << 61)));
+    assert!(items == order);
+}
+
+#[test]
+fn a_total_that_passes_32_bits_does_not_fit() {
+    let mut counts = vec![0u32; 20_000];
+    counts.iter_mut().step_by(5000).for_each(|count| *count = 1 << 30);
+    let outcome = run(&Gpu::for_tests(), 1, |stream, _| stream.count("many", &stream.upload(&counts)?).map(drop));
+    assert!(matches!(outcome, Err(Error::OutOfMemory)));
+}
+
+#[test]
+fn rows_of_any_length_are_summed_in_their_order() {
+    let sizes = [0, 3, 1021, 0, 1024, 7000, 0].into_iter().chain(scrambled(900).map(|size| size % 4)).chain([0]);
+    let mut offsets = vec![0u32];
+    sizes.for_each(|size| offsets.push(offsets[offsets.len() - 1] + size));
+    let items = offsets[offsets.len() - 1];
+    let terms = Vec::from_iter(scrambled(2 * items).map(|n| 1.0 / f64::from(n as i32)));
+    let sums = on_device(|stream| {
+        let rows = (offsets.len() - 1).into();
+        stream.read(&stream.sum_rows(rows, &stream.upload(&offsets)?, &stream.upload(&terms)?, 2)?)
+    });
+    let in_order = |terms: &[f64]| terms.iter().fold(0.0, |sum, term| sum + term);
+    let of_list =
+        |list: &[f64]| Vec::from_iter(offsets.windows(2).map(|row| in_order(&list[row[0] as usize..row[1] as usize])));
+    assert!(sums.into_iter().eq(terms.chunks(items as usize).flat_map(of_list)));
+}
+
+#[cube]
+fn add_one(counts: &mut [u32]) {
+    counts[ABSOLUTE_POS] += 1u32;
+}
+
+#[test]
+fn buffers_of_zeros_stay_apart_in_every_batch() {
+    let gpu = Gpu::for_tests();
+    for size in [100, 100, 3000, 10] {
+        let batch = |stream: &Stream, _| {
+            for len in [size, 1, 2 * size + 1] {
+                let (counts, parcels) = (stream.zeros::<u32>(len)?, stream.zeros::<Parcel>(len)?);
+                launch!(stream, Grid::threads(len), add_one(counts))?;
+                assert_eq!(stream.read(&counts)?, vec![1; len]);
+                assert_eq!(stream.read(&parcels)?, vec![Parcel { weight: 0.0, count: 0, fragile: false }; len]);
+            }
+            Ok(())
+        };
+        run(&gpu, 1, batch).unwrap();
     }
 }
 

@@ -31,6 +31,6 @@ pub mod gpu {
 
     pub use super::rules::*;
     pub use crate::detector::gpu::Adjacency;
-    pub use crate::event::gpu::{Run, bits_below};
+    pub use crate::event::gpu::{Run, THREADS_PER_CELL, bits_below};
     pub use crate::protoclusters::gpu::*;
 }

@@ -7,7 +7,7 @@
 use ferreco_core::NONE;
 use ferreco_core::prelude::*;
 
-use crate::{Buffer, Grid, Len, Result, Stream, launch};
+use crate::{Buffer, Len, Result, Stream};
 
 /// A bitmap whose bits have been counted.
 #[rule(device)]
@@ -26,25 +26,20 @@ pub fn blank(stream: &Stream, events: usize, keys: u32) -> Result<Buffer<u32>> {
 
 /// The ranks, and the number of bits set. `name` is as for [`Stream::count`].
 pub fn count(stream: &Stream, name: &'static str, bits: Buffer<u32>, keys: u32) -> Result<(RanksOnDevice, Len)> {
-    let counts = stream.empty::<u32>(bits.count())?;
-    launch!(stream, Grid::threads(bits.count()), count_bits(bits, counts))?;
-    let (before, total) = stream.count(name, &counts)?;
+    let (before, total) = stream.count_bits(name, &bits)?;
     Ok((RanksOnDevice { bits, before, keys }, total))
 }
 
+/// The words of one event.
 #[rule]
-fn words_for(keys: u32) -> u32 {
+pub fn words_for(keys: u32) -> u32 {
     keys / 32 + 1
 }
 
+/// The word that has the bit of a key.
 #[cube]
-fn word_of(keys: u32, event: u32, key: u32) -> usize {
+pub fn word_of(keys: u32, event: u32, key: u32) -> usize {
     (event * words_for(keys) + key / 32) as usize
-}
-
-#[cube]
-fn count_bits(bits: &[u32], counts: &mut [u32]) {
-    counts[ABSOLUTE_POS] = bits[ABSOLUTE_POS].count_ones();
 }
 
 #[cube]
@@ -57,11 +52,8 @@ pub fn set(bits: &mut [Atomic<u32>], keys: u32, event: u32, key: u32) {
 pub fn rank_of(ranks: &Ranks<'_>, event: u32, key: u32) -> u32 {
     let word = word_of(ranks.keys, event, key);
     let bit = 1u32 << (key % 32);
-    let mut rank = NONE.runtime();
-    if (ranks.bits[word] & bit) != 0 {
-        rank = ranks.before[word] + (ranks.bits[word] & (bit - 1)).count_ones();
-    }
-    rank
+    let rank = ranks.before[word] + (ranks.bits[word] & (bit - 1)).count_ones();
+    select((ranks.bits[word] & bit) != 0, rank, NONE)
 }
 
 /// The number of bits set in the events before this one.

@@ -63,3 +63,21 @@ pub fn row_of(offsets: &[u32], item: usize) -> usize {
     }
     search.found() - 1
 }
+
+/// The first index at which an ascending list has at least `value`, or its length if there is none.
+#[cube]
+pub fn first_not_below(list: &[u32], value: usize) -> usize {
+    let mut search = Bisection::new(0usize, list.len());
+    while search.is_open() {
+        let middle = search.middle();
+        search.narrow((list[middle] as usize) < value);
+    }
+    search.found()
+}
+
+/// The first row of a jagged array that starts at `item` or later, or the number of rows if there is none. It deals
+/// whole rows to blocks by their work: block `b` takes the rows that start among the items from `b * span` on.
+#[cube]
+pub fn first_row_from(offsets: &[u32], item: usize) -> usize {
+    first_not_below(offsets, item).min(offsets.len() - 1)
+}

@@ -1,15 +1,22 @@
-//! Stable sorting and grouping by integer keys: a radix sort, eight bits at a time.
+//! Stable sorting and grouping by integer keys: a radix sort, eight bits at a time. One launch counts the digits of all
+//! passes, and each pass is one more.
 
 use ferreco_core::prelude::*;
 
-use crate::{Buffer, Grid, Len, Result, Stream, launch};
+use super::chain::{self, draw_tile, sum_before};
+use super::scan::{THREADS, block_scan};
+use crate::{Bisection, Buffer, Grid, Len, Result, Stream, launch};
 
-const DIGIT_BITS: u32 = 8;
-/// The number of digits, and of items in a tile.
-const DIGITS: usize = 1 << DIGIT_BITS;
-const WORDS_OF_TILE: usize = DIGITS / 32;
+/// A block has a thread for each digit.
+const DIGITS: usize = THREADS;
+const DIGIT_BITS: u32 = DIGITS.ilog2();
+const MOST_PASSES: usize = (u64::BITS / DIGIT_BITS) as usize;
+/// A block takes its tile in rounds of an item for each thread.
+const ROUNDS: usize = 8;
+const TILE: usize = ROUNDS * THREADS;
+const WORDS_OF_ROUND: usize = THREADS / 32;
 
-/// Items in rows: row `r` holds `items[offsets[r]..offsets[r + 1]]`, in ascending order.
+/// Items in rows: row `r` holds `items[offsets[r]..offsets[r + 1]]`.
 pub struct Groups {
     /// Where each row starts, and where the last one ends.
     pub offsets: Buffer<u32>,
@@ -17,115 +24,189 @@ pub struct Groups {
     pub items: Buffer<u32>,
 }
 
+/// The parts of each item's whole key: its row, and then the low `bits` of its own key. Either list may be empty.
+#[rule(device)]
+struct Parts<'a> {
+    rows: &'a [u32],
+    last_row: u32,
+    keys: &'a [u64],
+    bits: u32,
+}
+
+/// The items in their order so far, with their whole keys.
+#[rule(device)]
+struct Order<'a> {
+    items: &'a mut [u32],
+    keys: &'a mut [u64],
+}
+
 impl Stream {
     /// The numbers of the items in the order of the lowest `bits` of their keys. Equal keys keep their order.
-    pub fn sort(&self, keys: &Buffer<u32>, bits: u32) -> Result<Buffer<u32>> {
-        let order = self.empty(keys.count())?;
-        launch!(self, Grid::threads(order.count()), number(order))?;
-        self.sort_again(order, keys, bits)
+    pub fn sort(&self, keys: &Buffer<u64>, bits: u32) -> Result<Buffer<u32>> {
+        let parts = PartsOnDevice { rows: self.empty(0)?, last_row: 0, keys: keys.clone(), bits };
+        Ok(self.radix_sort(&parts, keys.count())?.items)
     }
 
-    /// The same, starting from `order`: to sort by several keys, sort by the least important one first.
-    pub fn sort_again(&self, mut order: Buffer<u32>, keys: &Buffer<u32>, bits: u32) -> Result<Buffer<u32>> {
-        let tiles = order.count().bound().div_ceil(DIGITS);
-        let each_tile = Grid::blocks(tiles, DIGITS as u32);
-        for shift in (0..bits).step_by(DIGIT_BITS as usize) {
-            let mask = (1u32 << DIGIT_BITS.min(bits - shift)) - 1;
-            let (counts, sorted) = (self.empty::<u32>(tiles * DIGITS)?, self.empty(order.count())?);
-            launch!(self, each_tile, count_digits(keys, order, shift, mask, counts))?;
-            let starts = self.scan(&counts)?;
-            launch!(self, each_tile, scatter(keys, order, shift, mask, starts, sorted))?;
-            order = sorted;
+    /// Puts each item in the row that it names, in ascending order. A row of `rows` or more is none.
+    pub fn group(&self, row_of_item: &Buffer<u32>, rows: impl Into<Len>) -> Result<Groups> {
+        self.group_sorted(row_of_item, rows, &self.empty(0)?, 0)
+    }
+
+    /// The same, with each row sorted as by [`Self::sort`]. Panics unless a row and a key fit 64 bits together.
+    pub fn group_sorted(
+        &self,
+        row_of_item: &Buffer<u32>,
+        rows: impl Into<Len>,
+        keys: &Buffer<u64>,
+        bits: u32,
+    ) -> Result<Groups> {
+        let rows = rows.into();
+        let offsets = self.empty(rows + 1)?;
+        let parts =
+            PartsOnDevice { rows: row_of_item.clone(), last_row: rows.bound() as u32, keys: keys.clone(), bits };
+        let OrderOnDevice { items, keys } = self.radix_sort(&parts, row_of_item.count())?;
+        launch!(self, Grid::threads(offsets.count()), find_row(keys, bits, offsets))?;
+        Ok(Groups { offsets, items })
+    }
+
+    fn radix_sort(&self, parts: &PartsOnDevice, count: Len) -> Result<OrderOnDevice> {
+        let bits = parts.bits + (u32::BITS - parts.last_row.leading_zeros());
+        assert!(parts.bits < u64::BITS && bits <= u64::BITS, "a whole key has 64 bits");
+        let passes = bits.div_ceil(DIGIT_BITS) as usize;
+        let tiles = count.bound().div_ceil(TILE);
+        let each_tile = Grid::blocks(tiles, THREADS as u32);
+        let new_order = || -> Result<_> { Ok(OrderOnDevice { items: self.empty(count)?, keys: self.empty(count)? }) };
+        let (mut order, mut next) = (new_order()?, new_order()?);
+        let totals = self.zeros::<u32>(passes * DIGITS)?;
+        launch!(self, each_tile, count_digits(parts, order, totals))?;
+        for pass in 0..passes {
+            let chain = chain::new(self, tiles, DIGITS)?;
+            launch!(self, each_tile, sort_by_digit(order.items, order.keys, pass, totals, chain, next))?;
+            std::mem::swap(&mut order, &mut next);
         }
         Ok(order)
     }
+}
 
-    /// Puts each item in the row that its key names. A key of `rows` or more names none.
-    pub fn group(&self, keys: &Buffer<u32>, rows: impl Into<Len>) -> Result<Groups> {
-        let (sizes, rows) = (self.zeros::<u32>(rows)?, self.empty(keys.count())?);
-        launch!(self, Grid::threads(keys.count()), count_rows(keys, sizes, rows))?;
-        let bits = usize::BITS - sizes.count().bound().leading_zeros();
-        Ok(Groups { offsets: self.scan(&sizes)?, items: self.sort(&rows, bits)? })
+#[cube]
+fn whole_key(parts: &Parts<'_>, item: usize) -> u64 {
+    let mut key = 0u64;
+    if item < parts.rows.len() {
+        key = (parts.rows[item].min(parts.last_row) as u64) << (parts.bits as u64);
     }
-
-    /// The numbers of the items whose flag is 1 rather than 0, in ascending order. `name` is as for [`Self::count`].
-    pub fn select(&self, name: &'static str, flags: &Buffer<u32>) -> Result<Buffer<u32>> {
-        let (indices, total) = self.count(name, flags)?;
-        let chosen = self.empty(total)?;
-        launch!(self, Grid::threads(flags.count()), list_chosen(indices, chosen)).map(|()| chosen)
+    if item < parts.keys.len() {
+        key |= parts.keys[item] & ((1u64 << (parts.bits as u64)) - 1u64);
     }
+    key
 }
 
 #[cube]
-fn number(order: &mut [u32]) {
-    order[ABSOLUTE_POS] = ABSOLUTE_POS as u32;
+fn digit_of(key: u64, pass: usize) -> usize {
+    (key >> ((pass as u32 * DIGIT_BITS) as u64)) as usize % DIGITS
 }
 
+/// Starts the order, and counts the items that have each digit in each pass.
 #[cube]
-fn list_chosen(indices: &[u32], chosen: &mut [u32]) {
-    if indices[ABSOLUTE_POS] < indices[ABSOLUTE_POS + 1] {
-        chosen[indices[ABSOLUTE_POS] as usize] = ABSOLUTE_POS as u32;
-    }
-}
-
-#[cube]
-fn count_rows(keys: &[u32], sizes: &mut [Atomic<u32>], rows: &mut [u32]) {
-    let row = keys[ABSOLUTE_POS].min(sizes.len() as u32);
-    rows[ABSOLUTE_POS] = row;
-    if (row as usize) < sizes.len() {
-        sizes[row as usize].fetch_add(1u32);
-    }
-}
-
-#[cube]
-fn index_in_order() -> usize {
-    CUBE_POS * DIGITS + UNIT_POS as usize
-}
-
-/// The digit of this thread's item, or one that no item has.
-#[cube]
-fn digit_of_thread(keys: &[u32], order: &[u32], shift: u32, mask: u32) -> usize {
-    let mut digit = DIGITS.runtime();
-    if index_in_order() < order.len() {
-        digit = ((keys[order[index_in_order()] as usize] >> shift) & mask) as usize;
-    }
-    digit
-}
-
-/// `counts` is ordered by digit and then by tile, so its prefix sum says where each tile's items of each digit go.
-#[cube]
-fn count_digits(keys: &[u32], order: &[u32], shift: u32, mask: u32, counts: &mut [u32]) {
-    let in_tile = Shared::<[Atomic<u32>]>::new_slice(DIGITS);
-    in_tile[UNIT_POS as usize].store(0u32);
-    sync_cube();
-    let digit = digit_of_thread(keys, order, shift, mask);
-    if digit < DIGITS {
-        in_tile[digit].fetch_add(1u32);
+fn count_digits(parts: &Parts<'_>, order: &mut Order<'_>, totals: &mut [Atomic<u32>]) {
+    let thread = UNIT_POS as usize;
+    let passes = totals.len() / DIGITS;
+    let in_tile = Shared::<[Atomic<u32>]>::new_slice(MOST_PASSES * DIGITS);
+    for pass in 0..passes {
+        in_tile[pass * DIGITS + thread].store(0u32);
     }
     sync_cube();
-    counts[UNIT_POS as usize * (counts.len() / DIGITS) + CUBE_POS] = in_tile[UNIT_POS as usize].load();
-}
-
-#[cube]
-fn scatter(keys: &[u32], order: &[u32], shift: u32, mask: u32, starts: &[u32], sorted: &mut [u32]) {
-    // One bit for each thread under each digit: an item's rank is the number of bits before its own.
-    let has_digit = Shared::<[Atomic<u32>]>::new_slice(DIGITS * WORDS_OF_TILE);
-    for word in 0..WORDS_OF_TILE {
-        has_digit[word * DIGITS + UNIT_POS as usize].store(0u32);
-    }
-    sync_cube();
-    let digit = digit_of_thread(keys, order, shift, mask);
-    let (own_word, own_bit) = (UNIT_POS as usize / 32, 1u32 << (UNIT_POS % 32));
-    if digit < DIGITS {
-        has_digit[own_word * DIGITS + digit].fetch_or(own_bit);
-    }
-    sync_cube();
-    if digit < DIGITS {
-        let mut index = starts[digit * (starts.len() / DIGITS) + CUBE_POS];
-        for word in 0..own_word {
-            index += has_digit[word * DIGITS + digit].load().count_ones();
+    for item in range_stepped(CUBE_POS * TILE + thread, ((CUBE_POS + 1) * TILE).min(order.items.len()), THREADS) {
+        let key = whole_key(parts, item);
+        order.items[item] = item as u32;
+        order.keys[item] = key;
+        for pass in 0..passes {
+            in_tile[pass * DIGITS + digit_of(key, pass)].fetch_add(1u32);
         }
-        index += (has_digit[own_word * DIGITS + digit].load() & (own_bit - 1)).count_ones();
-        sorted[index as usize] = order[index_in_order()];
     }
+    sync_cube();
+    for pass in 0..passes {
+        let count = in_tile[pass * DIGITS + thread].load();
+        if count > 0u32 {
+            totals[pass * DIGITS + thread].fetch_add(count);
+        }
+    }
+}
+
+/// An item goes behind all those of lesser digits, and behind those of its own digit that come before it.
+#[cube]
+fn sort_by_digit(
+    items: &[u32],
+    keys: &[u64],
+    pass: usize,
+    totals: &[u32],
+    chain: &mut [Atomic<u64>],
+    sorted: &mut Order<'_>,
+) {
+    let thread = UNIT_POS as usize;
+    let tile = draw_tile(chain);
+    let mut own_items = Array::<u32>::new(ROUNDS);
+    let mut own_keys = Array::<u64>::new(ROUNDS);
+    #[unroll]
+    for round in 0..ROUNDS {
+        let index = tile * TILE + round * THREADS + thread;
+        own_items[round] = 0u32;
+        own_keys[round] = 0u64;
+        if index < items.len() {
+            own_items[round] = items[index];
+            own_keys[round] = keys[index];
+        }
+    }
+
+    // Under each digit, a round has a bit for each thread. Each word of those knows how many items come before it.
+    let has_digit = Shared::<[Atomic<u32>]>::new_slice(WORDS_OF_ROUND * DIGITS);
+    let mut before_word = Shared::<[u32]>::new_slice(WORDS_OF_ROUND * DIGITS);
+    let own_bit = 1u32 << (UNIT_POS % 32);
+    let mut ranks = Array::<u32>::new(ROUNDS);
+    let mut in_tile = 0u32;
+    #[unroll]
+    for word in 0..WORDS_OF_ROUND {
+        has_digit[word * DIGITS + thread].store(0u32);
+    }
+    sync_cube();
+    #[unroll]
+    for round in 0..ROUNDS {
+        let own_word = thread / 32 * DIGITS + digit_of(own_keys[round], pass);
+        if tile * TILE + round * THREADS + thread < items.len() {
+            has_digit[own_word].fetch_or(own_bit);
+        }
+        sync_cube();
+        let in_word = (has_digit[own_word].load() & (own_bit - 1)).count_ones();
+        sync_cube();
+        #[unroll]
+        for word in 0..WORDS_OF_ROUND {
+            before_word[word * DIGITS + thread] = in_tile;
+            in_tile += has_digit[word * DIGITS + thread].exchange(0u32).count_ones();
+        }
+        sync_cube();
+        ranks[round] = before_word[own_word] + in_word;
+    }
+
+    let in_earlier_tiles = sum_before(chain, tile, DIGITS, thread, in_tile) as u32;
+    let (of_lesser_digits, _) = block_scan(totals[pass * DIGITS + thread]);
+    let mut starts = Shared::<[u32]>::new_slice(DIGITS);
+    starts[thread] = of_lesser_digits + in_earlier_tiles;
+    sync_cube();
+    #[unroll]
+    for round in 0..ROUNDS {
+        if tile * TILE + round * THREADS + thread < items.len() {
+            let index = (starts[digit_of(own_keys[round], pass)] + ranks[round]) as usize;
+            sorted.items[index] = own_items[round];
+            sorted.keys[index] = own_keys[round];
+        }
+    }
+}
+
+#[cube]
+fn find_row(sorted_keys: &[u64], bits: u32, offsets: &mut [u32]) {
+    let mut search = Bisection::new(0usize, sorted_keys.len());
+    while search.is_open() {
+        let middle = search.middle();
+        search.narrow(((sorted_keys[middle] >> (bits as u64)) as usize) < ABSOLUTE_POS);
+    }
+    offsets[ABSOLUTE_POS] = search.found() as u32;
 }

@@ -7,6 +7,7 @@ use ferreco_core::StageClock;
 use ferreco_core::prelude::*;
 
 use crate::launcher::backend::{Memory, Queue, Region};
+use crate::launcher::zeros::Zeros;
 use crate::{
     Argument, Bindings, Buffer, Declarations, Element, Error, Grid, Kernel, Len, Parameter, Result, Upload, launch,
 };
@@ -26,6 +27,7 @@ pub struct Stream {
     capacities: HashMap<&'static str, usize>,
     /// What each count has come to in this batch.
     needs: RefCell<HashMap<&'static str, usize>>,
+    pub(super) zeros: RefCell<Zeros>,
 }
 
 impl Stream {
@@ -37,6 +39,7 @@ impl Stream {
             counts: RefCell::default(),
             capacities: HashMap::new(),
             needs: RefCell::default(),
+            zeros: RefCell::default(),
         })
     }
 
@@ -47,6 +50,7 @@ impl Stream {
             *capacity = (needed + needed / 4 + 64).max(*capacity - *capacity / 16).min(MOST_WORDS);
         }
         self.counts.get_mut().clear();
+        self.zeros.take();
         self.status = self.queue.get_mut().upload(4 * STATUS_WORDS, &mut |bytes| bytes.fill(0))?;
         Ok(())
     }
@@ -66,12 +70,6 @@ impl Stream {
     pub fn empty<T: Element>(&self, len: impl Into<Len>) -> Result<Buffer<T>> {
         let len = len.into();
         Ok(Buffer::new(self.queue.borrow_mut().allocate(size::<T>(len.bound())?)?, len))
-    }
-
-    /// A buffer whose bits are all 0.
-    pub fn zeros<T: Element>(&self, len: impl Into<Len>) -> Result<Buffer<T>> {
-        let len = len.into();
-        Ok(Buffer::new(self.filled(size::<T>(len.bound())? / 4, 0)?.memory, len))
     }
 
     /// A buffer with the same number at each index.
@@ -104,21 +102,22 @@ impl Stream {
         if grid.items.bound() == 0 { Ok(()) } else { self.queue.borrow_mut().launch(kernel, grid.extent(), bindings) }
     }
 
-    /// Turns each item's count of outputs into offsets (one more than there are items) and their total.
-    ///
-    /// The total stays on the device. Buffers of that length get the capacity that `name` needed in earlier batches,
-    /// with a margin; if that is too little, the kernels that follow do nothing, and the batch is run again.
-    pub fn count(&self, name: &'static str, counts: &Buffer<u32>) -> Result<(Buffer<u32>, Len)> {
-        let offsets = self.scan(counts)?;
-        Ok((offsets.clone(), self.total(name, &offsets)?))
-    }
-
     /// The last element of `numbers` as a length, planned for like the total of [`Self::count`].
     pub fn total(&self, name: &'static str, numbers: &Buffer<u32>) -> Result<Len> {
-        let capacity = self.capacities.get(name).copied();
+        self.tally(name, |tally| launch!(self, Grid::threads(1), publish((), numbers, tally)))
+    }
+
+    /// The capacity that earlier batches suggest for `name`.
+    pub(super) fn planned(&self, name: &'static str) -> Option<usize> {
+        self.capacities.get(name).copied()
+    }
+
+    /// The total that a kernel gives to [`record`], as a length.
+    pub(super) fn tally(&self, name: &'static str, launch: impl FnOnce(Tally) -> Result<()>) -> Result<Len> {
+        let capacity = self.planned(name);
         let slot = self.counts.borrow().len() as u32 + 1;
         assert!((slot as usize) < STATUS_WORDS, "a batch has a few counts");
-        launch!(self, Grid::threads(1), publish((), numbers, slot, capacity.unwrap_or(MOST_WORDS) as u32))?;
+        launch(Tally { slot, capacity: capacity.unwrap_or(MOST_WORDS) as u32 })?;
         if let Some(bound) = capacity {
             self.counts.borrow_mut().push(name);
             return Ok(Len { slot, times: 1, plus: 0, bound });
@@ -128,7 +127,7 @@ impl Stream {
         Ok(total.into())
     }
 
-    fn note_need(&self, name: &'static str, total: usize) {
+    pub(super) fn note_need(&self, name: &'static str, total: usize) {
         self.needs.borrow_mut().entry(name).and_modify(|need| *need = total.max(*need)).or_insert(total);
     }
 
@@ -166,7 +165,7 @@ impl Stream {
 }
 
 /// The bytes to allocate: whole words, and never none.
-fn size<T: Element>(len: usize) -> Result<usize> {
+pub(super) fn size<T: Element>(len: usize) -> Result<usize> {
     let fits = len.saturating_mul(T::WORDS) < MOST_WORDS;
     fits.then(|| (len * T::BYTES).next_multiple_of(8).max(8)).ok_or(Error::OutOfMemory)
 }
@@ -178,7 +177,7 @@ fn fill(buffer: &mut [u32], value: u32) {
 
 /// The stream's status words, which every kernel already receives.
 #[derive(CubeType)]
-struct Status<'a> {
+pub(super) struct Status<'a> {
     words: &'a mut [u32],
 }
 
@@ -190,13 +189,30 @@ impl Parameter for StatusExpand<'_> {
     }
 }
 
+/// The status word that receives a total, or 0 for none, and the most that the total may be.
+#[rule(device)]
+pub(super) struct Tally {
+    slot: u32,
+    capacity: u32,
+}
+
+impl Tally {
+    pub(super) const NONE: Self = Self { slot: 0, capacity: u32::MAX };
+}
+
 #[cube]
-fn publish(status: &mut Status<'_>, numbers: &[u32], slot: u32, capacity: u32) {
-    let total = numbers[numbers.len() - 1];
-    status.words[slot as usize] = total;
-    if total > capacity {
+pub(super) fn record(status: &mut Status<'_>, tally: Tally, total: u32) {
+    if tally.slot != 0u32 {
+        status.words[tally.slot as usize] = total;
+    }
+    if total > tally.capacity {
         status.words[0] = 1;
     }
+}
+
+#[cube]
+fn publish(status: &mut Status<'_>, numbers: &[u32], tally: Tally) {
+    record(status, tally, numbers[numbers.len() - 1]);
 }
 
 type Taker<'a> = Box<dyn FnMut(&[u8]) + 'a>;

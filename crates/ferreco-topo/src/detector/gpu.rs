@@ -43,8 +43,8 @@ pub struct Tables {
     pub splitting: AdjacencyOnDevice,
     pub regrowing: AdjacencyOnDevice,
     pub spacing: Buffer<f32>,
-    pub outward: AdjacencyOnDevice,
-    pub inward: AdjacencyOnDevice,
+    /// The steps outward of all cells, and then their steps inward.
+    pub towers: AdjacencyOnDevice,
     pub surroundings: AdjacencyOnDevice,
     /// The cells that have a cell in their surroundings, in ascending order.
     pub surrounded: AdjacencyOnDevice,
@@ -56,9 +56,8 @@ impl Tables {
         let Detector { links, noise, .. } = detector;
         let upload = |lists: &Jagged<u32>| gpu.upload(Adjacency { offsets: &lists.offsets, cells: &lists.values });
         let cells = |is_empty: bool| 0..if is_empty { 0 } else { detector.cells() as u32 };
-        let graph = |blocks: &[Block]| {
-            upload(&cells(blocks.is_empty()).map(|cell| links.graph(blocks).neighbours(cell)).collect())
-        };
+        let lists = |blocks| cells(<[Block]>::is_empty(blocks)).map(move |cell| links.graph(blocks).neighbours(cell));
+        let graph = |blocks| upload(&lists(blocks).collect());
         let surroundings: Jagged<u32> =
             cells(links.surroundings.first_row.is_empty()).map(|cell| links.surroundings.around(cell)).collect();
         let reversed = |cell: usize| surroundings[cell].iter().map(move |&other| (other, cell as u32));
@@ -79,8 +78,7 @@ impl Tables {
             splitting: graph(&links.splitting)?,
             regrowing: graph(&links.regrowing)?,
             spacing: gpu.upload(&links.spacing)?,
-            outward: graph(&links.outward)?,
-            inward: graph(&links.inward)?,
+            towers: upload(&lists(&links.outward).chain(lists(&links.inward)).collect())?,
             surroundings: upload(&surroundings)?,
             surrounded: upload(&surrounded)?,
             faces: gpu.upload(detector.faces.view())?,

@@ -10,7 +10,9 @@ use crate::detector::Detector;
 use crate::detector::gpu::Tables;
 
 /// The threads of a block that searches one event. The number changes no result.
-const THREADS_PER_EVENT: u32 = 512;
+const THREADS_PER_EVENT: u32 = 1024;
+/// In a search, so many threads share the links of one cell, because a front is often too small to keep a block busy.
+pub const THREADS_PER_CELL: u32 = 4;
 
 /// Events that have passed every check, since a kernel cannot refuse one.
 #[derive(Debug, Default)]
@@ -47,7 +49,7 @@ fn stamp_once(stamps: &mut Stamps, event: &Event, cells: &[u32], column: &str) -
 
 /// A *run* of events that the device works on at once. All of them have given clusters, or none has.
 ///
-/// Each cell of each event has a *slot*: the event's index in the run times the number of cells, plus the cell.
+/// Each hit has a *slot*: its index in the order of the events and then of their cells.
 pub struct Run<'a> {
     pub stream: &'a Stream,
     pub detector: &'a Detector,
@@ -65,12 +67,9 @@ impl Run<'_> {
         self.detector.cells()
     }
 
-    pub fn slots(&self) -> usize {
-        self.events.len() * self.cells()
-    }
-
-    pub fn each_event(&self) -> Grid {
-        Grid::blocks(self.events.len(), THREADS_PER_EVENT)
+    /// So many blocks for each event.
+    pub fn each_event(&self, blocks: usize) -> Grid {
+        Grid::blocks(self.events.len() * blocks, THREADS_PER_EVENT)
     }
 }
 

@@ -3,69 +3,99 @@
 //! fewer steps win, and then the lesser rank. A slot that was not reached has the tag 0.
 
 use ferreco_gpu::union_find::{find, join, singletons};
+use ferreco_gpu::{Groups, first_not_below};
 
 use super::rules::*;
 use crate::detector::gpu::Donors;
+use crate::moments::gpu::own_column;
+use crate::moments::rules::at;
 use crate::prelude::gpu::*;
-use crate::significance::gpu::{RunCells, RunCellsOnDevice, member_at, signal_at};
-use crate::significance::rules::{GROWS, JOINS, SEEDS};
+use crate::significance::gpu::*;
+use crate::significance::rules::{GROWS, JOINS, SEEDS, role};
 
 const ONE_STEP: u64 = 1 << 32;
 /// The high half of a seed's own tag.
 const NO_STEPS: u64 = (u32::MAX as u64) << 32;
+/// The fields of [`EtSums`].
+const ET_SUMS: usize = 3;
 
-pub fn grow(run: &Run, cells: &RunCellsOnDevice, roles: &Buffer<u32>) -> Result<RunClustersOnDevice> {
-    let Run { stream, tables, params, .. } = *run;
-    let each_slot = Grid::threads(run.slots());
-    let is_seed = stream.empty(run.slots())?;
-    launch!(stream, each_slot, find_seed(*cells, tables.donors, params, *roles, is_seed))?;
-    let (seeds_before, seeds) = stream.count("seeds", &is_seed)?;
-    let (slots, keys) = (stream.empty(seeds)?, stream.empty(seeds)?);
-    launch!(stream, each_slot, list_seed(*cells, seeds_before, params, slots, keys))?;
-    let order = stream.sort(&keys, u32::BITS)?;
-
-    let tags = stream.zeros(run.slots())?;
-    let queue = stream.empty(run.slots())?;
-    let headers = stream.empty(seeds)?;
-    launch!(stream, Grid::threads(seeds), queue_seed(order, slots, seeds_before, run.cells(), tags, queue, headers))?;
-    launch!(stream, run.each_event(), search(tables.growing, *roles, seeds_before, tags, queue))?;
-
-    // The flags of the seeds have served, so their buffer is free.
-    let is_reached = is_seed;
-    launch!(stream, each_slot, find_reached(tags, is_reached))?;
-    let reached = stream.select("reached cells", &is_reached)?;
-    let united = singletons(stream, seeds)?;
-    launch!(stream, Grid::threads(reached.count()), unite_seeds(reached, tables.growing, *roles, tags, united))?;
-    let (entries, targets) = (stream.empty(reached.count())?, stream.empty(reached.count())?);
-    launch!(stream, Grid::threads(reached.count()), read_reached(reached, *cells, tags, united, entries, targets))?;
-    let grown = collect(stream, &headers, &entries, &targets)?.clusters;
-
-    let (_, is_kept) = et(run, &grown)?;
-    let targets = stream.empty(grown.members.count())?;
-    launch!(stream, Grid::threads(targets.count()), keep_member(grown.cluster_of, is_kept, targets))?;
-    Ok(collect(stream, &grown.headers, &grown.members, &targets)?.clusters)
+/// By slot.
+#[rule(device)]
+struct Growth<'a> {
+    roles: &'a mut [u8],
+    tags: &'a mut [Atomic<u64>],
+    /// At first 1 for the seeds alone.
+    is_reached: &'a mut [u32],
+    /// From each event's first slot on: its active cells, in the order in which they were reached.
+    queue: &'a mut [u32],
 }
 
-/// The transverse energy of each cluster before splitting, and whether it passes the cut.
-pub fn et(run: &Run, clusters: &RunClustersOnDevice) -> Result<(Buffer<f32>, Buffer<u32>)> {
-    let count = clusters.headers.count();
-    let (et, is_kept) = (run.stream.empty(count)?, run.stream.empty(count)?);
-    launch!(run.stream, Grid::threads(count), sum_et(*clusters, run.tables.sites, run.params, et, is_kept))?;
+pub fn grow(run: &Run, cells: &RunCellsOnDevice) -> Result<RunClustersOnDevice> {
+    let Run { stream, tables, params, .. } = *run;
+    let slots = cells.hits.energy.count();
+    let growth = GrowthOnDevice {
+        roles: stream.empty(slots)?,
+        tags: stream.empty(slots)?,
+        is_reached: stream.empty(slots)?,
+        queue: stream.empty(slots)?,
+    };
+    let GrowthOnDevice { roles, tags, is_reached, .. } = &growth;
+    launch!(stream, Grid::threads(slots), assign_role(*cells, tables.donors, params, roles, tags, is_reached))?;
+    let seeds = stream.select("seeds", is_reached)?;
+    let each_seed = Grid::threads(seeds.count());
+    let keys = stream.empty(seeds.count())?;
+    launch!(stream, each_seed, find_seed_key(*cells, seeds, params, keys))?;
+    let order = stream.sort(&keys, u32::BITS)?;
+    let headers = stream.empty(seeds.count())?;
+    launch!(stream, each_seed, queue_seed(*cells, order, seeds, growth, headers))?;
+    launch!(stream, run.each_event(1), search(*cells, tables.growing, seeds, growth))?;
+
+    let reached = stream.select("reached cells", is_reached)?;
+    let each_reached = Grid::threads(reached.count());
+    let united = singletons(stream, seeds.count())?;
+    launch!(stream, each_reached, unite_seeds(reached, *cells, tables.growing, roles, tags, united))?;
+    let (members, targets) = (stream.empty(reached.count())?, stream.empty(reached.count())?);
+    launch!(stream, each_reached, read_reached(reached, *cells, params, tags, united, members, targets))?;
+    let entries = Entries::group(stream, &headers, &members, 1, &targets)?;
+    let (_, is_kept) = et_of_groups(run, &headers, &members, &entries.by_target)?;
+    Ok(entries.collect(stream, Some(&is_kept))?.clusters)
+}
+
+/// The transverse energy of each cluster before splitting.
+pub fn et(run: &Run, clusters: &RunClustersOnDevice) -> Result<Buffer<f32>> {
+    let in_place = singletons(run.stream, clusters.members.count())?;
+    let groups = Groups { offsets: clusters.offsets.clone(), items: in_place };
+    Ok(et_of_groups(run, &clusters.headers, &clusters.members, &groups)?.0)
+}
+
+/// The same for the members that are grouped under each header, and whether it passes the cut.
+fn et_of_groups(
+    run: &Run,
+    headers: &Buffer<Header>,
+    members: &Buffer<Member>,
+    groups: &Groups,
+) -> Result<(Buffer<f32>, Buffer<u32>)> {
+    let Run { stream, tables, params, .. } = *run;
+    let count = headers.count();
+    let terms = stream.empty(members.count() * ET_SUMS)?;
+    launch!(stream, Grid::threads(members.count()), list_et_terms(members, groups.items, tables.sites, terms))?;
+    let sums = stream.sum_rows(count, &groups.offsets, &terms, ET_SUMS)?;
+    let (et, is_kept) = (stream.empty(count)?, stream.empty(count)?);
+    launch!(stream, Grid::threads(count), cut_on_et(sums, params, et, is_kept))?;
     Ok((et, is_kept))
 }
 
 #[cube]
-fn is_pardoned(cells: &RunCells<'_>, donors: &Donors<'_>, slot: usize, params: Parameters) -> bool {
-    let late = member_at(cells, slot, 1.0f32);
+fn is_pardoned(cells: &RunCells<'_>, donors: &Donors<'_>, event: u32, late: Member, params: Parameters) -> bool {
     let cell = late.cell as usize;
     let mut is_pardoned = false;
     if (cell + 1 < donors.offsets.len()) & may_be_crosstalk(late.energy, late.time, params) {
         for index in donors.offsets[cell]..donors.offsets[cell + 1] {
             let donor = donors.donors.get(index as usize);
-            let donor_slot = slot - cell + donor.cell as usize;
-            if (cells.hit_of[donor_slot] != NONE) & (cells.hit_of[slot - cell + donor.via as usize] != NONE) {
-                let hit = member_at(cells, donor_slot, 1.0f32);
-                is_pardoned |= pardons(donor, signal_at(cells, donor_slot), hit.energy, hit.time, late.energy, params);
+            let slot = slot_at(&cells.slots, event, donor.cell);
+            if (slot != NONE) & (slot_at(&cells.slots, event, donor.via) != NONE) {
+                let hit = member_at(cells, Place { hit: hit_in(cells, slot), event, cell: donor.cell }, params);
+                is_pardoned |= pardons(donor, signal_of(cells, hit), hit.energy, hit.time, late.energy, params);
             }
         }
     }
@@ -73,50 +103,57 @@ fn is_pardoned(cells: &RunCells<'_>, donors: &Donors<'_>, slot: usize, params: P
 }
 
 #[cube]
-fn find_seed(cells: &RunCells<'_>, donors: &Donors<'_>, params: Parameters, roles: &mut [u32], is_seed: &mut [u32]) {
-    let slot = ABSOLUTE_POS;
-    is_seed[slot] = 0u32;
-    if has(roles[slot], SEEDS) {
-        let signal = signal_at(cells, slot);
-        let mut is_refused = is_late(signal, member_at(cells, slot, 1.0f32).time, params);
+fn assign_role(
+    cells: &RunCells<'_>,
+    donors: &Donors<'_>,
+    params: Parameters,
+    roles: &mut [u8],
+    tags: &mut [u64],
+    is_seed: &mut [u32],
+) {
+    let place = place_in(cells, ABSOLUTE_POS as u32);
+    let hit = member_at(cells, place, params);
+    let signal = signal_of(cells, hit);
+    let mut own_role = role(signal, params);
+    let mut seeds = false;
+    if has(own_role, SEEDS) {
+        let mut is_refused = is_late(signal, hit.time, params);
         if is_refused {
-            is_refused = !is_pardoned(cells, donors, slot, params);
+            is_refused = !is_pardoned(cells, donors, place.event, hit, params);
         }
         if is_refused {
-            roles[slot] = late_role(roles[slot], params);
-        } else if sampling_may_seed(signal) {
-            is_seed[slot] = 1u32;
+            own_role = late_role(own_role, params);
+        } else {
+            seeds = sampling_may_seed(signal);
         }
     }
+    roles[ABSOLUTE_POS] = own_role as u8;
+    tags[ABSOLUTE_POS] = 0u64;
+    is_seed[ABSOLUTE_POS] = u32::cast_from(seeds);
 }
 
 /// Seeds are listed by slot, so a stable sort by the high half of their keys orders them as the whole keys would.
 #[cube]
-fn list_seed(cells: &RunCells<'_>, seeds_before: &[u32], params: Parameters, slots: &mut [u32], keys: &mut [u32]) {
-    let seed = seeds_before[ABSOLUTE_POS];
-    if seed < seeds_before[ABSOLUTE_POS + 1] {
-        slots[seed as usize] = ABSOLUTE_POS as u32;
-        keys[seed as usize] = (seed_key(signal_at(cells, ABSOLUTE_POS), 0u32, params) >> 32u64) as u32;
-    }
+fn find_seed_key(cells: &RunCells<'_>, seeds: &[u32], params: Parameters, keys: &mut [u64]) {
+    let hit = member_at(cells, place_in(cells, seeds[ABSOLUTE_POS]), params);
+    keys[ABSOLUTE_POS] = seed_key(signal_of(cells, hit), hit.cell, params) >> 32u64;
 }
 
 #[cube]
 fn queue_seed(
+    cells: &RunCells<'_>,
     by_rising_key: &[u32],
-    slots: &[u32],
-    seeds_before: &[u32],
-    cells: usize,
-    tags: &mut [u64],
-    queue: &mut [u32],
+    seeds: &[u32],
+    growth: &mut Growth<'_>,
     headers: &mut RecordsMut<'_, Header>,
 ) {
     let rank = ABSOLUTE_POS;
-    let seed = by_rising_key[by_rising_key.len() - 1 - rank];
-    let slot = slots[seed as usize] as usize;
-    let (event, cell) = (slot / cells, slot % cells);
-    tags[slot] = NO_STEPS + (!(rank as u32)) as u64;
-    queue[event * cells + (seed - seeds_before[event * cells]) as usize] = cell as u32;
-    headers.set(rank, Header { event: event as u32, seed: cell as u32, parent: 0u32 });
+    let seed = by_rising_key[by_rising_key.len() - 1 - rank] as usize;
+    let place = place_in(cells, seeds[seed]);
+    let first_slot = cells.hits.offsets[place.event as usize] as usize;
+    growth.tags[seeds[seed] as usize].store(NO_STEPS + (!(rank as u32)) as u64);
+    growth.queue[first_slot + seed - first_not_below(seeds, first_slot)] = place.cell;
+    headers.set(rank, Header { event: place.event, seed: place.cell, parent: 0u32 });
 }
 
 #[cube]
@@ -124,14 +161,26 @@ fn rank_in(tag: u64) -> u32 {
     !(tag as u32)
 }
 
+/// A cell that the event lacks has none.
+#[cube]
+fn role_in(roles: &[u8], slot: u32) -> u32 {
+    let mut own_role = 0u32;
+    if slot != NONE {
+        own_role = roles[slot as usize] as u32;
+    }
+    own_role
+}
+
 /// A block works through one event's queue of active cells, a step at a time.
 #[cube]
-fn search(links: &Adjacency<'_>, roles: &[u32], seeds_before: &[u32], tags: &mut [Atomic<u64>], queue: &mut [u32]) {
-    let cells = links.offsets.len() - 1;
-    let first_slot = CUBE_POS * cells;
+fn search(cells: &RunCells<'_>, links: &Adjacency<'_>, seeds: &[u32], growth: &mut Growth<'_>) {
+    let event = CUBE_POS as u32;
+    let mut start = cells.hits.offsets[CUBE_POS];
     let queued = Shared::<[Atomic<u32>]>::new_slice(1usize);
-    queued[0].store(seeds_before[first_slot + cells] - seeds_before[first_slot]);
-    let mut start = 0u32;
+    if UNIT_POS == 0 {
+        let end_slot = cells.hits.offsets[CUBE_POS + 1] as usize;
+        queued[0].store(start + (first_not_below(seeds, end_slot) - first_not_below(seeds, start as usize)) as u32);
+    }
     loop {
         sync_storage();
         let end = queued[0].load();
@@ -139,16 +188,20 @@ fn search(links: &Adjacency<'_>, roles: &[u32], seeds_before: &[u32], tags: &mut
         if start == end {
             break;
         }
-        for item in range_stepped(start + UNIT_POS, end, CUBE_DIM) {
-            let cell = queue[first_slot + item as usize] as usize;
-            let tag = tags[first_slot + cell].load() - ONE_STEP;
-            for link in links.offsets[cell]..links.offsets[cell + 1] {
+        for item in range_stepped(start + UNIT_POS / THREADS_PER_CELL, end, CUBE_DIM / THREADS_PER_CELL) {
+            let cell = growth.queue[item as usize];
+            let tag = growth.tags[slot_at(&cells.slots, event, cell) as usize].load() - ONE_STEP;
+            let first_link = links.offsets[cell as usize] + UNIT_POS % THREADS_PER_CELL;
+            for link in range_stepped(first_link, links.offsets[cell as usize + 1], THREADS_PER_CELL) {
                 let other = links.cells[link as usize];
-                let role = roles[first_slot + other as usize];
-                if has(role, JOINS) {
-                    let is_first = tags[first_slot + other as usize].fetch_max(tag) == 0u64;
-                    if is_first & has(role, GROWS) {
-                        queue[first_slot + queued[0].fetch_add(1u32) as usize] = other;
+                let slot = slot_at(&cells.slots, event, other);
+                let its_role = role_in(&*growth.roles, slot);
+                if has(its_role, JOINS) {
+                    if growth.tags[slot as usize].fetch_max(tag) == 0u64 {
+                        growth.is_reached[slot as usize] = 1u32;
+                        if has(its_role, GROWS) {
+                            growth.queue[queued[0].fetch_add(1u32) as usize] = other;
+                        }
                     }
                 }
             }
@@ -157,21 +210,24 @@ fn search(links: &Adjacency<'_>, roles: &[u32], seeds_before: &[u32], tags: &mut
     }
 }
 
-#[cube]
-fn find_reached(tags: &[u64], is_reached: &mut [u32]) {
-    is_reached[ABSOLUTE_POS] = if tags[ABSOLUTE_POS] == 0u64 { 0u32 } else { 1u32 };
-}
-
 /// Unites the seed of an active cell with those of the growing cells that it links to.
 #[cube]
-fn unite_seeds(reached: &[u32], links: &Adjacency<'_>, roles: &[u32], tags: &[u64], united: &mut [Atomic<u32>]) {
-    let slot = reached[ABSOLUTE_POS] as usize;
-    let cell = slot % (links.offsets.len() - 1);
-    if has(roles[slot], GROWS) | (tags[slot] >= NO_STEPS) {
-        for link in links.offsets[cell]..links.offsets[cell + 1] {
-            let other = slot - cell + links.cells[link as usize] as usize;
-            if has(roles[other], GROWS) {
-                join(united, rank_in(tags[slot]), rank_in(tags[other]));
+fn unite_seeds(
+    reached: &[u32],
+    cells: &RunCells<'_>,
+    links: &Adjacency<'_>,
+    roles: &[u8],
+    tags: &[u64],
+    united: &mut [Atomic<u32>],
+) {
+    let slot = reached[ABSOLUTE_POS];
+    let tag = tags[slot as usize];
+    if has(role_in(roles, slot), GROWS) | (tag >= NO_STEPS) {
+        let place = place_in(cells, slot);
+        for link in links.offsets[place.cell as usize]..links.offsets[place.cell as usize + 1] {
+            let other = slot_at(&cells.slots, place.event, links.cells[link as usize]);
+            if has(role_in(roles, other), GROWS) {
+                join(united, rank_in(tag), rank_in(tags[other as usize]));
             }
         }
     }
@@ -181,30 +237,36 @@ fn unite_seeds(reached: &[u32], links: &Adjacency<'_>, roles: &[u32], tags: &[u6
 fn read_reached(
     reached: &[u32],
     cells: &RunCells<'_>,
+    params: Parameters,
     tags: &[u64],
     united: &mut [Atomic<u32>],
-    entries: &mut RecordsMut<'_, Member>,
+    members: &mut RecordsMut<'_, Member>,
     targets: &mut [u32],
 ) {
-    let slot = reached[ABSOLUTE_POS] as usize;
-    entries.set(ABSOLUTE_POS, member_at(cells, slot, 1.0f32));
-    targets[ABSOLUTE_POS] = find(united, rank_in(tags[slot]));
+    let slot = reached[ABSOLUTE_POS];
+    members.set(ABSOLUTE_POS, member_at(cells, place_in(cells, slot), params));
+    targets[ABSOLUTE_POS] = find(united, rank_in(tags[slot as usize]));
 }
 
 #[cube]
-fn sum_et(clusters: &RunClusters<'_>, sites: Records<'_, Site>, params: Parameters, et: &mut [f32], kept: &mut [u32]) {
-    let mut sums = EtSums { energy: 0.0f64, abs_energy: 0.0f64, weighted_eta: 0.0f64 };
-    for index in clusters.offsets[ABSOLUTE_POS]..clusters.offsets[ABSOLUTE_POS + 1] {
-        let member = clusters.members.get(index as usize);
-        sums = add_to_et(sums, member.energy, sites.get(member.cell as usize).eta);
-    }
-    let exact = grown_et(sums);
+fn list_et_terms(members: Records<'_, Member>, order: &[u32], sites: Records<'_, Site>, terms: &mut [f64]) {
+    let member = members.get(order[ABSOLUTE_POS] as usize);
+    let nothing = EtSums { energy: 0.0f64, abs_energy: 0.0f64, weighted_eta: 0.0f64 };
+    let own = add_to_et(nothing, member.energy, sites.get(member.cell as usize).eta);
+    let column = own_column(order.len());
+    terms[at(column, 0usize)] = own.energy;
+    terms[at(column, 1usize)] = own.abs_energy;
+    terms[at(column, 2usize)] = own.weighted_eta;
+}
+
+#[cube]
+fn cut_on_et(sums: &[f64], params: Parameters, et: &mut [f32], is_kept: &mut [u32]) {
+    let column = own_column(et.len());
+    let exact = grown_et(EtSums {
+        energy: sums[at(column, 0usize)],
+        abs_energy: sums[at(column, 1usize)],
+        weighted_eta: sums[at(column, 2usize)],
+    });
     et[ABSOLUTE_POS] = exact as f32;
-    kept[ABSOLUTE_POS] = if passes_et_cut(exact, params) { 1u32 } else { 0u32 };
-}
-
-#[cube]
-fn keep_member(cluster_of: &[u32], is_kept: &[u32], targets: &mut [u32]) {
-    let cluster = cluster_of[ABSOLUTE_POS];
-    targets[ABSOLUTE_POS] = if is_kept[cluster as usize] == 1u32 { cluster } else { NONE.runtime() };
+    is_kept[ABSOLUTE_POS] = u32::cast_from(passes_et_cut(exact, params));
 }

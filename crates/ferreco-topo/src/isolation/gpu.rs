@@ -5,21 +5,24 @@ use crate::config::moments::index::ISOLATION;
 use crate::detector::site::sampling;
 use crate::moments::gpu::{RunMoments, RunSamplings};
 use crate::prelude::gpu::*;
+use crate::significance::gpu::{RunCellsOnDevice, Slots, slot_at};
 
 #[rule(device)]
 pub struct Ownership<'a> {
+    slots: Slots<'a>,
     /// By slot: one more than the key of its owner, or 0.
     keys: &'a [u32],
     /// By cluster.
     ranks: &'a [u32],
 }
 
-pub fn compute(run: &Run, sorted: &Sorted, moments: &RunMoments) -> Result<()> {
+pub fn compute(run: &Run, cells: &RunCellsOnDevice, sorted: &Sorted, moments: &RunMoments) -> Result<()> {
     let Run { stream, tables, .. } = *run;
     let Sorted { clusters, ranks, .. } = sorted;
     let each_member = Grid::threads(clusters.members.count());
-    let owners = OwnershipOnDevice { keys: stream.zeros(run.slots())?, ranks: ranks.clone() };
-    launch!(stream, each_member, find_owner(*clusters, *ranks, run.cells(), owners.keys))?;
+    let keys = stream.zeros(cells.hits.energy.count())?;
+    let owners = OwnershipOnDevice { slots: cells.slots.clone(), keys, ranks: ranks.clone() };
+    launch!(stream, each_member, find_owner(*clusters, *ranks, cells.slots, owners.keys))?;
     // For each sampling of each cluster: the cells of its perimeter, and the clustered ones among those.
     let tallies = stream.zeros(moments.samplings.sums.count() * 2)?;
     launch!(
@@ -39,18 +42,26 @@ pub fn compute(run: &Run, sorted: &Sorted, moments: &RunMoments) -> Result<()> {
 }
 
 #[cube]
-fn find_owner(clusters: &RunClusters<'_>, ranks: &[u32], cells: usize, keys: &mut [Atomic<u32>]) {
+fn find_owner(clusters: &RunClusters<'_>, ranks: &[u32], slots: &Slots<'_>, keys: &mut [Atomic<u32>]) {
     let rank = ranks[clusters.cluster_of[ABSOLUTE_POS] as usize];
     let key = owner_key(clusters.members.get(ABSOLUTE_POS).weight, rank, ranks.len() as u32);
-    keys[slot_of(clusters, ABSOLUTE_POS, cells)].fetch_max(key + 1u32);
+    keys[slot_of(clusters, slots, ABSOLUTE_POS) as usize].fetch_max(key + 1u32);
+}
+
+#[cube]
+fn key_at(owners: &Ownership<'_>, event: u32, cell: u32) -> u32 {
+    let slot = slot_at(&owners.slots, event, cell);
+    let mut key = 0u32;
+    if slot != NONE {
+        key = owners.keys[slot as usize];
+    }
+    key
 }
 
 /// A cluster has two keys: one for a small weight, and one for a large.
 #[cube]
-fn owns(owners: &Ownership<'_>, cluster: usize, slot: usize) -> bool {
-    let rank = owners.ranks[cluster];
+fn is_own(owners: &Ownership<'_>, rank: u32, key: u32) -> bool {
     let count = owners.ranks.len() as u32;
-    let key = owners.keys[slot];
     (key == owner_key(0.0f32, rank, count) + 1u32) | (key == owner_key(1.0f32, rank, count) + 1u32)
 }
 
@@ -65,20 +76,21 @@ fn count_perimeter(
     sites: Records<'_, Site>,
     tallies: &mut [Atomic<u32>],
 ) {
-    let cell = clusters.members.get(ABSOLUTE_POS).cell as usize;
+    let cell = clusters.members.get(ABSOLUTE_POS).cell;
     let cluster = clusters.cluster_of[ABSOLUTE_POS] as usize;
-    let first_slot = event_of(clusters, ABSOLUTE_POS) * sites.count();
-    if owns(owners, cluster, first_slot + cell) {
-        for link in surroundings.offsets[cell]..surroundings.offsets[cell + 1] {
-            let other = surroundings.cells[link as usize] as usize;
-            if !owns(owners, cluster, first_slot + other) {
-                let mut back = surrounded.offsets[other] as usize;
-                while !owns(owners, cluster, first_slot + surrounded.cells[back] as usize) {
+    let event = event_of(clusters, ABSOLUTE_POS);
+    let rank = owners.ranks[cluster];
+    if is_own(owners, rank, key_at(owners, event, cell)) {
+        for link in surroundings.offsets[cell as usize]..surroundings.offsets[cell as usize + 1] {
+            let other = surroundings.cells[link as usize];
+            let key = key_at(owners, event, other);
+            if !is_own(owners, rank, key) {
+                let mut back = surrounded.offsets[other as usize] as usize;
+                while !is_own(owners, rank, key_at(owners, event, surrounded.cells[back])) {
                     back += 1;
                 }
-                if surrounded.cells[back] as usize == cell {
-                    let is_clustered = owners.keys[first_slot + other] != 0u32;
-                    tally(samplings, cluster, sampling(sites.get(other).flags), is_clustered, &*tallies);
+                if surrounded.cells[back] == cell {
+                    tally(samplings, cluster, sampling(sites.get(other as usize).flags), key != 0u32, &*tallies);
                 }
             }
         }

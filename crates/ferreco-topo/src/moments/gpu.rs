@@ -1,6 +1,6 @@
 //! The moments of a run. A thread takes each partial sum, then each sampling of a cluster, and then each cluster.
 
-use ferreco_gpu::Len;
+use ferreco_gpu::{Groups, Len, first_not_below};
 
 use super::rules::sampling::{AllSamplings, KinematicSums, SamplingSums, add_in_sampling, add_sampling, cell_sums};
 use super::rules::shape::{put_depth, put_direction_near_beam, put_shape};
@@ -64,22 +64,19 @@ fn sum_samplings(run: &Run, clusters: &RunClustersOnDevice) -> Result<RunSamplin
     let each_member = Grid::threads(clusters.members.count());
     let samplings = stream.empty(clusters.members.count())?;
     launch!(stream, each_member, find_sampling(clusters.members, tables.sites, samplings))?;
-    let order = stream.sort(&samplings, bits_below(run.detector.samplings()))?;
-    let order = stream.sort_again(order, &clusters.cluster_of, bits_below(count.bound()))?;
+    let bits = bits_below(run.detector.samplings());
+    let Groups { items: order, .. } = stream.group_sorted(&clusters.cluster_of, count, &samplings, bits)?;
     let is_first = stream.empty(clusters.members.count())?;
     launch!(stream, each_member, find_group_start(*clusters, order, samplings, is_first))?;
-    let (groups_before, groups) = stream.count("samplings", &is_first)?;
+    let starts = stream.select("samplings", &is_first)?;
     let out = RunSamplingsOnDevice {
         offsets: stream.empty(count + 1)?,
-        samplings: stream.empty(groups)?,
-        sums: stream.empty(groups)?,
+        samplings: stream.empty(starts.count())?,
+        sums: stream.empty(starts.count())?,
     };
-    launch!(stream, Grid::threads(count + 1), find_first_group(clusters.offsets, groups_before, out.offsets))?;
-    launch!(
-        stream,
-        each_member,
-        sum_group(*clusters, order, groups_before, tables.sites, params, out.samplings, out.sums)
-    )?;
+    launch!(stream, Grid::threads(count + 1), find_first_group(clusters.offsets, starts, out.offsets))?;
+    let each_group = Grid::threads(starts.count());
+    launch!(stream, each_group, sum_group(*clusters, order, starts, tables.sites, params, out.samplings, out.sums))?;
     Ok(out)
 }
 
@@ -136,52 +133,50 @@ fn sum_part(
 }
 
 #[cube]
-fn find_sampling(members: Records<'_, Member>, sites: Records<'_, Site>, samplings: &mut [u32]) {
-    samplings[ABSOLUTE_POS] = sampling(sites.get(members.get(ABSOLUTE_POS).cell as usize).flags);
+fn find_sampling(members: Records<'_, Member>, sites: Records<'_, Site>, samplings: &mut [u64]) {
+    samplings[ABSOLUTE_POS] = sampling(sites.get(members.get(ABSOLUTE_POS).cell as usize).flags) as u64;
 }
 
 #[cube]
-fn find_group_start(clusters: &RunClusters<'_>, order: &[u32], samplings: &[u32], is_first: &mut [u32]) {
+fn find_group_start(clusters: &RunClusters<'_>, order: &[u32], samplings: &[u64], is_first: &mut [u32]) {
     is_first[ABSOLUTE_POS] = 1u32;
     if ABSOLUTE_POS > clusters.offsets[clusters.cluster_of[ABSOLUTE_POS] as usize] as usize {
         let step = samplings[order[ABSOLUTE_POS] as usize] - samplings[order[ABSOLUTE_POS - 1] as usize];
-        is_first[ABSOLUTE_POS] = step.min(1u32);
+        is_first[ABSOLUTE_POS] = u32::cast_from(step > 0u64);
     }
 }
 
 #[cube]
-fn find_first_group(member_offsets: &[u32], groups_before: &[u32], offsets: &mut [u32]) {
-    offsets[ABSOLUTE_POS] = groups_before[member_offsets[ABSOLUTE_POS] as usize];
+fn find_first_group(member_offsets: &[u32], starts: &[u32], offsets: &mut [u32]) {
+    offsets[ABSOLUTE_POS] = first_not_below(starts, member_offsets[ABSOLUTE_POS] as usize) as u32;
 }
 
-/// The thread of a group's first member sums over all of them.
 #[cube]
 fn sum_group(
     clusters: &RunClusters<'_>,
     order: &[u32],
-    groups_before: &[u32],
+    starts: &[u32],
     sites: Records<'_, Site>,
     params: Parameters,
     samplings: &mut [u32],
     all_sums: &mut RecordsMut<'_, SamplingSums>,
 ) {
-    let group = groups_before[ABSOLUTE_POS];
-    if group < groups_before[ABSOLUTE_POS + 1] {
-        let cluster = clusters.cluster_of[ABSOLUTE_POS] as usize;
-        let seed = seed_site(clusters, sites, cluster);
-        let mut sums = SamplingSums { kinematics: no_kinematics(), max_key: 0u64, max_counted: 0.0f64, cells: 0u32 };
-        for item in ABSOLUTE_POS..order.len() {
-            if groups_before[item + 1] > group + 1u32 {
-                break;
-            }
-            let member = clusters.members.get(order[item] as usize);
-            let site = sites.get(member.cell as usize);
-            sums =
-                add_in_sampling(sums, cell_sums(member, site, order[item] - clusters.offsets[cluster], seed, params));
-            samplings[group as usize] = sampling(site.flags);
-        }
-        all_sums.set(group as usize, sums);
+    let start = starts[ABSOLUTE_POS] as usize;
+    let mut end = order.len();
+    if ABSOLUTE_POS + 1 < starts.len() {
+        end = starts[ABSOLUTE_POS + 1] as usize;
     }
+    let cluster = clusters.cluster_of[start] as usize;
+    let first_member = clusters.offsets[cluster];
+    let seed = seed_site(clusters, sites, cluster);
+    let mut sums = SamplingSums { kinematics: no_kinematics(), max_key: 0u64, max_counted: 0.0f64, cells: 0u32 };
+    for item in start..end {
+        let member = clusters.members.get(order[item] as usize);
+        let site = sites.get(member.cell as usize);
+        sums = add_in_sampling(sums, cell_sums(member, site, order[item] - first_member, seed, params));
+    }
+    samplings[ABSOLUTE_POS] = sampling(sites.get(clusters.members.get(order[start] as usize).cell as usize).flags);
+    all_sums.set(ABSOLUTE_POS, sums);
 }
 
 #[cube]

@@ -10,7 +10,7 @@ use crate::moments::rules::sampling::put_sampling;
 use crate::moments::rules::values::{INNER_WHEEL_COUNT, VALUES};
 use crate::moments::rules::{Column, at};
 use crate::prelude::gpu::*;
-use crate::significance::gpu::RunCellsOnDevice;
+use crate::significance::gpu::{RunCells, RunCellsOnDevice, hit_in};
 
 /// The clusters' own columns.
 struct Listed {
@@ -137,10 +137,10 @@ fn list_samplings(run: &Run, sorted: &Sorted, moments: &RunMoments) -> Result<Li
 
 fn list_leading(run: &Run, cells: &RunCellsOnDevice, sorted: &Sorted) -> Result<Buffer<i32>> {
     let Sorted { clusters, ranks, event_offsets, .. } = sorted;
-    let keys = run.stream.zeros(cells.energy.count())?;
+    let keys = run.stream.zeros(cells.hits.energy.count())?;
     let leading = run.stream.empty(keys.count())?;
     let each_member = Grid::threads(clusters.members.count());
-    launch!(run.stream, each_member, find_leading(*clusters, *ranks, *event_offsets, cells.hit_of, run.cells(), keys))?;
+    launch!(run.stream, each_member, find_leading(*clusters, *ranks, *event_offsets, cells, keys))?;
     launch!(run.stream, Grid::threads(keys.count()), name_leading(keys, leading)).map(|()| leading)
 }
 
@@ -198,12 +198,12 @@ fn find_leading(
     clusters: &RunClusters<'_>,
     ranks: &[u32],
     event_offsets: &[u32],
-    hit_of: &[u32],
-    cells: usize,
+    cells: &RunCells<'_>,
     keys: &mut [Atomic<u64>],
 ) {
-    let index = ranks[clusters.cluster_of[ABSOLUTE_POS] as usize] - event_offsets[event_of(clusters, ABSOLUTE_POS)];
-    let hit = hit_of[slot_of(clusters, ABSOLUTE_POS, cells)] as usize;
+    let index =
+        ranks[clusters.cluster_of[ABSOLUTE_POS] as usize] - event_offsets[event_of(clusters, ABSOLUTE_POS) as usize];
+    let hit = hit_in(cells, slot_of(clusters, &cells.slots, ABSOLUTE_POS));
     keys[hit].fetch_max(leading_key(clusters.members.get(ABSOLUTE_POS).weight, index));
 }
 

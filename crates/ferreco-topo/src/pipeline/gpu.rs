@@ -13,12 +13,12 @@ use crate::event::Event;
 use crate::event::gpu::{Batch, Run};
 use crate::moments::gpu::RunMoments;
 use crate::moments::rules::values::ET;
-use crate::protoclusters::gpu::{RunClustersOnDevice, Sorted, sort};
+use crate::protoclusters::gpu::{MemberIndexOnDevice, RunClustersOnDevice, Sorted, index_members, sort};
 use crate::significance::gpu::RunCellsOnDevice;
 use crate::{given, grow, isolation, maxima, moments, output, significance, split};
 
-/// No more events go at once than have this many slots, which keeps a run within a few gigabytes.
-const MOST_SLOTS: usize = 1 << 25;
+/// No more events go at once than have this many cells, so that an event and a cell fit 32 bits together.
+const MOST_CELLS: usize = 1 << 29;
 
 /// A GPU that holds a [`Detector`]'s tables.
 pub struct OnGpu {
@@ -42,7 +42,7 @@ impl OnGpu {
         }
         let Some(Event { detector, .. }) = batch.events.first() else { return Ok(()) };
         let alike = batch.events.chunk_by(|a, b| a.given.is_some() == b.given.is_some());
-        alike.flat_map(|events| events.chunks((MOST_SLOTS / detector.cells().max(1)).max(1))).try_for_each(|events| {
+        alike.flat_map(|events| events.chunks((MOST_CELLS / detector.cells().max(1)).max(1))).try_for_each(|events| {
             let entries = events.iter().map(Event::most_entries).sum();
             result.check_capacity(entries).map_err(|fault| Error::Failed(fault.to_string()))?;
             let run_part = |stream: &Stream, part: std::ops::Range<usize>| {
@@ -59,8 +59,6 @@ impl OnGpu {
 struct GpuDriver<'a> {
     run: Run<'a>,
     cells: RunCellsOnDevice,
-    /// By slot.
-    roles: Buffer<u32>,
     grown: Option<Sorted>,
     result: &'a mut Clusters,
     clock: &'a mut StageClock,
@@ -76,16 +74,16 @@ impl GpuDriver<'_> {
 impl<'a> Driver for GpuDriver<'a> {
     type Input = (Run<'a>, &'a mut Clusters, &'a mut StageClock);
     type Clusters = RunClustersOnDevice;
-    type Maxima = Buffer<u32>;
+    type Maxima = (Buffer<u32>, MemberIndexOnDevice);
     type Moments = (RunMoments, Sorted);
     type Error = Error;
 
     fn significance((run, result, clock): Self::Input) -> Result<Self> {
         let hits = significance::gpu::upload(&run)?;
         run.stream.lap(clock, "upload")?;
-        let (cells, roles) = significance::gpu::lay_out(&run, &hits)?;
+        let cells = significance::gpu::lay_out(&run, hits)?;
         run.stream.lap(clock, "significance")?;
-        Ok(Self { run, cells, roles, grown: None, result, clock })
+        Ok(Self { run, cells, grown: None, result, clock })
     }
 
     fn take_given(&mut self) -> Result<Option<Self::Clusters>> {
@@ -93,21 +91,22 @@ impl<'a> Driver for GpuDriver<'a> {
     }
 
     fn grow(&mut self) -> Result<Self::Clusters> {
-        self.lap("grow", grow::gpu::grow(&self.run, &self.cells, &self.roles)?)
+        self.lap("grow", grow::gpu::grow(&self.run, &self.cells)?)
     }
 
     fn keep_grown(&mut self, clusters: &Self::Clusters) -> Result<()> {
-        let (et, _) = grow::gpu::et(&self.run, clusters)?;
+        let et = grow::gpu::et(&self.run, clusters)?;
         self.grown = Some(sort(&self.run, clusters, &et)?);
         self.lap("grow", ())
     }
 
     fn maxima(&mut self, clusters: &Self::Clusters) -> Result<Self::Maxima> {
-        self.lap("maxima", maxima::gpu::find(&self.run, clusters)?)
+        let index = index_members(&self.run, &self.cells, clusters)?;
+        self.lap("maxima", (maxima::gpu::find(&self.run, clusters, &index)?, index))
     }
 
-    fn split(&mut self, parents: Self::Clusters, maxima: Self::Maxima) -> Result<Self::Clusters> {
-        self.lap("split", split::gpu::split(&self.run, &parents, &maxima)?)
+    fn split(&mut self, parents: Self::Clusters, (maxima, index): Self::Maxima) -> Result<Self::Clusters> {
+        self.lap("split", split::gpu::split(&self.run, &parents, &index, &maxima)?)
     }
 
     fn moments(&mut self, clusters: Self::Clusters) -> Result<Self::Moments> {
@@ -117,7 +116,7 @@ impl<'a> Driver for GpuDriver<'a> {
     }
 
     fn isolation(&mut self, (moments, sorted): &Self::Moments) -> Result<()> {
-        isolation::gpu::compute(&self.run, sorted, moments)?;
+        isolation::gpu::compute(&self.run, &self.cells, sorted, moments)?;
         self.lap("isolation", ())
     }
 

@@ -1,8 +1,9 @@
-//! A run of events laid out on the slots: each hit's noise, and each slot's hit and role.
+//! The hits of a run by slot. Few of them end in a cluster, so a hit's noise is worked out wherever it is needed.
 
 use ferreco_gpu::Element;
+use ferreco_gpu::bitmap::{self, Ranks, RanksOnDevice};
 
-use super::rules::{Signal, excess, role, two_gaussian_noise};
+use super::rules::{Signal, excess, two_gaussian_noise};
 use crate::detector::gpu::NoiseTables;
 use crate::detector::noise::gain_index;
 use crate::detector::site::TWO_GAUSSIAN;
@@ -22,10 +23,11 @@ pub struct Contents {
 /// The columns of all events, end to end. One that no event has is empty.
 #[rule(device)]
 pub struct RunHits<'a> {
-    offsets: &'a [u32],
+    /// Where each event's hits start, and so its slots.
+    pub offsets: &'a [u32],
     contents: Records<'a, Contents>,
     cell: &'a [u32],
-    energy: &'a [f32],
+    pub energy: &'a [f32],
     time: &'a [f32],
     gain: &'a [u8],
     quality: &'a [u16],
@@ -33,21 +35,35 @@ pub struct RunHits<'a> {
     bad: &'a [u8],
 }
 
+/// Finds the slot of a cell. The bitmap has a bit for each hit, or no words at all if every event is whole.
+#[rule(device)]
+pub struct Slots<'a> {
+    present: Ranks<'a>,
+}
+
 #[rule(device)]
 pub struct RunCells<'a> {
-    /// By slot; `NONE` for a cell that its event lacks.
-    pub hit_of: &'a [u32],
+    pub hits: RunHits<'a>,
+    pub slots: Slots<'a>,
+    /// By slot. It is empty if every event is whole, since the hits are then in that order.
+    hit_of: &'a [u32],
     // By cell.
-    pub flags: &'a [u8],
-    pub noise_offset: &'a [f32],
-    // By hit.
-    pub energy: &'a [f32],
-    pub time: &'a [f32],
-    pub sigma: &'a [f32],
-    pub readout: &'a [u32],
+    flags: &'a [u8],
+    noise: NoiseTables<'a>,
+    noise_offset: &'a [f32],
+}
+
+/// A hit, with its event and its cell.
+#[rule]
+pub struct Place {
+    pub hit: usize,
+    pub event: u32,
+    pub cell: u32,
 }
 
 pub fn upload(run: &Run) -> Result<RunHitsOnDevice> {
+    // This comes first, because it fails if there are too many hits for the offsets.
+    let energy = upload_column(run, |hits| Some(hits.energy))?;
     let mut offsets = vec![0];
     let mut contents = Vec::new();
     let mut listed_cells = 0;
@@ -65,7 +81,7 @@ pub fn upload(run: &Run) -> Result<RunHitsOnDevice> {
         offsets: run.stream.upload(&offsets)?,
         contents: run.stream.upload(&contents)?,
         cell: run.stream.upload_joined(run.events.iter().filter_map(|event| event.hits.cell))?,
-        energy: upload_column(run, |hits| Some(hits.energy))?,
+        energy,
         time: upload_column(run, |hits| hits.time)?,
         gain: upload_column(run, |hits| hits.gain)?,
         quality: upload_column(run, |hits| hits.quality)?,
@@ -88,27 +104,27 @@ fn upload_column<T: Element + Default>(
     run.stream.upload_joined(all.map(|hits| column(hits).unwrap_or_else(|| &zeros[..hits.energy.len()])))
 }
 
-/// The cells, and each slot's role.
-pub fn lay_out(run: &Run, hits: &RunHitsOnDevice) -> Result<(RunCellsOnDevice, Buffer<u32>)> {
-    let Run { stream, tables, params, .. } = *run;
-    let cells = RunCellsOnDevice {
-        hit_of: stream.filled(run.slots(), NONE)?,
+pub fn lay_out(run: &Run, hits: RunHitsOnDevice) -> Result<RunCellsOnDevice> {
+    let Run { stream, tables, .. } = *run;
+    let keys = run.cells() as u32;
+    let mut hit_of = stream.empty(0)?;
+    let mut present = RanksOnDevice { bits: stream.empty(0)?, before: stream.empty(0)?, keys };
+    if run.events.iter().any(|event| event.hits.cell.is_some()) {
+        let each_hit = Grid::threads(hits.energy.count());
+        let bits = bitmap::blank(stream, run.events.len(), keys)?;
+        launch!(stream, each_hit, mark_hit(hits, keys, bits))?;
+        (present, _) = bitmap::count(stream, "hits", bits, keys)?;
+        hit_of = stream.empty(hits.energy.count())?;
+        launch!(stream, each_hit, list_hit(hits, present, hit_of))?;
+    }
+    Ok(RunCellsOnDevice {
+        hits,
+        slots: SlotsOnDevice { present },
+        hit_of,
         flags: tables.low_flags.clone(),
+        noise: tables.noise.clone(),
         noise_offset: tables.noise_offset.clone(),
-        energy: hits.energy.clone(),
-        time: hits.time.clone(),
-        sigma: stream.empty(hits.energy.count())?,
-        readout: stream.empty(hits.energy.count())?,
-    };
-    let each_hit = Grid::threads(hits.energy.count());
-    launch!(
-        stream,
-        each_hit,
-        read_hit(*hits, cells.flags, tables.noise, params, cells.hit_of, cells.sigma, cells.readout)
-    )?;
-    let roles = stream.empty(run.slots())?;
-    launch!(stream, Grid::threads(run.slots()), assign_role(cells, params, roles))?;
-    Ok((cells, roles))
+    })
 }
 
 /// An entry of a column, or 0 if the column is absent.
@@ -122,55 +138,76 @@ fn or_zero<T: Numeric>(column: &[T], index: usize) -> T {
 }
 
 #[cube]
-fn read_hit(
-    hits: &RunHits<'_>,
-    flags: &[u8],
-    noise: &NoiseTables<'_>,
-    params: Parameters,
-    hit_of: &mut [u32],
-    sigma: &mut [f32],
-    readouts: &mut [u32],
-) {
-    let hit = ABSOLUTE_POS;
+fn place_of(hits: &RunHits<'_>, hit: usize) -> Place {
     let event = row_of(hits.offsets, hit);
-    let contents = hits.contents.get(event);
-    let mut cell = hit - hits.offsets[event] as usize;
-    if contents.first_cell != NONE {
-        cell = hits.cell[contents.first_cell as usize + cell] as usize;
+    let first_cell = hits.contents.get(event).first_cell;
+    let mut cell = hit as u32 - hits.offsets[event];
+    if first_cell != NONE {
+        cell = hits.cell[(first_cell + cell) as usize];
     }
-    hit_of[event * flags.len() + cell] = hit as u32;
+    Place { hit, event: event as u32, cell }
+}
 
-    let made_up = provenance_for(contents.has_time, or_zero::<u8>(hits.bad, hit) as u32 != 0u32);
-    let provenance = if contents.has_provenance { hits.provenance[hit] as u32 } else { made_up };
-    readouts[hit] = readout(provenance, or_zero::<u16>(hits.quality, hit) as u32);
+#[cube]
+fn mark_hit(hits: &RunHits<'_>, cells: u32, bits: &mut [Atomic<u32>]) {
+    let place = place_of(hits, ABSOLUTE_POS);
+    bitmap::set(bits, cells, place.event, place.cell);
+}
 
-    let gain = gain_index(or_zero::<u8>(hits.gain, hit) as u32, noise.gains);
-    if has(flags[cell] as u32, TWO_GAUSSIAN) {
-        let gaussians = noise.gaussians.get(noise.gaussians_of[cell] as usize + gain);
-        sigma[hit] = two_gaussian_noise(hits.energy[hit], gaussians, params);
+#[cube]
+fn list_hit(hits: &RunHits<'_>, present: &Ranks<'_>, hit_of: &mut [u32]) {
+    let place = place_of(hits, ABSOLUTE_POS);
+    hit_of[bitmap::rank_of(present, place.event, place.cell) as usize] = ABSOLUTE_POS as u32;
+}
+
+/// `NONE` for a cell that the event lacks.
+#[cube]
+pub fn slot_at(slots: &Slots<'_>, event: u32, cell: u32) -> u32 {
+    let mut slot = event * slots.present.keys + cell;
+    if slots.present.bits.len() > 0 {
+        slot = bitmap::rank_of(&slots.present, event, cell);
+    }
+    slot
+}
+
+#[cube]
+pub fn hit_in(cells: &RunCells<'_>, slot: u32) -> usize {
+    let mut hit = slot;
+    if cells.hit_of.len() > 0 {
+        hit = cells.hit_of[slot as usize];
+    }
+    hit as usize
+}
+
+#[cube]
+pub fn place_in(cells: &RunCells<'_>, slot: u32) -> Place {
+    place_of(&cells.hits, hit_in(cells, slot))
+}
+
+/// The hit as a member of weight 1.
+#[cube]
+pub fn member_at(cells: &RunCells<'_>, place: Place, params: Parameters) -> Member {
+    let hit = place.hit;
+    let cell = place.cell as usize;
+    let energy = cells.hits.energy[hit];
+
+    let contents = cells.hits.contents.get(place.event as usize);
+    let made_up = provenance_for(contents.has_time, or_zero::<u8>(cells.hits.bad, hit) as u32 != 0u32);
+    let provenance = if contents.has_provenance { cells.hits.provenance[hit] as u32 } else { made_up };
+    let readout = readout(provenance, or_zero::<u16>(cells.hits.quality, hit) as u32);
+
+    let gain = gain_index(or_zero::<u8>(cells.hits.gain, hit) as u32, cells.noise.gains);
+    let sigma = if has(cells.flags[cell] as u32, TWO_GAUSSIAN) {
+        two_gaussian_noise(energy, cells.noise.gaussians.get(cells.noise.gaussians_of[cell] as usize + gain), params)
     } else {
-        sigma[hit] = noise.sigma[gain * flags.len() + cell];
-    }
+        cells.noise.sigma[gain * cells.flags.len() + cell]
+    };
+    Member { cell: place.cell, weight: 1.0f32, energy, time: or_zero::<f32>(cells.hits.time, hit), sigma, readout }
 }
 
 #[cube]
-fn assign_role(cells: &RunCells<'_>, params: Parameters, roles: &mut [u32]) {
-    roles[ABSOLUTE_POS] = 0u32;
-    if cells.hit_of[ABSOLUTE_POS] != NONE {
-        roles[ABSOLUTE_POS] = role(signal_at(cells, ABSOLUTE_POS), params);
-    }
-}
-
-#[cube]
-pub fn signal_at(cells: &RunCells<'_>, slot: usize) -> Signal {
-    let (hit, cell) = (cells.hit_of[slot] as usize, slot % cells.flags.len());
-    let above = excess(cells.energy[hit], or_zero::<f32>(cells.noise_offset, cell));
-    Signal { excess: above, sigma: cells.sigma[hit], flags: cells.flags[cell] as u32, provenance: cells.readout[hit] }
-}
-
-#[cube]
-pub fn member_at(cells: &RunCells<'_>, slot: usize, weight: f32) -> Member {
-    let (hit, cell) = (cells.hit_of[slot] as usize, (slot % cells.flags.len()) as u32);
-    let time = or_zero::<f32>(cells.time, hit);
-    Member { cell, weight, energy: cells.energy[hit], time, sigma: cells.sigma[hit], readout: cells.readout[hit] }
+pub fn signal_of(cells: &RunCells<'_>, member: Member) -> Signal {
+    let cell = member.cell as usize;
+    let above = excess(member.energy, or_zero::<f32>(cells.noise_offset, cell));
+    Signal { excess: above, sigma: member.sigma, flags: cells.flags[cell] as u32, provenance: member.readout }
 }

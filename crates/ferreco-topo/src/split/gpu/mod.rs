@@ -4,46 +4,43 @@
 mod regrow;
 
 use ferreco_core::math::space::vector;
-use regrow::{RegrowthOnDevice, is_shared, regrow_parent};
+use regrow::{is_shared, regrow};
 
-use super::rules::{ChildSums, Shower, add_unshared, only_child_takes_all, shared_weights, shower, shower_scale};
+use super::rules::{ChildSums, Shower, add_unshared, shared_weights, shower, shower_scale};
+use crate::moments::gpu::own_column;
+use crate::moments::rules::at;
 use crate::prelude::gpu::*;
 
-/// The threads of a block that regrows one parent. The number changes no result.
-const THREADS_PER_PARENT: u32 = 64;
+/// The numbers in [`ChildSums`].
+const CHILD_SUMS: usize = 5;
 
-pub fn split(run: &Run, parents: &RunClustersOnDevice, maxima_before: &Buffer<u32>) -> Result<RunClustersOnDevice> {
+pub fn split(
+    run: &Run,
+    parents: &RunClustersOnDevice,
+    index: &MemberIndexOnDevice,
+    maxima_before: &Buffer<u32>,
+) -> Result<RunClustersOnDevice> {
     let Run { stream, tables, params, .. } = *run;
     let members = parents.members.count();
     let counts = stream.empty(parents.headers.count())?;
     launch!(stream, Grid::threads(counts.count()), count_targets(parents.offsets, *maxima_before, counts))?;
     let (first_targets, target_count) = stream.count("children", &counts)?;
     let headers = stream.empty(target_count)?;
-    let entries = stream.empty(members * 2)?;
-    launch!(stream, Grid::threads(members), make_entries(*parents, *maxima_before, first_targets, headers, entries))?;
+    launch!(stream, Grid::threads(members), make_headers(*parents, *maxima_before, first_targets, headers))?;
+    let targets = regrow(run, parents, index, maxima_before, &first_targets)?;
 
-    let state = RegrowthOnDevice {
-        first_pass: stream.zeros(members)?,
-        second_pass: stream.zeros(members)?,
-        round: stream.zeros(members)?,
-        queue: stream.empty(members)?,
-        targets: stream.empty(members * 2)?,
-    };
-    let takes_all = only_child_takes_all(run.detector, run.is_given());
+    let entries = Entries::group(stream, &headers, &parents.members, 2, &targets)?;
+    let Collected { clusters, entry_of_member, cluster_of_target } = entries.collect(stream, None)?;
+    let children = clusters.headers.count();
+    let terms = stream.empty(clusters.members.count() * CHILD_SUMS)?;
+    let each_member = Grid::threads(clusters.members.count());
+    launch!(stream, each_member, list_child_terms(clusters.members, entry_of_member, targets, tables.sites, terms))?;
+    let sums = stream.sum_rows(children, &clusters.offsets, &terms, CHILD_SUMS)?;
+    let showers = stream.empty(children)?;
+    launch!(stream, Grid::threads(children), find_shower(sums, params, showers))?;
     launch!(
         stream,
-        Grid::blocks(parents.headers.count(), THREADS_PER_PARENT),
-        regrow_parent(*parents, tables.regrowing, *maxima_before, first_targets, takes_all, params.share, state)
-    )?;
-
-    let targets = state.targets;
-    let Collected { clusters, entry_of_member, cluster_of_target } = collect(stream, &headers, &entries, &targets)?;
-    let showers = stream.empty(clusters.headers.count())?;
-    let each_child = Grid::threads(showers.count());
-    launch!(stream, each_child, find_shower(clusters, entry_of_member, targets, tables.sites, params, showers))?;
-    launch!(
-        stream,
-        Grid::threads(clusters.members.count()),
+        each_member,
         share_cell(
             entry_of_member,
             targets,
@@ -64,18 +61,15 @@ fn count_targets(offsets: &[u32], maxima_before: &[u32], counts: &mut [u32]) {
     counts[ABSOLUTE_POS] = maxima_before[end] - maxima_before[first] + 1u32;
 }
 
-/// Also writes the headers: a maximum that of its child, and a parent's first member that of the remainder.
+/// A maximum writes the header of its child, and a parent's first member that of the remainder.
 #[cube]
-fn make_entries(
+fn make_headers(
     parents: &RunClusters<'_>,
     maxima_before: &[u32],
     first_targets: &[u32],
     headers: &mut RecordsMut<'_, Header>,
-    entries: &mut RecordsMut<'_, Member>,
 ) {
     let member = parents.members.get(ABSOLUTE_POS);
-    entries.set(2 * ABSOLUTE_POS, member);
-    entries.set(2 * ABSOLUTE_POS + 1, member);
     let parent = parents.cluster_of[ABSOLUTE_POS] as usize;
     let header = parents.headers.get(parent);
     let first = parents.offsets[parent] as usize;
@@ -91,23 +85,34 @@ fn make_entries(
     }
 }
 
+/// A shared member adds zeros, which changes no sum.
 #[cube]
-fn find_shower(
-    children: &RunClusters<'_>,
+fn list_child_terms(
+    members: Records<'_, Member>,
     entry_of_member: &[u32],
     targets: &[u32],
     sites: Records<'_, Site>,
-    params: Parameters,
-    showers: &mut RecordsMut<'_, Shower>,
+    terms: &mut [f64],
 ) {
-    let mut sums = ChildSums { energy: 0.0f64, abs_energy: 0.0f64, weighted_position: vector(0.0f64, 0.0f64, 0.0f64) };
-    for index in children.offsets[ABSOLUTE_POS] as usize..children.offsets[ABSOLUTE_POS + 1] as usize {
-        if !is_shared(targets, entry_of_member[index] as usize / 2) {
-            let member = children.members.get(index);
-            sums = add_unshared(sums, member.energy, sites.get(member.cell as usize));
-        }
+    let mut own = ChildSums { energy: 0.0f64, abs_energy: 0.0f64, weighted_position: vector(0.0f64, 0.0f64, 0.0f64) };
+    if !is_shared(targets, entry_of_member[ABSOLUTE_POS] as usize / 2) {
+        let member = members.get(ABSOLUTE_POS);
+        own = add_unshared(own, member.energy, sites.get(member.cell as usize));
     }
-    showers.set(ABSOLUTE_POS, shower(sums, params));
+    let column = own_column(members.count());
+    terms[at(column, 0usize)] = own.energy;
+    terms[at(column, 1usize)] = own.abs_energy;
+    terms[at(column, 2usize)] = own.weighted_position.x;
+    terms[at(column, 3usize)] = own.weighted_position.y;
+    terms[at(column, 4usize)] = own.weighted_position.z;
+}
+
+#[cube]
+fn find_shower(sums: &[f64], params: Parameters, showers: &mut RecordsMut<'_, Shower>) {
+    let column = own_column(showers.count());
+    let weighted_position = vector(sums[at(column, 2usize)], sums[at(column, 3usize)], sums[at(column, 4usize)]);
+    let own = ChildSums { energy: sums[at(column, 0usize)], abs_energy: sums[at(column, 1usize)], weighted_position };
+    showers.set(ABSOLUTE_POS, shower(own, params));
 }
 
 #[cube]

@@ -6,11 +6,11 @@
 
 use ferreco_core::NONE;
 use ferreco_core::prelude::*;
-use ferreco_gpu::{Buffer, Grid, Result, Stream, launch};
+use ferreco_gpu::{Buffer, Grid, Groups, Result, Stream, launch};
 
 use crate::duplicates::rules::{is_due, is_followed, may_share};
 use crate::fit_model::gpu::{FitContext, Grouped, GroupedOnDevice, Round, Slots, SlotsOnDevice, measurement_of};
-use crate::fit_model::{BARE_STOPPED, Candidate, EVIDENCE_BITS, Model, Source};
+use crate::fit_model::{BARE_STOPPED, EVIDENCE_BITS, Model, Source};
 use crate::gpu::EventHeader;
 use crate::kalman::rules::SMOOTH;
 use crate::measurements::gpu::BatchMeasurements;
@@ -93,8 +93,7 @@ impl HitSharing {
     /// Decides the candidates that are due in the round with this number.
     pub fn accept(&self, context: &FitContext, round: &Round, number: u32) -> Result<()> {
         let Round { slots, statuses, .. } = round;
-        launch!(context.stream, Grid::threads(statuses.count()), open_round(slots.candidates, number, statuses))?;
-        let ranked = ranked(context, slots, statuses)?;
+        let ranked = ranked(context, slots, number, statuses)?;
         let hits = self.hits_of(context, slots);
         let grid = Grid::blocks(context.events.len(), BLOCK_SIZE);
         let model = context.fit.model;
@@ -111,43 +110,23 @@ pub fn accepted_slots(stream: &Stream, round: &Round) -> Result<Buffer<u32>> {
 
 /// All the slots, by event and then from the best down.
 pub fn ranked_slots(context: &FitContext, slots: &SlotsOnDevice) -> Result<Buffer<u32>> {
-    Ok(ranked(context, slots, &context.stream.filled(slots.candidates.count(), UNDECIDED)?)?.items)
+    Ok(ranked(context, slots, 0, &context.stream.empty(0)?)?.items)
 }
 
-/// The undecided slots of each event, from the best down. Both sorts keep the order of ties.
-fn ranked(context: &FitContext, slots: &SlotsOnDevice, statuses: &Buffer<u32>) -> Result<GroupedOnDevice> {
+/// Makes the slots that are due in a round undecided, and lists those of each event from the best down. Ties keep their
+/// order. Without `statuses`, it lists all the slots.
+fn ranked(context: &FitContext, slots: &SlotsOnDevice, round: u32, statuses: &Buffer<u32>) -> Result<GroupedOnDevice> {
     let stream = context.stream;
-    let events = context.events.len();
-    let flags = stream.empty(statuses.count())?;
-    let ranks = stream.empty(statuses.count())?;
-    let counts = stream.zeros::<u32>(events)?;
-    launch!(stream, Grid::threads(flags.count()), flag_undecided(slots, statuses, flags, ranks, counts))?;
-    let by_rank = stream.sort_again(stream.select("ranked candidates", &flags)?, &ranks, RANK_BITS)?;
-    Ok(GroupedOnDevice {
-        offsets: stream.scan(&counts)?,
-        items: stream.sort_again(by_rank, &slots.events, events.ilog2() + 1)?,
-    })
+    let count = slots.candidates.count();
+    let (events, ranks) = (stream.empty(count)?, stream.empty(count)?);
+    launch!(stream, Grid::threads(count), open_round(slots, round, statuses, events, ranks))?;
+    let Groups { offsets, items } = stream.group_sorted(&events, context.events.len(), &ranks, RANK_BITS)?;
+    Ok(GroupedOnDevice { offsets, items })
 }
 
 #[cube]
 fn flag_accepted(statuses: &[u32], flags: &mut [u32]) {
     flags[ABSOLUTE_POS] = u32::cast_from(statuses[ABSOLUTE_POS] == ACCEPTED);
-}
-
-/// Flags the undecided slots, counts them for each event, and copies out the ranks to sort them by.
-#[cube]
-fn flag_undecided(
-    slots: &Slots<'_>,
-    statuses: &[u32],
-    flags: &mut [u32],
-    ranks: &mut [u32],
-    counts: &mut [Atomic<u32>],
-) {
-    flags[ABSOLUTE_POS] = u32::cast_from(statuses[ABSOLUTE_POS] == UNDECIDED);
-    if statuses[ABSOLUTE_POS] == UNDECIDED {
-        ranks[ABSOLUTE_POS] = slots.candidates.get(ABSOLUTE_POS).rank;
-        counts[slots.events[ABSOLUTE_POS] as usize].fetch_add(1u32);
-    }
 }
 
 #[cube]
@@ -170,10 +149,18 @@ fn flag_followed(seeds: Records<'_, SeedKeys>, least_precedence: &[u32], used: &
     flags[ABSOLUTE_POS] = u32::cast_from(is_followed(round, preceded_hits, used_hits));
 }
 
+/// A slot that is not due gets no event.
 #[cube]
-fn open_round(candidates: Records<'_, Candidate>, round: u32, statuses: &mut [u32]) {
-    if (statuses[ABSOLUTE_POS] == NOT_DUE) & is_due(round, candidates.get(ABSOLUTE_POS).class()) {
-        statuses[ABSOLUTE_POS] = UNDECIDED;
+fn open_round(slots: &Slots<'_>, round: u32, statuses: &mut [u32], events: &mut [u32], ranks: &mut [u64]) {
+    let candidate = slots.candidates.get(ABSOLUTE_POS);
+    ranks[ABSOLUTE_POS] = candidate.rank as u64;
+    events[ABSOLUTE_POS] = slots.events[ABSOLUTE_POS];
+    if statuses.len() > 0 {
+        if (statuses[ABSOLUTE_POS] == NOT_DUE) & is_due(round, candidate.class()) {
+            statuses[ABSOLUTE_POS] = UNDECIDED;
+        } else {
+            events[ABSOLUTE_POS] = NONE;
+        }
     }
 }
 
