@@ -51,11 +51,20 @@ pub fn start_filter(
     heading: f32,
 ) -> Filter {
     let length = candidate.length;
-    let first = all.get(index_after(rows, start, length, 0u32, heading));
-    let middle = all.get(index_after(rows, start, length, length / 2, heading)).position;
-    let last = all.get(index_after(rows, start, length, length - 1, heading)).position;
-    let bending = bending_along(tables.field, first.position, last, tables.model);
-    Filter::start(first, middle, last, candidate.known_curvature(), candidate.kink, bending, heading, tables.model)
+    let mut first = all.get(index_after(rows, start, length, 0u32, heading));
+    let middle = all.get(index_after(rows, start, length, length / 2, heading));
+    let last = all.get(index_after(rows, start, length, length - 1, heading));
+    let kink = candidate.kink;
+    if heading == INWARDS {
+        first = aimed(first, middle, last, kink, tables.model);
+    }
+    let bending = bending_along(tables.field, first.position, last.position, tables.model);
+    let curvature = heading * candidate.known_curvature();
+    let mut guess = Guess::new(first.position, middle.position, last.position, curvature, kink, bending);
+    if heading == INWARDS {
+        guess = guess.of_whole_track(first, middle, last, tables.model);
+    }
+    Filter::start(first, guess, kink, heading, tables.model)
 }
 
 /// The medium between a filter's latest measurement and a point.

@@ -5,7 +5,7 @@ use ferreco_core::simd::{Simd, simd};
 use ferreco_core::vector::Vector;
 
 use super::{FitTile, Sequences, media_between};
-use crate::fit_model::{CandidateList, FitInput, Measurement, Surface, vector};
+use crate::fit_model::{CandidateList, FitInput, Measurement, MeasurementTile, Surface, vector};
 use crate::follow::rules::INWARDS;
 use crate::kalman::rules::*;
 
@@ -52,14 +52,14 @@ fn fit_inwards<S: Simd>(
     tracks.kinks = kink.map_or(tracks.kinks, |kink| [kink; LANES]);
     let mut fits = FitTile::start(simd, fit, all, &tracks, INWARDS);
     let mut holes = [0; LANES];
+    // The filter's own first position may lie elsewhere on the strip.
+    let outermost = MeasurementTile::gather(simd, all, &tracks.index_after(simd, [0; LANES], INWARDS));
+    let mut before: Tile<Vector, 3> = tile!(|lane| outermost.at(lane).position);
     for step in 1..tracks.longest() {
-        let before: Tile<Vector, 3> = tile!(|lane| fits.filters.at(lane).latest);
         fits.advance(simd, fit, all, &tracks, step, INWARDS);
-        count_holes(
-            &fit.surfaces,
-            &tile!(|lane| Chord::new(before.at(lane), fits.filters.at(lane).latest)),
-            &mut holes,
-        );
+        let after = tile!(|lane| fits.filters.at(lane).latest);
+        count_holes(&fit.surfaces, &tile!(|lane| Chord::new(before.at(lane), after.at(lane))), &mut holes);
+        before = after;
     }
     let FitTile { filters, chi2, evidence, pairs } = fits;
     let ndof = lanes!(|lane| list.all[indices[lane] as usize].ndof(pairs[lane]));

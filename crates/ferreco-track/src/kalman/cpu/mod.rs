@@ -10,7 +10,7 @@ pub use final_fit::final_fit;
 use media::bendings_between;
 pub use media::{MediumTile, media_between};
 
-use super::rules::Filter;
+use super::rules::{Filter, Guess, aimed};
 use crate::fit_model::{CandidateList, FitDetector, Measurement, MeasurementTile, Model};
 use crate::follow::rules::INWARDS;
 
@@ -69,25 +69,30 @@ impl FitTile {
     #[inline(never)]
     pub fn start<S: Simd>(simd: S, fit: &FitDetector, all: &[Measurement], tracks: &Sequences, heading: f32) -> Self {
         let lengths = tracks.lengths;
-        let first = MeasurementTile::gather(simd, all, &tracks.index_after(simd, [0; LANES], heading));
+        let mut first = MeasurementTile::gather(simd, all, &tracks.index_after(simd, [0; LANES], heading));
         let halves = lanes!(|lane| lengths[lane] / 2);
         let middle = MeasurementTile::gather(simd, all, &tracks.index_after(simd, halves, heading));
         let last = MeasurementTile::gather(simd, all, &tracks.index_after(simd, lengths, heading));
+        if heading == INWARDS {
+            first = tile!(|lane| aimed(first.at(lane), middle.at(lane), last.at(lane), tracks.kinks[lane], fit.model));
+        }
         let ends = [tile!(|lane| first.at(lane).position), tile!(|lane| last.at(lane).position)];
         let bendings = bendings_between(simd, fit, &ends[0], &ends[1]);
-        let filters = tile!(|lane| {
-            let curvature = tracks.known_curvatures[lane];
-            Filter::start(
-                first.at(lane),
-                middle.at(lane).position,
-                last.at(lane).position,
-                curvature,
-                tracks.kinks[lane],
-                bendings.at(lane),
-                heading,
-                fit.model,
-            )
+        let mut guesses: Tile<Guess, { size_of::<Guess>() / 4 }> = tile!(|lane| {
+            let [first, middle, last] = [ends[0].at(lane), middle.at(lane).position, ends[1].at(lane)];
+            let curvature = heading * tracks.known_curvatures[lane];
+            Guess::new(first, middle, last, curvature, tracks.kinks[lane], bendings.at(lane))
         });
+        if heading == INWARDS {
+            guesses = tile!(|lane| guesses.at(lane).of_whole_track(
+                first.at(lane),
+                middle.at(lane),
+                last.at(lane),
+                fit.model
+            ));
+        }
+        let filters =
+            tile!(|lane| Filter::start(first.at(lane), guesses.at(lane), tracks.kinks[lane], heading, fit.model));
         Self {
             chi2: lanes!(|lane| filters.at(lane).chi2),
             evidence: lanes!(|lane| filters.at(lane).evidence),

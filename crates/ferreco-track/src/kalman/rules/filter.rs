@@ -7,24 +7,14 @@ use ferreco_core::prelude::*;
 use ferreco_core::vector::Vector;
 
 use super::covariance::{Covariance, Deviation};
+use super::guess::Guess;
 use super::kinks::{SMOOTH, with_kink_noise};
 use super::material::{MaterialEffects, material_effects, with_process_noise};
 use super::medium::{Bending, Medium};
 use super::projection::{direction_variance, project};
 use super::propagation::{Jacobian, arc_to_sensor};
 use super::scatterers::Scatterers;
-use crate::fit_model::{Measurement, Model, TrackState, curvature_through};
-
-// The errors of the first guess. They are chosen far above the final ones, so that the guess has no weight, and yet
-// small enough that 32 bits hold both. The curvature is in 1/cm.
-const GUESS_SIGMA_PHI: f32 = 0.05;
-/// Backwards, the guess spans a whole track, whose steps are long: with the wider error, rounding would cost 1% of the
-/// resolution in pT.
-const WHOLE_GUESS_SIGMA_PHI: f32 = 0.015;
-const GUESS_SIGMA_ETA: f32 = 0.1;
-const GUESS_SIGMA_CURVATURE: f32 = 0.004;
-/// One helix is a poor guess for a kinked track. This multiplies the error in azimuth, and the variance of the curvature.
-const KINKED_GUESS_WIDTH: f32 = 8.0;
+use crate::fit_model::{Measurement, Model, TrackState};
 
 /// Real residuals have long tails, so the evidence takes them to follow Student's t with ν degrees of freedom. This ν
 /// is a choice, not a fit. [`tail_factor`] has the power ν + 3 written out.
@@ -85,43 +75,18 @@ fn evidence_of(measurement: Measurement, chi2: f32, s_u: f32, s_v: f32) -> f32 {
 
 #[rule]
 impl Filter {
-    /// The filter at a track's first measurement, to be run forwards in time (`time_sign` 1) or backwards (-1). It
-    /// guesses the helix through the first, the middle and the last position, or takes the `known_curvature` unless 0.
-    /// The `bending` is that between the first and the last position.
+    /// The filter at a track's first measurement, to be run forwards in time (`time_sign` 1) or backwards (-1).
     #[inline(always)]
-    pub fn start(
-        first: Measurement,
-        middle: Vector,
-        last: Vector,
-        known_curvature: f32,
-        kink: f32,
-        bending: Bending,
-        time_sign: f32,
-        model: Model,
-    ) -> Filter {
-        let field_scale = bending.mean();
-        let circle = curvature_through(first.position, middle, last);
-        let curvature = if known_curvature == 0.0f32 { circle } else { time_sign * field_scale * known_curvature };
-        let guess = TrackState::between(first.position, last, curvature);
-        let sigma_phi = if time_sign < 0.0f32 { WHOLE_GUESS_SIGMA_PHI } else { GUESS_SIGMA_PHI };
-        // One helix is also a poorer guess where the field changes along it.
-        let unevenness = (bending.excess / field_scale * curvature).abs() * last.minus(first.position).radius();
-        let sigma_phi = fmadd(2.0f32, unevenness, sigma_phi);
-        let width = if kink == SMOOTH { 1.0f32 } else { KINKED_GUESS_WIDTH };
-        let guess_variances = Deviation {
-            left: 0.0f32,
-            z: 0.0f32,
-            phi: width * width * sigma_phi * sigma_phi,
-            slope: GUESS_SIGMA_ETA * GUESS_SIGMA_ETA * guess.cosh_eta_squared(),
-            curvature: width * GUESS_SIGMA_CURVATURE * GUESS_SIGMA_CURVATURE,
-        };
+    pub fn start(first: Measurement, first_guess: Guess, kink: f32, time_sign: f32, model: Model) -> Filter {
+        let guess = first_guess.state;
+        let field_scale = first_guess.field_scale;
         // The position and its errors are those of the first measurement.
         let projection = project(guess, first, model);
         let along_u = Deviation::of_shift(guess.tangent, first.u);
         let along_v = Deviation::of_shift(guess.tangent, first.v);
         Filter {
             state: along_u.times(projection.u.residual).applied_to(guess),
-            covariance: Covariance::diagonal(guess_variances)
+            covariance: Covariance::diagonal(first_guess.variances())
                 .plus_outer_product(projection.u.variance, along_u)
                 .plus_outer_product(projection.v.variance, along_v),
             latest: first.position,

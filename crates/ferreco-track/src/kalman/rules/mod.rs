@@ -2,6 +2,7 @@
 
 mod covariance;
 mod filter;
+mod guess;
 mod kinks;
 mod material;
 mod medium;
@@ -12,6 +13,7 @@ mod scatterers;
 
 pub use covariance::{Covariance, Deviation};
 pub use filter::*;
+pub use guess::*;
 pub use kinks::*;
 pub use material::*;
 pub use medium::*;
