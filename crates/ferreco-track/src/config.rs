@@ -187,7 +187,7 @@ impl Default for Limits {
         Self {
             md_per_module: 512,
             ls_per_module: 4096,
-            t3_per_module: 8192,
+            t3_per_module: 65_536,
             t5_per_module: 4096,
             per_seed: 4096,
             per_parent: 256,

@@ -116,6 +116,21 @@ impl<R: Words<N>, const N: usize> Tile<R, N> {
         }
     }
 
+    /// The records in the lanes `from`, each of which must be below sixteen.
+    #[inline(always)]
+    pub fn permuted<S: Simd>(&self, simd: S, from: &Indices) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if let fearless_simd::Level::Avx2(avx2) = simd.level() {
+            return Self(permuted_in_halves(avx2, &self.0, from), PhantomData);
+        }
+        let bytes = (u32x16::from_slice(simd, from) * 0x0404_0404 + 0x0302_0100).to_bytes();
+        let mut tile = Self::zeroed();
+        for field in 0..N {
+            tile.0[field] = *u32x16::from_slice(simd, &self.0[field]).swizzle_dyn(bytes);
+        }
+        tile
+    }
+
     /// The record in one lane.
     #[inline(always)]
     pub fn at(&self, lane: usize) -> R {
@@ -167,6 +182,27 @@ fearless_simd::kernel!(
             }
         }
         fields
+    }
+);
+
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    /// AVX2 permutes eight words in one instruction, but needs many for their bytes.
+    #[inline(always)]
+    fn permuted_in_halves<const N: usize>(avx2: Avx2, fields: &[Indices; N], from: &Indices) -> [Indices; N] {
+        use std::arch::x86_64::_mm256_permutevar8x32_epi32 as permute;
+
+        let mut permuted = [[0; LANES]; N];
+        for half in [0, LANES / 2] {
+            let from = u32x8::from_slice(avx2, &from[half..half + LANES / 2]);
+            for field in 0..N {
+                let (low, high) = u32x16::from_slice(avx2, &fields[field]).split();
+                let low = u32x8::simd_from(avx2, permute(low.into(), from.into()));
+                let high = u32x8::simd_from(avx2, permute(high.into(), from.into()));
+                from.simd_gt(7).select(high, low).store_slice(&mut permuted[field][half..half + LANES / 2]);
+            }
+        }
+        permuted
     }
 );
 
@@ -262,6 +298,9 @@ mod tests {
             let (tile, mut picked) = (dispatch!(level, simd => Tile::gather(simd, &records, &indices)), Vec::new());
             dispatch!(level, simd => tile.append_to(simd, &mut picked, 13));
             assert_eq!(tile.at(15), records[indices[15] as usize]);
+            let from: Indices = lanes!(|lane| (lane * lane + 9) as u32 % 16);
+            let permuted = dispatch!(level, simd => tile.permuted(simd, &from));
+            assert!((0..LANES).all(|lane| permuted.at(lane) == tile.at(from[lane] as usize)));
             assert_eq!(picked, indices[..13].iter().map(|&index| records[index as usize]).collect::<Vec<_>>());
         }
     }

@@ -17,6 +17,8 @@ pub use measurement::*;
 pub use model::*;
 pub use surface::*;
 
+use ferreco_core::lanes::{LANES, lanes};
+
 use crate::detector::Detector;
 use crate::geometry::{FieldCell, Passive};
 use crate::hits::SensorHits;
@@ -48,6 +50,9 @@ pub struct FitDetector {
     pub surface_of: Vec<u32>,
     /// The cylinders in order of radius, and then the disks in order of z.
     pub passive: Vec<Passive>,
+    pub passive_cylinders: usize,
+    /// The radii of those cylinders and the z of those disks, each filled up to whole tiles with NaN.
+    pub passive_levels: [Vec<[f32; LANES]>; 2],
     /// The cells of the field map, over the nominal field; none if the field is uniform.
     pub field: Vec<FieldCell>,
     /// The most surfaces that a track crosses.
@@ -69,6 +74,11 @@ impl FitDetector {
             .map(|([anchor, partner], module)| module_template(anchor, partner, module.gap, model.most_curvature));
         let mut passive = tracker.passive.clone();
         passive.sort_by(|a, b| a.is_disk().cmp(&b.is_disk()).then(a.level().total_cmp(&b.level())));
+        let passive_cylinders = passive.partition_point(|piece| !piece.is_disk());
+        let levels = |pieces: &[Passive]| {
+            let tile = |pieces: &[Passive]| lanes!(|lane| pieces.get(lane).map_or(f32::NAN, Passive::level));
+            pieces.chunks(LANES).map(tile).collect()
+        };
         let has_single_sensors = !tracker.single_sensors().is_empty();
         let pass = |kind: PassKind| kind.suits(tracker).then(|| Pass::new(kind, &surfaces, &tracker.passive, config));
         Self {
@@ -76,6 +86,8 @@ impl FitDetector {
             sensors: tracker.sensors.iter().map(sensor_template).collect(),
             modules: modules.collect(),
             surface_of,
+            passive_levels: [levels(&passive[..passive_cylinders]), levels(&passive[passive_cylinders..])],
+            passive_cylinders,
             passive,
             field: tracker.field.as_ref().map_or(Vec::new(), |map| map.cells_over(config.field_tesla as f32)),
             most_layers: towards(1.0).max(towards(-1.0)),

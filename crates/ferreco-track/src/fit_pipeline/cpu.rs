@@ -120,12 +120,13 @@ impl FitWorkspace {
     }
 
     #[simd]
-    fn start_seeds<S: Simd>(&mut self, _simd: S, input: FitInput, round: u32) {
+    fn start_seeds<S: Simd>(&mut self, simd: S, input: FitInput, round: u32) {
         for (&keys, seed) in self.measurements.seed_table.keys.iter().zip(0..) {
             if self.sharing.is_followed(round, keys) {
                 self.list.push(|row| self.measurements.seed_candidate(input, seed, row));
             }
         }
+        self.measurements.measure_pixels(simd, input, &mut self.list, self.round_start);
     }
 
     fn start_round(&mut self, round: u32) {

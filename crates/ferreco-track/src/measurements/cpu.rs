@@ -14,7 +14,7 @@ use crate::fit_model::{
     Candidate, CandidateList, FitInput, Measurement, MeasurementTile, SEEDLESS, Source, Surface, vector,
 };
 use crate::hits::SingleBlock;
-use crate::{Candidates, Event, Selection};
+use crate::{Candidates, Event, Selection, XyzColumns};
 
 #[derive(Clone, Debug, Default)]
 pub struct EventMeasurements {
@@ -27,6 +27,8 @@ pub struct EventMeasurements {
     pub surfaces: Vec<Surface>,
     pub seed_table: SeedTable,
     offsets: SeedOffsets,
+    /// The pixel hits that are being measured.
+    pixels: Vec<u32>,
     /// The number of keys of the event's hits.
     pub key_count: usize,
 }
@@ -132,9 +134,10 @@ impl EventMeasurements {
                 candidate
             });
         }
+        self.measure_pixels(simd, input, list, 0);
     }
 
-    /// Appends the pixel hits, and stand-ins for all the seeds if any needs them.
+    /// Reads the keys of the seeds, and appends stand-ins for all of them if any needs those.
     #[simd]
     fn add_seeds<S: Simd>(&mut self, simd: S, input: FitInput) {
         let FitInput { fit, event, seeds, .. } = input;
@@ -143,16 +146,9 @@ impl EventMeasurements {
         self.seed_table.clear();
         self.key_count = first_pixel_key as usize + self.seed_table.add(event, seeds, 0, first_pixel_key);
 
-        let first_pixel = self.all.len() as u32;
-        let pixels = event.pixel_hits.unwrap_or_default();
-        for start in (0..pixels.x.len()).step_by(LANES) {
-            let (x, y, z) = (load(pixels.x, start), load(pixels.y, start), load(pixels.z, start));
-            let measured: MeasurementTile = tile!(|lane| measure_pixel(Vector::new(x[lane], y[lane], z[lane]), model));
-            measured.append_to(simd, &mut self.all, pixels.x.len() - start);
-        }
-
+        // The rule for a seed's candidate then gives the index of each pixel hit in its event.
         let first_stand_in = self.all.len() as u32;
-        self.offsets = SeedOffsets { first_pixel_key, first_pixel, first_stand_in, seed_count: seeds.len() as u32 };
+        self.offsets = SeedOffsets { first_pixel_key, first_pixel: 0, first_stand_in, seed_count: seeds.len() as u32 };
         let beam = vector(event.beam_spot());
         for step in 0..if self.seed_table.has_stand_ins() { STAND_INS } else { 0 } {
             for start in (0..seeds.len()).step_by(LANES) {
@@ -163,12 +159,37 @@ impl EventMeasurements {
         }
     }
 
-    /// The candidate of a seed. The indices of its measurements are written to its `row`.
+    /// The candidate of a seed. The indices of its measurements are written to its `row`, and hold once
+    /// [`Self::measure_pixels`] has seen it.
     #[inline(always)]
     pub fn seed_candidate(&self, input: FitInput, seed: u32, row: &mut [u32]) -> Candidate {
         let SeedTable { keys, later_keys, .. } = &self.seed_table;
         let seeds = SeedInput { seeds: Records(input.seeds), keys: Records(keys), later_keys, offsets: self.offsets };
         seed_candidate(&seeds, seed, input.fit.model, 0, row)
+    }
+
+    /// Measures the pixel hits of the candidates from `first` on. Most of an event's are in no seed that is followed.
+    #[inline(always)]
+    pub fn measure_pixels<S: Simd>(&mut self, simd: S, input: FitInput, list: &mut CandidateList, first: usize) {
+        self.pixels.clear();
+        for (candidate, row) in list.all.iter().zip(list.rows.chunks_mut(list.stride)).skip(first) {
+            if self.seed_table.keys.get(candidate.seed as usize).is_some_and(|keys| keys.has_stand_ins == 0) {
+                for entry in &mut row[..candidate.seed_length as usize] {
+                    let hit = std::mem::replace(entry, (self.all.len() + self.pixels.len()) as u32);
+                    self.pixels.push(hit);
+                }
+            }
+        }
+        let XyzColumns { x, y, z } = input.event.pixel_hits.unwrap_or_default();
+        for start in (0..self.pixels.len()).step_by(LANES) {
+            let hits = load(&self.pixels, start);
+            let x = gather_field(simd, x, &hits, |&x| x);
+            let y = gather_field(simd, y, &hits, |&y| y);
+            let z = gather_field(simd, z, &hits, |&z| z);
+            let measured: MeasurementTile =
+                tile!(|lane| measure_pixel(Vector::new(x[lane], y[lane], z[lane]), input.fit.model));
+            measured.append_to(simd, &mut self.all, self.pixels.len() - start);
+        }
     }
 }
 

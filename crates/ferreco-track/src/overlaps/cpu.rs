@@ -1,15 +1,15 @@
 //! Completes sixteen tracks at a time.
 
-use ferreco_core::lanes::{Indices, LANES, Tile, gather_field, lanes, load, tile};
+use ferreco_core::lanes::{Indices, LANES, Tile, lanes, load, tile};
 use ferreco_core::prelude::Records;
 use ferreco_core::scratch::grown_to;
 use ferreco_core::simd::{Simd, simd};
 
 use super::rules::*;
-use crate::fit_model::{CandidateList, MeasurementTile, Source};
-use crate::follow::cpu::{Terrain, WindowSearch, windows};
+use crate::fit_model::{CandidateList, Source};
+use crate::follow::cpu::{Approach, Terrain, WindowSearch, windows};
 use crate::follow::rules::{INWARDS, turn_round};
-use crate::kalman::cpu::{FilterTile, FitTile, Sequences, filtered};
+use crate::kalman::cpu::{FilterTile, FitTile, Sequences};
 use crate::kalman::rules::Medium;
 
 #[derive(Clone, Debug, Default)]
@@ -66,7 +66,7 @@ impl Overlaps {
         filled: &mut Indices,
         completed: &mut CandidateList,
     ) {
-        let Terrain { fit, measurements, bins, .. } = terrain;
+        let Terrain { fit, measurements, .. } = terrain;
         let (all, sources) = (&measurements.all[..], &measurements.sources[..]);
         // A given seed's measurements have no source.
         let own_sources: [Option<Source>; LANES] = lanes!(|lane| sources.get(own[lane] as usize).copied());
@@ -76,24 +76,21 @@ impl Overlaps {
         let windows =
             windows(simd, filters, &tile!(|lane| thickened(surfaces.at(lane))), &[0.0; LANES], &media, fit.model);
         let searching = lanes!(|lane| active[lane] & own_sources[lane].is_some());
-        let mut tries = search.find(simd, bins, all, &windows, &indices, &searching);
-        tries.retain(|lane, index| Some(sources[index as usize].sensor) != own_sources[lane].map(|own| own.sensor));
-        let evidence = grown_to(&mut self.evidence, tries.indices.len());
-        for step in 0..tries.counts.into_iter().fold(0, u32::max) {
-            let entries = lanes!(|lane| if step < tries.counts[lane] { tries.starts[lane] + step } else { 0 });
-            let tried =
-                MeasurementTile::gather(simd, all, &gather_field(simd, tries.indices, &entries, |&index| index));
-            let after = filtered(simd, filters, &tried, &media, fit.model);
-            for lane in (0..LANES).filter(|&lane| step < tries.counts[lane]) {
-                evidence[entries[lane] as usize] = after.at(lane).evidence;
-            }
+        let tries = search
+            .find(simd, terrain, &windows, &indices, &searching, false)
+            .retain(|lane, index| Some(sources[index as usize].sensor) != own_sources[lane].map(|own| own.sensor));
+        let evidence = grown_to(&mut self.evidence, tries.indices.len() + LANES);
+        for start in (0..tries.indices.len()).step_by(LANES) {
+            let [_, after] = &tries.filter(simd, start, all, Approach { filters, media: &media, model: fit.model });
+            evidence[start..start + LANES].copy_from_slice(&lanes!(|lane| after.at(lane).evidence));
         }
+        let mut start = 0;
         for lane in (0..LANES).filter(|&lane| active[lane]) {
             let candidate = &mut completed.all[first_candidate + lane];
             let first = ((first_candidate + lane) * completed.stride) as u32 + filled[lane];
             completed.rows[first as usize] = own[lane];
             let mut end = first + 1;
-            let (start, count) = (tries.starts[lane] as usize, tries.counts[lane]);
+            let count = tries.owners[start..].iter().take_while(|&&owner| owner == lane as u32).count() as u32;
             for step in 0..count {
                 if has_room(*candidate, fit.most_layers as u32)
                     && is_kept(step, count, &tries.indices[start..], &evidence[start..], Records(sources))
@@ -105,6 +102,7 @@ impl Overlaps {
                 }
             }
             filled[lane] += end - first;
+            start += count as usize;
         }
         search.limited += tries.crowded.count_ones();
     }

@@ -1,14 +1,14 @@
 //! Takes sixteen tracks across one more layer.
 
 use ferreco_core::NONE;
-use ferreco_core::lanes::{Indices, LANES, Tile, gather_field, lanes, set_bits, tile};
+use ferreco_core::lanes::{Indices, LANES, Tile, lanes, set_bits, tile};
 use ferreco_core::simd::{Simd, simd};
 
-use super::search::{Tries, WindowSearch, WindowTile};
-use crate::fit_model::{CandidateList, Measurement, MeasurementTile, Model, Surface};
-use crate::follow::cpu::Terrain;
+use super::search::{WindowSearch, WindowTile};
+use crate::fit_model::{CandidateList, Model, Surface};
+use crate::follow::cpu::{Approach, Terrain};
 use crate::follow::rules::*;
-use crate::kalman::cpu::{FilterTile, MediumTile, filtered, media_between};
+use crate::kalman::cpu::{FilterTile, MediumTile, media_between};
 
 pub type ProgressTile = Tile<Progress, { size_of::<Progress>() / 4 }>;
 
@@ -24,7 +24,7 @@ pub fn cross_next_layer<S: Simd>(
     (filters, progress): (&mut FilterTile, &mut ProgressTile),
     count: usize,
 ) {
-    let Terrain { fit, measurements, bins, used } = terrain;
+    let Terrain { fit, measurements, used, .. } = terrain;
     let model = fit.model;
     let heading = heading_of(leg);
     let searched = lanes!(|lane| if lane < count { progress.at(lane).searched } else { UNREACHED });
@@ -36,13 +36,15 @@ pub fn cross_next_layer<S: Simd>(
     let exits = tile!(|lane| exit_from(filters.at(lane).state, surfaces.at(lane), finite_arcs[lane]));
     let media = media_between(simd, fit, filters, &exits);
     let windows = windows(simd, filters, &surfaces, &finite_arcs, &media, model);
-    let mut tries = search.find(simd, bins, &measurements.all, &windows, &next, &active);
+    let mut tries = search.find(simd, terrain, &windows, &next, &active, leg == KINKED_LEG);
     if leg == KINKED_LEG {
-        tries.retain(|_, index| !used[measurements.sources[index as usize].anchor as usize]);
+        tries = tries.retain(|_, index| !used[measurements.sources[index as usize].anchor as usize]);
     }
-    let (best, evidence) = take_best(simd, &measurements.all, &tries, &media, heading, model, filters);
+    let (after, best) = tries.best(simd, &measurements.all, Approach { filters, media: &media, model }, heading);
+    *filters = after;
     // If none of the nearest has any evidence, then nothing was lost with those further off.
-    search.limited += set_bits(tries.crowded.into()).filter(|&lane| best[lane] != NONE).count() as u32;
+    let crowded = tries.crowded;
+    search.limited += set_bits(crowded.into()).filter(|&lane| best[lane] != NONE).count() as u32;
     let too_soft = lanes!(|lane| is_too_soft(filters.at(lane), model));
     for lane in 0..count.min(LANES) {
         let index = progress.at(lane).candidate as usize;
@@ -52,10 +54,10 @@ pub fn cross_next_layer<S: Simd>(
             leg,
             latest: filters.at(lane).latest,
             surface: next[lane],
-            arc: arcs[lane],
+            arc: if leg == KINKED_LEG && crowded >> lane & 1 == 1 { UNREACHED } else { arcs[lane] },
             must_hit: windows.at(lane).is_sure_to_hit(),
             found: best[lane] != NONE,
-            evidence: evidence[lane],
+            evidence: filters.at(lane).evidence,
             too_soft: too_soft[lane],
         };
         progress.set(lane, cross_layer(candidate, progress.at(lane), crossing, fit.most_layers as u32, model));
@@ -116,35 +118,4 @@ fn next_surfaces(
         }
     }
     (least_arcs, next)
-}
-
-/// Updates each filter with the best of its tries. Returns that measurement, or [`NONE`], and its evidence.
-#[inline(always)]
-fn take_best<S: Simd>(
-    simd: S,
-    all: &[Measurement],
-    tries: &Tries,
-    media: &MediumTile,
-    heading: f32,
-    model: Model,
-    filters: &mut FilterTile,
-) -> (Indices, [f32; LANES]) {
-    let before = *filters;
-    let mut best = [NONE; LANES];
-    let mut evidence = [0.0; LANES];
-    for step in 0..tries.counts.into_iter().fold(0, u32::max) {
-        let entries = lanes!(|lane| if step < tries.counts[lane] { tries.starts[lane] + step } else { 0 });
-        let tried = gather_field(simd, tries.indices, &entries, |&index| index);
-        let after = filtered(simd, &before, &MeasurementTile::gather(simd, all, &tried), media, model);
-        let better = lanes!(|lane| {
-            (step < tries.counts[lane])
-                & is_better_try(before.at(lane), after.at(lane), tried[lane], evidence[lane], best[lane])
-        });
-        best = lanes!(|lane| if better[lane] { tried[lane] } else { best[lane] });
-        evidence = lanes!(|lane| if better[lane] { after.at(lane).evidence } else { evidence[lane] });
-        filters.replace_where(simd, &after, better);
-    }
-    let renewed = tile!(|lane| filters.at(lane).with_own_momentum(heading, model));
-    filters.replace_where(simd, &renewed, lanes!(|lane| best[lane] != NONE));
-    (best, evidence)
 }

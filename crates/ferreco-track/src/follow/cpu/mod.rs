@@ -2,16 +2,19 @@
 
 mod layers;
 mod search;
+mod tries;
 
+use fearless_simd::SimdMask;
 use ferreco_core::NONE;
-use ferreco_core::lanes::{LANES, RecordColumns, consecutive, lanes, load, tile};
+use ferreco_core::lanes::{LANES, RecordColumns, consecutive, lanes, load, mask, set_bits, tile};
 use ferreco_core::simd::{Simd, simd};
 pub use layers::windows;
 pub use search::WindowSearch;
+pub use tries::{Approach, Tries};
 
 use super::rules::*;
 use crate::bins::cpu::Bins;
-use crate::fit_model::{Candidate, CandidateList, FitDetector, SEEDLESS};
+use crate::fit_model::{Candidate, CandidateList, FitDetector, MeasurementTile, SEEDLESS};
 use crate::kalman::cpu::{Sequences, run_filter};
 use crate::kalman::rules::{Filter, SMOOTH};
 use crate::measurements::cpu::EventMeasurements;
@@ -72,12 +75,21 @@ impl Follower {
         let measured =
             |triplet: &Triplet| [triplet.first, triplet.middle, triplet.last].map(|md| measurements.first_md + md);
         self.triplets.clear();
-        self.triplets.extend(triplets.iter().map(measured));
+        for tile in triplets.chunks(LANES) {
+            let mds = lanes!(|lane| measured(&tile[lane.min(tile.len() - 1)]));
+            let first = MeasurementTile::gather(simd, &measurements.all, &lanes!(|lane| mds[lane][0]));
+            let middle = MeasurementTile::gather(simd, &measurements.all, &lanes!(|lane| mds[lane][1]));
+            let last = MeasurementTile::gather(simd, &measurements.all, &lanes!(|lane| mds[lane][2]));
+            let fits = lanes!(|lane| {
+                (lane < tile.len()) & points_along_circle(first.at(lane), middle.at(lane), last.at(lane), fit.model)
+            });
+            self.triplets.extend(set_bits(mask(simd, fits).to_bitmask()).map(|lane| mds[lane]));
+        }
         // The first mini-doublet and the score of the latest candidate.
         let mut latest_first = NONE;
         let mut latest_score = UNFIT_TRIPLET;
-        for start in (0..triplets.len()).step_by(LANES) {
-            let indices = consecutive(start, triplets.len());
+        for start in (0..self.triplets.len()).step_by(LANES) {
+            let indices = consecutive(start, self.triplets.len());
             let sequences = Sequences {
                 indices: self.triplets.as_flattened(),
                 starts: lanes!(|lane| TRIPLET * indices[lane]),

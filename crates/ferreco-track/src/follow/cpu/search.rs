@@ -6,6 +6,7 @@ use ferreco_core::lanes::{Indices, LANES, RecordColumns, Tile, compress, first_l
 use ferreco_core::scratch::ScratchList;
 use ferreco_core::simd::{prefetch, simd};
 
+use super::{Terrain, Tries};
 use crate::bins::cpu::Bins;
 use crate::bins::rules::{BinRange, Entries};
 use crate::fit_model::{Measurement, MeasurementTile};
@@ -26,34 +27,11 @@ pub struct WindowSearch {
 #[derive(Clone, Debug, Default)]
 struct InsideWindows {
     indices: ScratchList<u32>,
+    /// The lane of the window that each is in.
+    owners: ScratchList<u32>,
     /// The bits of their distances, which are ordered as the distances are.
     distances: ScratchList<u32>,
     by_distance: Vec<(u32, u32)>,
-}
-
-/// The measurements that sixteen tracks try. Each track has a run of `indices`.
-pub struct Tries<'a> {
-    pub indices: &'a mut [u32],
-    pub starts: Indices,
-    pub counts: Indices,
-    /// A bit for each track whose window held more.
-    pub crowded: u16,
-}
-
-impl Tries<'_> {
-    /// Keeps those that pass a test, which is given the lane and the index of each.
-    #[inline(always)]
-    pub fn retain(&mut self, keeps: impl Fn(usize, u32) -> bool) {
-        for lane in 0..LANES {
-            let run = &mut self.indices[self.starts[lane] as usize..][..self.counts[lane] as usize];
-            let mut kept = 0;
-            for step in 0..run.len() {
-                run[kept] = run[step];
-                kept += usize::from(keeps(lane, run[step]));
-            }
-            self.counts[lane] = kept as u32;
-        }
-    }
 }
 
 impl WindowSearch {
@@ -70,17 +48,18 @@ impl WindowSearch {
         }
     }
 
-    /// Lists the measurements to try in the window of each track that is `active`.
+    /// Lists the measurements to try in the window of each track that is `active`: the nearest, if there are too many,
+    /// but none if the tracks are `kinked`.
     #[simd]
     #[inline(never)]
     pub fn find<S: Simd>(
         &mut self,
         simd: S,
-        bins: &Bins,
-        all: &[Measurement],
+        Terrain { bins, measurements, .. }: Terrain,
         windows: &WindowTile,
         surfaces: &Indices,
         active: &[bool; LANES],
+        kinked: bool,
     ) -> Tries<'_> {
         // All the entries are found before any is read, so that their loads overlap.
         let ranges: Tile<BinRange, 2> = tile!(|lane| windows.at(lane).bins(bins.per_surface));
@@ -91,42 +70,50 @@ impl WindowSearch {
         }
         let inside = &mut self.inside;
         inside.indices.clear();
+        inside.owners.clear();
         inside.distances.clear();
-        let mut starts = [0; LANES];
-        let mut counts = [0; LANES];
         let mut crowded = 0;
         for lane in 0..LANES {
             let start = inside.indices.count();
             let window = windows.at(lane);
+            let most = start + if kinked { MOST_AFTER_KINK } else { MOST_TRIES };
             entries[lane].in_tiles(
                 #[inline(always)]
-                |first, count| inside.add(simd, window, &self.footprints.tile(first), count),
+                |first, count| {
+                    if !kinked || inside.indices.count() <= most {
+                        inside.add(simd, lane, window, &self.footprints.tile(first), count)
+                    }
+                },
             );
-            if inside.indices.count() - start > MOST_TRIES {
-                inside.keep_nearest(start);
+            if inside.indices.count() > most {
+                if kinked {
+                    inside.truncate(start)
+                } else {
+                    inside.keep_nearest(start)
+                }
                 crowded |= 1 << lane;
             }
-            starts[lane] = start as u32;
-            counts[lane] = (inside.indices.count() - start) as u32;
         }
         let indices = inside.indices.items_mut();
-        indices.iter().for_each(|&index| prefetch(all, index as usize));
-        Tries { indices, starts, counts, crowded }
+        indices.iter().for_each(|&index| prefetch(&measurements.all, index as usize));
+        Tries { indices, owners: inside.owners.items_mut(), crowded }
     }
 }
 
 impl InsideWindows {
     /// Appends those of the first `count` footprints that are inside a window.
     #[inline(always)]
-    fn add<S: Simd>(&mut self, simd: S, window: Window, footprints: &Tile<Footprint, 8>, count: usize) {
+    fn add<S: Simd>(&mut self, simd: S, owner: usize, window: Window, footprints: &Tile<Footprint, 8>, count: usize) {
         let distances = f32x16::from_slice(simd, &lanes!(|lane| window.distance(footprints.at(lane))));
         let indices = u32x16::from_slice(simd, &lanes!(|lane| footprints.at(lane).index));
         let inside = distances.simd_lt(WINDOW_EDGE) & first_lanes(simd, count);
         compress(simd, distances.bitcast(), inside, self.distances.spare(LANES));
         compress(simd, indices, inside, self.indices.spare(LANES));
+        self.owners.spare(LANES)[..LANES].fill(owner as u32);
         let kept = inside.to_bitmask().count_ones() as usize;
         self.distances.keep(kept);
         self.indices.keep(kept);
+        self.owners.keep(kept);
     }
 
     /// Keeps only the nearest [`MOST_TRIES`] of the last window's measurements, which begin at `start`.
@@ -137,7 +124,13 @@ impl InsideWindows {
         self.by_distance.extend(self.distances.items()[start..].iter().copied().zip(indices.iter().copied()));
         self.by_distance.select_nth_unstable(MOST_TRIES);
         indices.iter_mut().zip(&self.by_distance).for_each(|(index, &(_, nearer))| *index = nearer);
-        self.indices.truncate(start + MOST_TRIES);
-        self.distances.truncate(start + MOST_TRIES);
+        self.truncate(start + MOST_TRIES);
+    }
+
+    #[inline(always)]
+    fn truncate(&mut self, count: usize) {
+        self.indices.truncate(count);
+        self.owners.truncate(count);
+        self.distances.truncate(count);
     }
 }

@@ -75,6 +75,9 @@ pub fn follow(
             let medium = medium_to(tables, filter, exit_from(filter.state, own, arc));
             let window = Window::new(filter, own, arc, medium, model);
             let inside = search_window(terrain, event, surface, window, tries.as_mut_slice());
+            if (leg == KINKED_LEG) & (inside > MOST_AFTER_KINK) {
+                break;
+            }
             let mut count = 0usize;
             for step in 0..inside.min(MOST_TRIES) {
                 let tried = tries[step];
@@ -146,7 +149,7 @@ fn take_best(
     let mut evidence = 0.0f32;
     for step in 0..count {
         let after = before.filtered(all.get(tries[step] as usize), medium, model);
-        if is_better_try(before, after, tries[step], evidence, best) {
+        if is_better_try(evidence_if_ahead(before, after), tries[step], evidence, best) {
             filter = after;
             best = tries[step];
             evidence = after.evidence;

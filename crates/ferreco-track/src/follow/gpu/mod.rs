@@ -7,7 +7,7 @@ use ferreco_core::prelude::*;
 use ferreco_gpu::{Buffer, Grid, Result, launch};
 pub use search::{TRIES_CAPACITY, search_window};
 
-use super::rules::{OUTWARDS, TRIPLET, UNFIT_TRIPLET, classified, triplet_score};
+use super::rules::{OUTWARDS, TRIPLET, UNFIT_TRIPLET, classified, points_along_circle, triplet_score};
 use crate::bins::gpu::Bins;
 use crate::fit_model::gpu::{FitContext, FitTables, Round, SlotsMut, SlotsOnDevice};
 use crate::fit_model::{Candidate, Measurement, Model, SEEDLESS, Surface};
@@ -117,8 +117,12 @@ fn score_triplets(
 ) {
     let mut row = Array::<u32>::new(3usize);
     write_row(triplets.get(ABSOLUTE_POS), first_md, 0usize, row.as_mut_slice());
-    let fit = run_filter(tables, all, row.as_slice(), 0u32, Candidate::seedless(TRIPLET, SEEDLESS), OUTWARDS);
-    scores[ABSOLUTE_POS] = triplet_score(fit.chi2, fit.evidence, tables.model);
+    let mut score = UNFIT_TRIPLET.runtime();
+    if points_along_circle(all.get(row[0] as usize), all.get(row[1] as usize), all.get(row[2] as usize), tables.model) {
+        let fit = run_filter(tables, all, row.as_slice(), 0u32, Candidate::seedless(TRIPLET, SEEDLESS), OUTWARDS);
+        score = triplet_score(fit.chi2, fit.evidence, tables.model);
+    }
+    scores[ABSOLUTE_POS] = score;
 }
 
 /// The offsets lead from a mini-doublet to its segments, and from those to their triplets.

@@ -32,8 +32,8 @@ const SOFT_SIGMAS: f32 = 3.0;
 const TRIAL_HOLES: u32 = 1;
 /// A track that has gathered this evidence above `pt_min` is kept even if it then slows, as electrons do. It is tuned.
 const SURE_EVIDENCE: f32 = 40.0;
-/// What a track of mini-doublets must gain by going further out. Its particle may have ended in an interaction, whose
-/// products leave hits close by. It is tuned.
+/// What a track of three mini-doublets or more must gain by going further out. Its particle may have ended in an
+/// interaction, whose products leave hits close by. It is tuned.
 const LAST_HIT_EVIDENCE: f32 = 3.0;
 /// What it costs to assume a kink. It is tuned.
 const KINK_EVIDENCE: f32 = -8.0;
@@ -123,12 +123,17 @@ pub fn is_next(surface: u32, arc: f32, nearest: u32, least_arc: f32, latest: u32
     ((arc < least_arc) | ((arc == least_arc) & (surface < nearest))) & (surface != latest)
 }
 
-/// Whether the measurement that turns the filter from `before` into `after` lies ahead, and beats the best so far.
-/// The best starts as [`NONE`] with an evidence of 0.
+/// The evidence of the measurement that turns the filter from `before` into `after`. One that lies behind has none.
 #[rule]
-pub fn is_better_try(before: Filter, after: Filter, tried: u32, best_evidence: f32, best: u32) -> bool {
+pub fn evidence_if_ahead(before: Filter, after: Filter) -> f32 {
     let is_ahead = before.state.tangent.dot(after.state.position.minus(before.state.position)) > 0.0f32;
-    is_ahead & ((after.evidence > best_evidence) | ((after.evidence == best_evidence) & (tried < best)))
+    if is_ahead { after.evidence } else { f32::MIN }
+}
+
+/// Whether a measurement that was `tried` beats the best so far. That starts as [`NONE`] with an evidence of 0.
+#[rule]
+pub fn is_better_try(evidence: f32, tried: u32, best_evidence: f32, best: u32) -> bool {
+    (evidence > best_evidence) | ((evidence == best_evidence) & (tried < best))
 }
 
 #[rule]
@@ -235,7 +240,9 @@ pub fn cross_layer(
     candidate.found_length += if crossing.found { 1u32 } else { 0u32 };
     candidate.found_evidence += if crossing.found { crossing.evidence } else { hole_evidence };
     candidate.holes += if is_hole & (crossing.leg == OUTWARD_LEG) { 1u32 } else { 0u32 };
-    let margin = if (crossing.leg == INWARD_LEG) | candidate.is_from_hits() { 0.0f32 } else { LAST_HIT_EVIDENCE };
+    let is_needed = candidate.found_length - candidate.seed_length <= TRIPLET;
+    let margin =
+        if (crossing.leg == INWARD_LEG) | candidate.is_from_hits() | is_needed { 0.0f32 } else { LAST_HIT_EVIDENCE };
     let is_best = candidate.found_evidence > candidate.evidence + margin;
     let has_stopped = if is_hole { 1u32 } else { candidate.has_stopped };
     let has_stopped = if is_best { 0u32 } else { has_stopped };

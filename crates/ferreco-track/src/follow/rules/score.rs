@@ -5,8 +5,11 @@ use ferreco_core::math::{ln, max, min};
 use ferreco_core::prelude::*;
 
 use crate::Kind;
-use crate::fit_model::{BARE_ESCAPED, BARE_STOPPED, Candidate, EVIDENCE_BITS, Model, NO_TRACK, SEEDED};
-use crate::kalman::rules::{Fitted, SMOOTH, chi2_penalty};
+use crate::fit_model::{
+    BARE_ESCAPED, BARE_STOPPED, Candidate, EVIDENCE_BITS, Measurement, Model, NO_TRACK, SEEDED, TrackState,
+    curvature_through,
+};
+use crate::kalman::rules::{Fitted, SMOOTH, chi2_penalty, project};
 
 /// The measurements of a triplet. A track has found none, or at least as many.
 pub const TRIPLET: u32 = 3;
@@ -24,6 +27,17 @@ const MOST_EVIDENCE: f32 = (1u32 << (EVIDENCE_BITS - 1)) as f32 / STEPS_PER_EVID
 
 /// The score of a triplet that may not start a candidate.
 pub const UNFIT_TRIPLET: f32 = f32::MIN;
+
+/// Whether three mini-doublets point along the circle through them. Nine in ten triplets are chance, and this rules out
+/// most of those for a fraction of the cost of a fit.
+#[rule]
+pub fn points_along_circle(first: Measurement, middle: Measurement, last: Measurement, model: Model) -> bool {
+    let curvature = curvature_through(first.position, middle.position, last.position);
+    let chi2 = project(TrackState::between(first.position, last.position, curvature), first, model).direction_chi2
+        + project(TrackState::between(middle.position, last.position, curvature), middle, model).direction_chi2
+        + project(TrackState::between(last.position, first.position, -curvature), last, model).direction_chi2;
+    chi2 < model.window_sigmas * model.window_sigmas
+}
 
 /// The score of a triplet with this fit. Of those that begin at one mini-doublet, the highest starts a candidate.
 #[rule]

@@ -14,6 +14,9 @@ pub const WINDOW_EDGE: f32 = 1.0;
 /// The most measurements that a track tries in one window: the nearest to it, and the earlier on a tie. It bounds the
 /// work. The window of a poor seed can hold over 16 at ordinary pile-up, so the limit is chosen well above that.
 pub const MOST_TRIES: usize = 128;
+/// A kinked track has wide windows, and ends at one that holds more than this: in such a crowd, chance always offers
+/// a way to go on. It is tuned.
+pub const MOST_AFTER_KINK: usize = 16;
 /// The least cosine in xy between a track and the radial direction. It is a chosen guard, at 76°, which keeps the
 /// window of a grazing track finite.
 const LEAST_COS_TO_RADIAL: f32 = 0.25;
