@@ -142,8 +142,8 @@ pub struct Limits {
     pub md_per_module: u32,
     /// The segments that start in a module, shared among its mini-doublets.
     pub ls_per_module: u32,
-    /// The triplets that start in a module, shared among its segments.
-    pub t3_per_module: u32,
+    /// The triplets that start in a module, shared among its segments. Without it, the selection decides.
+    pub t3_per_module: Option<u32>,
     /// The quintuplets that start in a module, shared among its triplets.
     pub t5_per_module: u32,
     /// The triplets that a seed is joined to, and its seeded quintuplets, which are shared among those.
@@ -187,7 +187,7 @@ impl Default for Limits {
         Self {
             md_per_module: 512,
             ls_per_module: 4096,
-            t3_per_module: 65_536,
+            t3_per_module: None,
             t5_per_module: 4096,
             per_seed: 4096,
             per_parent: 256,
@@ -211,6 +211,12 @@ impl Config {
     pub fn needs_cms_stages(&self) -> bool {
         self.selection == Selection::Cms
             || self.keep.iter().any(|kind| matches!(kind, Keep::T5 | Keep::Pt3 | Keep::Pt5))
+    }
+
+    /// The budget of a module's triplets. It is smaller where they are joined to quintuplets, whose number goes with
+    /// its square.
+    pub(crate) fn triplets_per_module(&self) -> u32 {
+        self.limits.t3_per_module.unwrap_or(if self.selection == Selection::Cms { 8192 } else { 65_536 })
     }
 
     /// The curvature, in 1/cm, of a track of this transverse momentum.
@@ -237,7 +243,7 @@ impl Config {
         let limits = [
             ("limits.md_per_module", self.limits.md_per_module),
             ("limits.ls_per_module", self.limits.ls_per_module),
-            ("limits.t3_per_module", self.limits.t3_per_module),
+            ("limits.t3_per_module", self.triplets_per_module()),
             ("limits.t5_per_module", self.limits.t5_per_module),
             ("limits.per_seed", self.limits.per_seed),
             ("limits.per_parent", self.limits.per_parent),

@@ -32,7 +32,7 @@ fn an_empty_event_has_a_row_of_zeros() {
 
 #[test]
 fn dense_roads_stay_within_the_limits_and_say_so() {
-    let limits = Limits { ls_per_module: 1024, t3_per_module: 1024, ..Limits::default() };
+    let limits = Limits { ls_per_module: 1024, t3_per_module: Some(1024), ..Limits::default() };
     for (selection, limits) in [(Selection::Cms, Limits { t5_per_module: 1024, ..limits }), (Selection::Fit, limits)] {
         let finder = finder(Config { selection, limits, ..Config::default() });
         for width in [0.0, 1.0] {

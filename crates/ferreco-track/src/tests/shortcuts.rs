@@ -98,7 +98,7 @@ fn vector_width_and_earlier_events_change_nothing() {
     let tight = Limits {
         md_per_module: 4,
         ls_per_module: 6,
-        t3_per_module: 6,
+        t3_per_module: Some(6),
         t5_per_module: 3,
         per_seed: 2,
         per_parent: 3,

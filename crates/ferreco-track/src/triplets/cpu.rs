@@ -108,7 +108,7 @@ impl Triplets {
                     );
                 },
             );
-            join.end_group(limits.t3_per_module, parents);
+            join.end_group(detector.config.triplets_per_module(), parents);
         }
         join.finish()
     }

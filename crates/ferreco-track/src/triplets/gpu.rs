@@ -12,7 +12,7 @@ impl Context<'_> {
     pub fn triplets(&self, mds: &Found<MiniDoublet>, segments: &Found<Segment>) -> Result<Found<Triplet>> {
         let stream = self.stream;
         let cuts = self.detector.cuts;
-        let budget = self.per_module(self.detector.config.limits.t3_per_module);
+        let budget = self.per_module(self.detector.config.triplets_per_module());
         let (kept, homes) = self.join(
             Search { name: "triplets", picked_name: "pairs of segments", parents: &segments.homes, budget },
             |grid, picker| launch!(stream, grid, pick_straight(mds.all, segments.all, segments.offsets, cuts, picker)),
