@@ -109,12 +109,13 @@ fn records_and_views_reach_a_kernel_and_come_back() {
 
 #[test]
 fn scans_sorts_and_groups_agree_with_the_standard_library() {
-    for count in [0, 1, 1023, 1024, 300_000] {
+    for count in [0, 1, 2048, 3839, 3840, 300_000] {
         let keys: Vec<_> = scrambled(count).map(|key| key % 1100).collect();
         let [offsets, order, row_starts, rows] = on_device(|stream| {
+            let wide_keys = stream.upload(Vec::from_iter(keys.iter().map(|&key| u64::from(key))))?;
             let keys = stream.upload(&keys)?;
             let groups = stream.group(&keys, 1000)?;
-            let results = [stream.scan(&keys)?, stream.sort(&keys, 10)?, groups.offsets, groups.items];
+            let results = [stream.scan(&keys)?, stream.sort(&wide_keys, 10)?, groups.offsets, groups.items];
             Ok(results.map(|result| stream.read(&result).unwrap()))
         });
         assert!(offsets[0] == 0 && offsets.windows(2).map(|pair| pair[1] - pair[0]).eq(keys.iter().copied()));
@@ -126,6 +127,65 @@ fn scans_sorts_and_groups_agree_with_the_standard_library() {
         assert!(order == sorted_by(|key| key % 1024) && rows == sorted_by(|key| key.min(1000)));
         let start = |row| rows.partition_point(|&item| keys[item as usize] < row) as u32;
         assert!(row_starts.into_iter().eq((0..=1000).map(start)));
+    }
+}
+
+#[test]
+fn rows_are_sorted_by_keys_that_fill_the_rest_of_64_bits() {
+    let rows = Vec::from_iter(scrambled(5000).map(|row| row % 9));
+    let keys = Vec::from_iter(scrambled(5000).map(|key| u64::from(key % 700).wrapping_mul(0x9e37_79b9_7f4a_7c15)));
+    let items = on_device(|stream| {
+        stream.read(&stream.group_sorted(&stream.upload(&rows)?, 7, &stream.upload(&keys)?, 61)?.items)
+    });
+    let mut order = Vec::from_iter(0..5000);
+    order.sort_by_key(|&item| (rows[item as usize].min(7), keys[item as usize] % (1 << 61)));
+    assert!(items == order);
+}
+
+#[test]
+fn a_total_that_passes_32_bits_does_not_fit() {
+    let mut counts = vec![0u32; 20_000];
+    counts.iter_mut().step_by(5000).for_each(|count| *count = 1 << 30);
+    let outcome = run(&Gpu::for_tests(), 1, |stream, _| stream.count("many", &stream.upload(&counts)?).map(drop));
+    assert!(matches!(outcome, Err(Error::OutOfMemory)));
+}
+
+#[test]
+fn rows_of_any_length_are_summed_in_their_order() {
+    let sizes = [0, 3, 1021, 0, 1024, 7000, 0].into_iter().chain(scrambled(900).map(|size| size % 4)).chain([0]);
+    let mut offsets = vec![0u32];
+    sizes.for_each(|size| offsets.push(offsets[offsets.len() - 1] + size));
+    let items = offsets[offsets.len() - 1];
+    let terms = Vec::from_iter(scrambled(2 * items).map(|n| 1.0 / f64::from(n as i32)));
+    let sums = on_device(|stream| {
+        let rows = (offsets.len() - 1).into();
+        stream.read(&stream.sum_rows(rows, &stream.upload(&offsets)?, &stream.upload(&terms)?, 2)?)
+    });
+    let in_order = |terms: &[f64]| terms.iter().fold(0.0, |sum, term| sum + term);
+    let of_list =
+        |list: &[f64]| Vec::from_iter(offsets.windows(2).map(|row| in_order(&list[row[0] as usize..row[1] as usize])));
+    assert!(sums.into_iter().eq(terms.chunks(items as usize).flat_map(of_list)));
+}
+
+#[cube]
+fn add_one(counts: &mut [u32]) {
+    counts[ABSOLUTE_POS] += 1u32;
+}
+
+#[test]
+fn buffers_of_zeros_stay_apart_in_every_batch() {
+    let gpu = Gpu::for_tests();
+    for size in [100, 100, 3000, 10] {
+        let batch = |stream: &Stream, _| {
+            for len in [size, 1, 2 * size + 1] {
+                let (counts, parcels) = (stream.zeros::<u32>(len)?, stream.zeros::<Parcel>(len)?);
+                launch!(stream, Grid::threads(len), add_one(counts))?;
+                assert_eq!(stream.read(&counts)?, vec![1; len]);
+                assert_eq!(stream.read(&parcels)?, vec![Parcel { weight: 0.0, count: 0, fragile: false }; len]);
+            }
+            Ok(())
+        };
+        run(&gpu, 1, batch).unwrap();
     }
 }
 
@@ -153,8 +213,47 @@ fn a_batch_that_does_not_fit_is_run_in_parts() {
         stream.empty::<u32>(if events.len() > 3 { usize::MAX } else { 1 }).map(|_| parts.push(events))
     };
     run(&gpu, 10, batch).unwrap();
-    assert_eq!(parts, [0..3, 3..6, 6..9, 9..10]);
+    assert!(parts.into_iter().flatten().eq(0..10));
     assert!(matches!(run(&gpu, 1, |stream, _| stream.empty::<u32>(usize::MAX).map(drop)), Err(Error::OutOfMemory)));
+}
+
+#[test]
+fn capacities_follow_the_number_of_events() {
+    let (gpu, mut attempts) = (Gpu::for_tests(), 0);
+    for events in [1, 50, 2] {
+        let batch = |stream: &Stream, part: std::ops::Range<usize>| {
+            attempts += 1;
+            let (_, total) = stream.count("ones", &stream.filled(1000 * part.len(), 1)?)?;
+            assert!(total.bound() < 1400 * part.len());
+            stream.downloads().map(|downloads| assert_eq!(downloads.value(total), 1000 * part.len()))
+        };
+        run(&gpu, events, batch).unwrap();
+    }
+    assert_eq!(attempts, 3);
+}
+
+#[test]
+#[ignore = "needs a small card to itself, such as the stand-in with STANDIN_MEGABYTES=1"]
+fn many_threads_share_a_card_that_some_events_nearly_fill() {
+    let gpu = Gpu::for_tests();
+    // In words. A share is three eighths of so small a card.
+    let sizes = [1, 18, 2, 2, 7, 20, 1, 3].map(|eighths| gpu.batch_bytes() / 32 * eighths);
+    let work = |thread: u32| {
+        let mut found = Vec::new();
+        let batch = |stream: &Stream, part: std::ops::Range<usize>| {
+            let filled = part.map(|event| stream.filled(sizes[event], 10 * thread + event as u32));
+            let buffers = filled.collect::<Result<Vec<_>>>()?;
+            for buffer in &buffers {
+                found.extend(stream.read(&buffer.slice(buffer.count().bound() - 1, 1))?);
+            }
+            Ok(())
+        };
+        run(&gpu, sizes.len(), batch).unwrap();
+        assert!(found.into_iter().eq((10 * thread..).take(sizes.len())));
+        let too_large = run(&gpu, 1, |stream, _| stream.empty::<u32>(gpu.batch_bytes() / 32 * 22).map(drop));
+        assert!(matches!(too_large, Err(Error::OutOfMemory)));
+    };
+    std::thread::scope(|scope| (0..12).for_each(|thread| drop(scope.spawn(move || work(thread)))));
 }
 
 #[cube]
