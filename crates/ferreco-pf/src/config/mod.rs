@@ -182,7 +182,7 @@ pub struct Linking {
     pub distance: f32,
     /// How many times further such clusters may be apart in depth.
     pub elongation: f32,
-    /// How far from a shower a fragment of 1 GeV may lie. For other energies it is divided by their power 3/4.
+    /// How far from a shower a fragment of 1 GeV may lie. For other energies it is divided by their root.
     pub fragment_distance: f32,
     /// How far any fragment may lie.
     pub max_fragment_distance: f32,

@@ -124,11 +124,11 @@ impl Preset {
             },
             // Chosen on Geant4 showers and jets in cells of 10 and 30 mm. The results change slowly with each of them.
             linking: Linking {
-                distance: 0.9,
-                elongation: 7.0,
-                fragment_distance: 4.7,
+                distance: 0.75,
+                elongation: 9.0,
+                fragment_distance: 4.0,
                 max_fragment_distance: 12.0,
-                fragment_elongation: 6.0,
+                fragment_elongation: 5.5,
                 resolved_clusters: 8,
             },
             merging: Merging { least_spread: Some(0.1), least_depth_gap: 0.2, eta_sigmas: 2.0, phi_sigmas: 2.0 },

@@ -13,8 +13,8 @@
 //! 1. **Linking** follows a shower's core from layer to layer. The reach is less than a spacing, so cores side by side
 //!    stay apart.
 //! 2. **Absorbing** gathers the fragments round a core. A shower throws soft fragments far and hard ones not, so the
-//!    reach falls with the power 3/4 of the piece's own energy. Only a calorimeter that resolves a shower into many
-//!    clusters also sees its fragments on their own, so a host with few takes only those that are near and soft.
+//!    reach falls with the root of the piece's own energy. Only a calorimeter that resolves a shower into many clusters
+//!    also sees its fragments on their own, so a host with few takes only those that are near and soft.
 //!
 //! The CPU searches a window of directions, and the GPU tries every piece of the event.
 

@@ -107,8 +107,7 @@ impl Reach {
 
     #[inline(always)]
     pub fn in_absorbing(cuts: Linking, piece: Piece, gev_per_unit: f32) -> Reach {
-        let root = (piece.energy * gev_per_unit).sqrt();
-        let spacings = min(cuts.fragment_distance / (root * root.sqrt()), cuts.max_fragment_distance);
+        let spacings = min(cuts.fragment_distance / (piece.energy * gev_per_unit).sqrt(), cuts.max_fragment_distance);
         let distance = spacings * piece.spacing;
         let resolved_clusters = cuts.resolved_clusters as f32;
         Reach {

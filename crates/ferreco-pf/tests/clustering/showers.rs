@@ -22,30 +22,29 @@ fn core(column: usize, layers: usize, energy: f32) -> impl Iterator<Item = (usiz
 #[test]
 fn a_core_is_one_shower_and_two_side_by_side_are_two() {
     assert_eq!(showers(core(0, 8, 16.0)), [16.0]);
-    // A core of 8 GeV reaches 4.7 / 8^0.75 = 1 spacing.
+    // A core of 8 GeV reaches 4 / sqrt(8) = 1.4 spacings.
     assert_eq!(showers(core(0, 8, 16.0).chain(core(2, 8, 8.0))), [16.0, 8.0]);
 }
 
 #[test]
 fn a_softer_fragment_is_absorbed_from_further_away() {
     let with = |column, energy| showers(core(0, 8, 16.0).chain([(column, 3, energy)])).len();
-    // The reaches are 4.7, 7.9 and at most 12 spacings.
-    assert_eq!([with(4, 1.0), with(5, 1.0)], [1, 2]);
-    assert_eq!([with(7, 0.5), with(9, 0.5)], [1, 2]);
+    assert_eq!([with(3, 1.0), with(5, 1.0)], [1, 2]);
+    assert_eq!([with(7, 0.25), with(9, 0.25)], [1, 2]);
     assert_eq!([with(11, 0.01), with(13, 0.01)], [1, 2]);
 }
 
 #[test]
 fn a_core_of_few_clusters_gathers_from_a_smaller_area() {
-    // Two clusters of eight give half of the 7.9 spacings.
-    let with = |column| showers(core(0, 2, 16.0).chain([(column, 0, 0.5)])).len();
+    // Two clusters of eight give half of the 8 spacings.
+    let with = |column| showers(core(0, 2, 16.0).chain([(column, 0, 0.25)])).len();
     assert_eq!([with(3), with(5)], [1, 2]);
 }
 
 #[test]
 fn in_one_layer_only_a_much_softer_maximum_is_a_fragment() {
-    // Both are within the reach of 0.25 GeV, which is 12 / sqrt(8) = 4.2 spacings.
-    let beside = |energy| showers([(0, 0, energy), (3, 0, 0.25)]);
+    // Both are within the reach of 0.25 GeV, which is 8 / sqrt(8) = 2.8 spacings.
+    let beside = |energy| showers([(0, 0, energy), (2, 0, 0.25)]);
     assert_eq!(beside(0.75), [0.75, 0.25]);
     assert_eq!(beside(1.25), [1.5]);
 }

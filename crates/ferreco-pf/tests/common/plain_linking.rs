@@ -61,10 +61,10 @@ pub fn check(driver: fn(&Wall, &Config, &[f32]) -> Clusters) {
             let moment = [&layers.x, &layers.y, &layers.z].map(|column| energy * f64::from(column[cluster]));
             Piece { clusters: vec![cluster], energy, moment }
         }));
-        let cores = pass(&pieces, 7.0, |_, _| 0.9 * SPACING);
-        let showers = pass(&cores, 6.0, |piece, host| {
+        let cores = pass(&pieces, 9.0, |_, _| 0.75 * SPACING);
+        let showers = pass(&cores, 5.5, |piece, host| {
             let clusters = host.clusters.len() as f64;
-            let reach = SPACING * (4.7 / piece.energy.powf(0.75)).min(12.0) * (clusters.min(8.0) / 8.0).sqrt();
+            let reach = SPACING * (4.0 / piece.energy.sqrt()).min(12.0) * (clusters.min(8.0) / 8.0).sqrt();
             if piece.energy < host.energy * clusters / 4.0 { reach } else { 0.0 }
         });
         let got = driver(&wall, &config, &energy);
