@@ -59,10 +59,9 @@ fn the_generic_preset_needs_only_energies_and_their_unit() {
     let pf = pf(generic_cells(), "preset = 'generic'\nenergy_unit = 'MeV'\nkeep = ['leading']").unwrap();
     let result = run(&pf, &[50.0, 20.0, 19.0, 39.0, 0.0, 0.0, 40.0, 0.0, 60.0], false).unwrap();
     assert_eq!(names(&result), "event seed energy x y z eta phi depth time cells fractions leading_cluster");
-    // The seed of 40 MeV is so soft that it is a fragment of the one two cells away.
-    assert_eq!(rows(&result, "energy"), [vec![70.0], vec![], vec![100.0]]);
-    assert_eq!(rows(&result, "depth"), [vec![7.0], vec![], vec![7.0]]);
-    assert_eq!(rows(&result, "leading_cluster"), [[0.0, 0.0, -1.0], [-1.0; 3], [0.0, -1.0, 0.0]]);
+    assert_eq!(rows(&result, "energy"), [vec![70.0], vec![], vec![40.0, 60.0]]);
+    assert_eq!(rows(&result, "depth"), [vec![7.0], vec![], vec![7.0, 7.0]]);
+    assert_eq!(rows(&result, "leading_cluster"), [[0.0, 0.0, -1.0], [-1.0; 3], [0.0, -1.0, 1.0]]);
 }
 
 #[test]

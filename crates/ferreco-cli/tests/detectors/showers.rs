@@ -34,9 +34,10 @@ fn a_photon_is_not_cut_along_its_depth() {
 fn the_halo_joins_its_shower_unless_a_distance_is_stated() {
     let folder = with_photons();
     let energies = |options: &str| values(&folder.clusters(&format!("topo one.csv --config hits.toml {options}")), "e");
-    let share = |energies: Vec<f32>| energies[0] / energies.iter().sum::<f32>();
-    assert!(share(energies("")) > 0.98);
-    assert!(share(energies("--set hits.distance_mm=17")) < 0.97);
+    let [joined, stated] = ["", "--set hits.distance_mm=17"].map(energies);
+    assert!(joined[0] > 0.99 * joined.iter().sum::<f32>());
+    // 17 mm is the distance that is found, so only the halo makes the difference.
+    assert!(stated[0] < joined[0] - 1.0 && stated.len() > 5 * joined.len());
 }
 
 #[test]
