@@ -1,5 +1,6 @@
 mod field;
 mod from_hits;
+mod rules;
 mod scene;
 
 use ferreco_core::simd::levels;
@@ -197,6 +198,18 @@ fn an_electron_is_one_kinked_track_with_its_momentum_from_before_the_loss() {
         let fitted = tracks.fitted[0];
         assert!(fitted.is_kinked() && (fitted.pt - 2.0).abs() < fitted.pt_error.min(0.1), "{fitted:?}");
     }
+}
+
+#[test]
+fn a_track_is_not_followed_through_a_break_into_a_crowd() {
+    let is_linked = |others: i32| {
+        let after = kinked_at(18.0, 0.0, 0.5);
+        let beside = |step: i32| Particle { phi: after.phi + 0.002 * f64::from(step), ..after };
+        let crowd = (1..=others).fold(Scene::default(), |scene, step| scene.hits(beside(step), |layer| layer == 0));
+        let tracks = crowd.seed(CENTRAL, &PIXELS).hits(after, |_| true).tracks();
+        tracks.kinds.values.contains(&Kind::Pt5)
+    };
+    assert_eq!([is_linked(1), is_linked(20)], [true, false]);
 }
 
 #[test]
