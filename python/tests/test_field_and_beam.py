@@ -37,6 +37,8 @@ def test_a_map_in_any_form_gives_its_field(tmp_path):
     in_mm = solenoid(scale=10).replace_schema_metadata({"length_unit": "mm"})
     for form in (solenoid(), solenoid().to_pydict(), in_mm):
         assert fitted_pt(field_map=form) == pytest.approx(expected, rel=1e-6)
+    pyarrow.csv.write_csv(solenoid().rename_columns({"br": "b_r"}), tmp_path / "renamed.csv")
+    assert np.array_equal(fitted_pt(field_map=tmp_path / "renamed.csv", columns={"br": "b_r"}), expected)
 
     pq.write_table(SENSORS, tmp_path / "sensors.parquet")
     command("geometry", "sensors.parquet", "--set", "field_map=field.csv", "-o", "recorded.parquet", cwd=tmp_path)
@@ -53,6 +55,7 @@ def test_a_map_in_any_form_gives_its_field(tmp_path):
         (solenoid(), {"length_unit": "mm"}, "looks like cm"),
         (solenoid(20), {}, "kilogauss"),
         (solenoid(0), {}, "`bz` of 0 at the origin"),
+        (solenoid().set_column(2, "br", pa.array(abs(solenoid()["br"].to_numpy()))), {}, "`br` at negative z"),
         (solenoid().slice(1), {}, "a row for every pair"),
     ],
 )
@@ -78,6 +81,10 @@ def test_the_field_of_cms_is_the_default_and_each_field_is_made_again(tmp_path):
     assert field == {"field_tesla": 3.8} and not same(uniform, default)
     recorded, field = run("recorded.parquet", events.replace_schema_metadata({"field_tesla": "3.8"}))
     assert field == {"field_tesla": 3.8} and same(recorded, uniform)
+    changed = run("changed.parquet", events, "--config", tmp_path / "default.parquet", "--set", "field_tesla=3.8")
+    assert same(changed[0], uniform)
+    with pytest.raises(ValueError, match="gives both"):
+        Tracks(sensors, config=tmp_path / "default.parquet", field_tesla=3.8, field_map="cms")
 
 
 def shown_beam_spot(algorithm, events):
@@ -103,6 +110,7 @@ def test_tracks_from_hits_show_it_too(tmp_path):
     sensors = sensors.set_column(sensors.column_names.index("y"), "y", pa.array(sensors["y"].to_numpy() + 0.1))
     assert shown_beam_spot(Tracks(sensors), events) == pytest.approx([0, 0.1, 0], abs=5e-3)
     assert np.median(abs(Tracks(sensors, beam_spot=[0, 0.1, 0])(events).dxy[0].to_numpy())) < 0.01
+    assert len(Tracks(sensors, beam_size=[0.05, 0.05, 4])(events)[0]) > 30
 
 
 def test_many_bad_seeds_of_one_particle_say_nothing_of_the_pixel_detector(tracks):

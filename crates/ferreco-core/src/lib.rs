@@ -17,6 +17,7 @@ mod jagged;
 pub mod lanes;
 pub mod math;
 mod pool;
+pub mod quantile;
 pub mod records;
 pub mod scratch;
 mod setup;

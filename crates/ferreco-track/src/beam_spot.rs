@@ -1,5 +1,7 @@
 //! Where an event's seeds or tracks show the beam to be, if that is clearly not the origin.
 
+use ferreco_core::quantile::{median, quartile};
+
 use crate::plausible::length;
 use crate::{Config, Fitted, SeedColumns};
 
@@ -18,6 +20,8 @@ const SEEDS_CLOSER: f64 = 10.0;
 /// Tracks may come from a decay, but not half of so many, from one point and in all directions.
 const ENOUGH_TRACKS: usize = 30;
 const TRACKS_CLOSER: f64 = 2.5;
+/// No collision is more of the beam's widths from its centre.
+const BEAM_SIGMAS: f64 = 4.0;
 /// A track with a larger error of `dxy`, in cm, has no hits near the beam.
 const LARGEST_ERROR: f32 = 0.03;
 /// Lines fix a point if the mean squared sine of their angles to every axis is at least about this. It is 0.5 if they
@@ -35,13 +39,6 @@ impl Line {
     fn miss(self, [x, y]: [f64; 2]) -> f64 {
         (self.distance - x * self.normal[0] - y * self.normal[1]).abs()
     }
-}
-
-/// The value that so many `quarters` of the others are below.
-fn quartile(values: impl Iterator<Item = f64>, quarters: usize) -> f64 {
-    let mut values = Vec::from_iter(values);
-    let place = quarters * values.len() / 4;
-    *values.select_nth_unstable_by(place, f64::total_cmp).1
 }
 
 /// The point with the least sum of distances to some lines, which a minority of strays does not move.
@@ -65,15 +62,16 @@ fn crossing(lines: &[Line]) -> Option<[f64; 2]> {
     Some(point)
 }
 
-/// The point that so many `quarters` of the lines pass so many times `closer` than their median passes the origin.
-fn other_point(lines: &[Line], quarters: usize, closer: f64) -> Option<[f64; 2]> {
-    let from_origin = quartile(lines.iter().map(|line| line.distance.abs()), 2);
-    let point = (from_origin > NEAR).then(|| crossing(lines))??;
-    (closer * quartile(lines.iter().map(|line| line.miss(point)), quarters) < from_origin).then_some(point)
+/// The point that so many `quarters` of the lines pass so many times `closer` than their median passes the origin, unless
+/// that is `near` enough.
+fn other_point(lines: &[Line], quarters: usize, closer: f64, near: f64) -> Option<[f64; 2]> {
+    let from_origin = median(lines.iter().map(|line| line.distance.abs()))?;
+    let point = (from_origin > near).then(|| crossing(lines))??;
+    (closer * quartile(lines.iter().map(|line| line.miss(point)), quarters)? < from_origin).then_some(point)
 }
 
 /// The x and y of the point that the tracks of an event come from, if it is not that of their `dxy`.
-pub fn beam_of_tracks(tracks: &[Fitted]) -> Option<[f64; 2]> {
+pub fn beam_of_tracks(tracks: &[Fitted], config: &Config) -> Option<[f64; 2]> {
     let precise = || tracks.iter().filter(|track| track.pt > 0.0 && track.dxy_error < LARGEST_ERROR);
     let count = precise().count();
     let line = |track: &Fitted| {
@@ -82,7 +80,8 @@ pub fn beam_of_tracks(tracks: &[Fitted]) -> Option<[f64; 2]> {
     };
     let lines =
         (count >= ENOUGH_TRACKS).then(|| Vec::from_iter(precise().step_by(count.div_ceil(MOST_LINES)).map(line)))?;
-    other_point(&lines, 2, TRACKS_CLOSER)
+    // Without pile-up, the tracks show their one collision, which may be anywhere in the beam.
+    other_point(&lines, 2, TRACKS_CLOSER, NEAR.max(BEAM_SIGMAS * config.beam_size[0].max(config.beam_size[1])))
 }
 
 impl SeedColumns<'_> {
@@ -99,11 +98,11 @@ impl SeedColumns<'_> {
         if seeds.len() < ENOUGH_SEEDS {
             return None;
         }
-        let across = other_point(&Vec::from_iter(seeds.iter().map(|&seed| self.line_of(seed))), 3, SEEDS_CLOSER);
+        let across = other_point(&Vec::from_iter(seeds.iter().map(|&seed| self.line_of(seed))), 3, SEEDS_CLOSER, NEAR);
         let [x, y] = across.unwrap_or_default();
         let zs = || seeds.iter().map(|&seed| self.z_of(seed, [x, y]));
-        let z = quartile(zs(), 2);
-        let is_along = z.abs() > NEAR_IN_Z.max(SEEDS_CLOSER * quartile(zs().map(|own| (own - z).abs()), 3));
+        let z = median(zs())?;
+        let is_along = z.abs() > NEAR_IN_Z.max(SEEDS_CLOSER * quartile(zs().map(|own| (own - z).abs()), 3)?);
         (across.is_some() || is_along).then_some([x, y, z])
     }
 

@@ -192,7 +192,7 @@ impl Default for Limits {
             per_seed: 4096,
             per_parent: 256,
             rivals: 1024,
-            seed_neighbours: 256,
+            seed_neighbours: 1024,
             // In CMS, pile-up 200 gives up to 2.2 million pairs and 26,000 seeds, and the pairs go with its square.
             hit_pairs_per_event: 12_000_000,
             seeds_per_event: 500_000,

@@ -1,5 +1,6 @@
 //! What an event's seeds or tracks, taken together, say about the things that a run assumes.
 
+use ferreco_core::quantile::median;
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -88,8 +89,8 @@ impl Event<'_> {
             return None;
         }
         fields.sort_by(f64::total_cmp);
-        let [low, median, high] = [1, 2, 3].map(|quarter| fields[quarter * fields.len() / 4]);
-        (low > field + tolerance || high < field - tolerance).then_some(median)
+        let [low, middle, high] = [1, 2, 3].map(|quarter| fields[quarter * fields.len() / 4]);
+        (low > field + tolerance || high < field - tolerance).then_some(middle)
     }
 
     /// For each usable seed: whether it shows a lower field than the configured one, the same, a higher one, or none.
@@ -132,11 +133,8 @@ impl Event<'_> {
         if pulls.len() < RESIDUALS.start {
             return None;
         }
-        let median = |axis: usize| {
-            let mut sizes = Vec::from_iter(pulls.iter().map(|pull| pull[axis].abs()));
-            *sizes.select_nth_unstable_by(pulls.len() / 2, f64::total_cmp).1
-        };
-        let worse = median(0).max(median(1));
+        let size = |axis: usize| median(pulls.iter().map(|pull| pull[axis].abs()));
+        let worse = size(0)?.max(size(1)?);
         (worse > LARGEST_MEDIAN_PULL).then_some(3.0 * worse / LARGEST_MEDIAN_PULL)
     }
 
@@ -196,10 +194,8 @@ impl Event<'_> {
 /// material and the errors of their hits explain.
 pub fn excess_track_scatter(tracks: &[Fitted]) -> Option<f32> {
     let fitted = tracks.iter().filter(|track| track.ndof > 0);
-    let mut ratios = Vec::from_iter(fitted.map(|track| track.chi2 / track.ndof as f32));
-    let middle = ratios.len() / 2;
-    let median = (ratios.len() >= ENOUGH_TRACKS).then(|| *ratios.select_nth_unstable_by(middle, f32::total_cmp).1);
-    median.filter(|&median| median > LARGEST_MEDIAN_CHI2)
+    let ratios = Vec::from_iter(fitted.map(|track| track.chi2 / track.ndof as f32));
+    (ratios.len() >= ENOUGH_TRACKS).then(|| median(ratios))?.filter(|&usual| usual > LARGEST_MEDIAN_CHI2)
 }
 
 /// Whether an event has many given tracks, and nine in ten lie on no helix at all, as when they belong to other events.

@@ -19,6 +19,10 @@ use ferreco_io::table::Renames;
 /// The table that gives columns other names, as `ours = "theirs"`.
 const COLUMNS: &str = "columns";
 
+/// Two keys that say the same thing in different ways. Either replaces the other where it comes from a file, since
+/// nothing can be taken out of a result.
+const ALTERNATIVES: [&str; 2] = ["field_tesla", "field_map"];
+
 /// Configuration keys and their values. Later choices replace earlier ones.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -30,6 +34,8 @@ pub struct Settings {
     kept: KeptCells,
     /// The settings as they stood when a later choice replaced their preset.
     under_earlier_preset: Option<Table>,
+    /// Whether the latest choice among the [`ALTERNATIVES`], if there is any, was read from a file.
+    alternative_is_from_file: bool,
 }
 
 impl Settings {
@@ -52,7 +58,7 @@ impl Settings {
         };
         let settings = Self::parse(&text).map_err(|error| Error::usage(format_args!("{}: {error}", path.display())))?;
         let settings = clustering_in(&settings)?.map_or(settings, Self::of);
-        Ok(Self { sources: vec![path.to_owned()], ..settings })
+        Ok(Self { sources: vec![path.to_owned()], alternative_is_from_file: true, ..settings })
     }
 
     /// Those that the metadata of a result records. Another program's result has none.
@@ -108,6 +114,12 @@ impl Settings {
             self.under_earlier_preset = Some(self.table.clone());
         }
         self.under_earlier_preset = later.under_earlier_preset.or(self.under_earlier_preset);
+        if ALTERNATIVES.iter().any(|&key| later.table.contains_key(key)) {
+            if self.alternative_is_from_file {
+                self.table.retain(|key, _| !ALTERNATIVES.contains(&key));
+            }
+            self.alternative_is_from_file = later.alternative_is_from_file;
+        }
         overlay(&mut self.table, later.table);
         self.sources.extend(later.sources);
         self.copies.extend(later.copies);

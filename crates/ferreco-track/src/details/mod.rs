@@ -1,20 +1,20 @@
 //! What is known of a track beyond its parameters, on request: their covariance, the state at the last hit, where the
 //! track meets a target, and the residuals of its hits.
 //!
-//! The stage runs on the host for either device. It fits the finished tracks again from their hits, with the filter of
-//! the final fit, both inwards and outwards. It makes no choice, and upstream has nothing like it.
+//! The stage runs on the host for either device. It fits the finished tracks again from their hits, inwards as the
+//! final fit does and then outwards. It makes no choice, and upstream has nothing like it.
 
 mod residuals;
 mod target;
 
-use ferreco_core::lanes::{LANES, Tile, consecutive, tile};
+use ferreco_core::lanes::{LANES, Tile, consecutive, lanes, tile};
 use ferreco_core::simd::{Simd, simd};
 use residuals::Estimate;
 
 use crate::fit_model::{CandidateList, FitDetector, FitInput, Measurement, MeasurementTile, Model, TrackState, vector};
 use crate::follow::rules::{INWARDS, OUTWARDS};
-use crate::kalman::cpu::{FitTile, Sequences, media_between};
-use crate::kalman::rules::{Prediction, at_beam, closest_approach};
+use crate::kalman::cpu::{FilterTile, FitTile, LinearisedTile, Sequences, media_between};
+use crate::kalman::rules::{ITERATED, LINEARISED_PASSES, Prediction, SMOOTH, at_beam, closest_approach};
 use crate::measurements::cpu::{EventMeasurements, measure_own_hit};
 use crate::measurements::rules::ANY_UNRELATED;
 use crate::{Candidates, Config, Keep};
@@ -71,7 +71,8 @@ impl Residual {
 }
 
 impl Config {
-    fn has_target(&self) -> bool {
+    /// Whether tracks are taken on to a cylinder or to disks.
+    pub fn has_target(&self) -> bool {
         self.target_radius.is_some() || self.target_z.is_some()
     }
 
@@ -109,17 +110,27 @@ impl Refitter {
         let own = tracks.kinds.range(event);
         self.measurements.measure_tracks(simd, input, tracks, own.clone(), &mut self.list);
         for (candidate, fitted) in self.list.all.iter_mut().zip(&tracks.fitted[own.clone()]) {
-            candidate.kink = fitted.kink;
+            candidate.kink = fitted.kink.max(SMOOTH);
             // A given list may be empty. Any one measurement keeps the filter's indices valid.
             candidate.length = candidate.length.max(1);
         }
         self.measurements.all.push(Measurement::default());
         let beam = vector(input.event.beam_spot());
         for start in (0..own.len()).step_by(LANES) {
-            let sequences = Sequences::of_candidates(&self.list, &consecutive(start, own.len()));
+            let chosen = consecutive(start, own.len());
+            let sequences = Sequences::of_candidates(&self.list, &chosen);
             let all = &self.measurements.all;
-            let first = run_and_note(simd, fit, all, &sequences, INWARDS, &mut self.inwards).filters;
-            let last = run_and_note(simd, fit, all, &sequences, OUTWARDS, &mut self.outwards).filters;
+            let mut first = run_plainly(simd, fit, all, &sequences, &mut self.inwards);
+            let iterated = lanes!(|lane| tracks.fitted[own.start + chosen[lane] as usize].kink == ITERATED);
+            if iterated.contains(&true) {
+                let ends = LinearisedTile::iterate(simd, fit, all, &sequences, &first, LINEARISED_PASSES - 1);
+                let better = run_back(simd, fit, all, &sequences, &ends.estimates(simd), INWARDS, &mut self.outwards);
+                first.replace_where(simd, &better, iterated);
+                for (note, better) in self.inwards.iter_mut().zip(&self.outwards) {
+                    note.replace_where(simd, better, iterated);
+                }
+            }
+            let last = run_back(simd, fit, all, &sequences, &first, OUTWARDS, &mut self.outwards);
             let media = media_between(simd, fit, &first, &tile!(|lane| closest_approach(first.at(lane), beam)));
             for lane in 0..LANES.min(own.len() - start) {
                 let track = own.start + start + lane;
@@ -185,32 +196,58 @@ impl Refitter {
     }
 }
 
-/// Runs the filter along sixteen tracks, and notes what it predicts on each step.
-#[simd]
-#[inline(never)]
-fn run_and_note<S: Simd>(
+/// Runs the plain filter inwards along sixteen tracks, and notes what it predicts on each step.
+#[inline(always)]
+fn run_plainly<S: Simd>(
     simd: S,
     fit: &FitDetector,
     all: &[Measurement],
     tracks: &Sequences,
+    notes: &mut Vec<EstimateTile>,
+) -> FilterTile {
+    notes.clear();
+    let mut fits = FitTile::start(simd, fit, all, tracks, INWARDS);
+    for step in 1..tracks.longest() {
+        notes.push(predictions(simd, fit, all, tracks, &fits.filters, step, INWARDS));
+        fits.advance(simd, fit, all, tracks, step, INWARDS);
+    }
+    fits.filters
+}
+
+/// The same with the linearised filter, from where others have come to their `ends`.
+#[inline(always)]
+fn run_back<S: Simd>(
+    simd: S,
+    fit: &FitDetector,
+    all: &[Measurement],
+    tracks: &Sequences,
+    ends: &FilterTile,
     heading: f32,
     notes: &mut Vec<EstimateTile>,
-) -> FitTile {
+) -> FilterTile {
     notes.clear();
-    let mut fits = FitTile::start(simd, fit, all, tracks, heading);
+    let mut fits = LinearisedTile::start(simd, fit, all, tracks, ends, heading);
     for step in 1..tracks.longest() {
-        let next = MeasurementTile::gather(simd, all, &tracks.index_after(simd, [step; LANES], heading));
-        let media = media_between(simd, fit, &fits.filters, &tile!(|lane| next.at(lane).position));
-        notes.push(tile!(|lane| Estimate::new(
-            fits.filters.at(lane),
-            next.at(lane),
-            media.at(lane),
-            heading,
-            fit.model
-        )));
-        fits.advance(simd, fit, all, tracks, step, heading);
+        notes.push(predictions(simd, fit, all, tracks, &fits.estimates(simd), step, heading));
+        fits.advance(simd, fit, all, tracks, step);
     }
-    fits
+    fits.estimates(simd)
+}
+
+#[simd]
+#[inline(never)]
+fn predictions<S: Simd>(
+    simd: S,
+    fit: &FitDetector,
+    all: &[Measurement],
+    tracks: &Sequences,
+    filters: &FilterTile,
+    step: u32,
+    heading: f32,
+) -> EstimateTile {
+    let next = MeasurementTile::gather(simd, all, &tracks.index_after(simd, [step; LANES], heading));
+    let media = media_between(simd, fit, filters, &tile!(|lane| next.at(lane).position));
+    tile!(|lane| Estimate::new(filters.at(lane), next.at(lane), media.at(lane), heading, fit.model))
 }
 
 /// The covariance of `dxy`, `dz`, `phi`, `eta` and charge over `pt`, from that of a track that is run backwards.

@@ -42,7 +42,13 @@ pub fn extrapolated(last: Filter, fit: &FitDetector, config: &Config) -> Option<
         state.curvature *= bending.scale / field_scale;
         field_scale = bending.scale;
         if let Some(arc) = to_target(state, 1.5 * step) {
-            return Some(TrackPoint::new(bending.propagated(state, arc), field_scale, fit.model));
+            // The correction for the field's change leaves the track up to a millimetre off the surface.
+            let near = bending.propagated(state, arc);
+            let outwards = near.position.dot_xy(near.tangent) / near.position.radius();
+            let rest =
+                [(z - near.position.z.abs()) / near.tangent.z.abs(), (radius - near.position.radius()) / outwards];
+            let rest = rest.into_iter().filter(|arc| arc.abs() < STEP).min_by(|a, b| a.abs().total_cmp(&b.abs()));
+            return Some(TrackPoint::new(near.propagated(rest.unwrap_or(0.0)), field_scale, fit.model));
         }
         state = bending.propagated(state, step);
         turned += (step * state.curvature).abs();

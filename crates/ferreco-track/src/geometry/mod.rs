@@ -17,6 +17,7 @@ mod volume;
 
 use std::collections::BTreeMap;
 
+use ferreco_core::quantile::median;
 use ferreco_core::{Invalid, Jagged};
 pub use field_map::FieldMap;
 pub(crate) use field_map::{FieldCell, FieldGrid, GridPoint};
@@ -159,12 +160,8 @@ impl Tracker {
     /// Stacked silicon sensors are 1 to 7 mm apart, and have pitches from 50 to 200 micrometres. A pitch tells nothing
     /// about CMS's sensors, whose table need not give it.
     pub fn gap_in_millimetres(&self) -> Option<f32> {
-        let median = |mut values: Vec<f32>| {
-            let middle = values.len() / 2;
-            (!values.is_empty()).then(|| *values.select_nth_unstable_by(middle, f32::total_cmp).1)
-        };
-        let gap = median(self.modules.iter().map(|module| module.gap).collect())?;
-        let is_coarse = || median(self.sensors.iter().map(|sensor| sensor.pitch_u).collect()) > Some(0.03);
+        let gap = median(self.modules.iter().map(|module| module.gap))?;
+        let is_coarse = || median(self.sensors.iter().map(|sensor| sensor.pitch_u)) > Some(0.03);
         (gap >= 1.0 && (self.is_cms || is_coarse())).then_some(gap)
     }
 

@@ -129,9 +129,19 @@ fn fit_inwards(
             holes += u32::cast_from(passes_through(chord, tables.surfaces.get(surface)));
         }
     }
-    let mut track = fit_to_beam(tables, all, slots.rows, start, candidate, beam, holes);
+    let plain = run_filter(tables, all, slots.rows, start, candidate, INWARDS);
+    let ndof = candidate.ndof(plain.pairs);
+    let mut track = taken_to_beam(tables, plain, beam, ndof, holes, candidate.kink);
+    if is_iterated(track) {
+        let fit = iterate(tables, all, slots.rows, start, candidate.length, plain);
+        let iterated = taken_to_beam(tables, fit, beam, ndof, holes, ITERATED);
+        if has_converged(track, iterated) {
+            track = iterated;
+        }
+    }
     if is_refitted(track) {
-        let radiating = fit_to_beam(tables, all, slots.rows, start, candidate.with_kink(RADIATING), beam, holes);
+        let fit = run_filter(tables, all, slots.rows, start, candidate.with_kink(RADIATING), INWARDS);
+        let radiating = taken_to_beam(tables, fit, beam, ndof, holes, RADIATING);
         if has_radiated(track, radiating) {
             track = radiating;
         }
@@ -139,18 +149,39 @@ fn fit_inwards(
     fitted.set(ABSOLUTE_POS, track);
 }
 
+/// Runs the linearised passes after a `plain` one inwards.
 #[cube]
-fn fit_to_beam(
+fn iterate(
     tables: &FitTables<'_>,
     all: Records<'_, Measurement>,
     rows: &[u32],
     start: u32,
-    candidate: Candidate,
-    beam: Vector,
-    holes: u32,
-) -> Fitted {
-    let fit = run_filter(tables, all, rows, start, candidate, INWARDS);
+    length: u32,
+    plain: Fit,
+) -> Fit {
+    let mut filter = plain.filter;
+    let mut chi2 = plain.chi2;
+    let mut evidence = plain.evidence;
+    for pass in 0..LINEARISED_PASSES {
+        let heading = heading_of_pass(pass);
+        let first = all.get(index_after(rows, start, length, 0u32, heading));
+        let mut track = Linearised::turned_round(filter, first, heading, tables.model);
+        chi2 = track.filter.chi2;
+        evidence = track.filter.evidence;
+        for step in 1..length {
+            let measurement = all.get(index_after(rows, start, length, step, heading));
+            track = track.filtered(measurement, medium_to(tables, track.filter, measurement.position), tables.model);
+            chi2 += track.filter.chi2;
+            evidence += track.filter.evidence;
+        }
+        filter = track.estimate();
+    }
+    Fit { filter, chi2, evidence, pairs: plain.pairs }
+}
+
+#[cube]
+fn taken_to_beam(tables: &FitTables<'_>, fit: Fit, beam: Vector, ndof: u32, holes: u32, kink: f32) -> Fitted {
     let medium = medium_to(tables, fit.filter, closest_approach(fit.filter, beam));
-    let sums = FitSums { chi2: fit.chi2, evidence: fit.evidence, ndof: candidate.ndof(fit.pairs), holes };
+    let sums = FitSums { chi2: fit.chi2, evidence: fit.evidence, ndof, holes, kink };
     parameters_at_beam(fit.filter, beam, medium, sums, tables.model)
 }

@@ -16,8 +16,8 @@
 //! than lying there by chance.
 //!
 //! Track following runs the filter either way. The final fit runs it from the outermost measurement inwards and on to the
-//! beam (`parameters.rs`), so the state there knows every measurement, and no smoother is needed. Nothing here makes a
-//! choice, so there are no ties.
+//! beam (`parameters.rs`), so the state there knows every measurement, and no smoother is needed. Displaced tracks
+//! and poor fits get further passes (`linearised.rs`). Nothing here makes a choice, so there are no ties.
 //!
 //! The published description is R. Frühwirth, *Application of Kalman filtering to track and vertex fitting*, Nucl.
 //! Instrum. Meth. A 262 (1987) 444. That of the scattering is V. L. Highland, *Some practical remarks on multiple

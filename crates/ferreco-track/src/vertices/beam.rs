@@ -2,6 +2,7 @@
 
 use super::line::{Line, PointFit, dot};
 use super::mixture::Crossing;
+use ferreco_core::quantile::median;
 
 /// All that is assumed: the collisions are within about 1 mm of the beam spot in x and y. This is its square.
 pub const WIDEST_VARIANCE: f64 = 0.01;
@@ -25,20 +26,14 @@ pub struct Beam {
     pub tracks: usize,
 }
 
-/// The upper median, or 0 if there are no values.
-pub fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values = Vec::from_iter(values);
-    let middle = values.len() / 2;
-    if values.is_empty() { 0.0 } else { *values.select_nth_unstable_by(middle, f64::total_cmp).1 }
-}
-
 impl Beam {
     pub fn measure(lines: &[Line]) -> Self {
-        let error = MEDIAN_ERROR * median(lines.iter().map(|line| line.dxy.variance)) / (lines.len() as f64).sqrt();
+        let error = MEDIAN_ERROR * median(lines.iter().map(|line| line.dxy.variance)).unwrap_or(0.0)
+            / (lines.len() as f64).sqrt();
         // With this much added to their variances, half of the tracks have a chi-square above the median.
         let variance_about = |centre| {
             let excess = |line: &Line| (line.dxy.chi2(centre) / MEDIAN_CHI2 - 1.0) * line.dxy.variance;
-            (median(lines.iter().map(excess)).max(0.0) + error).min(WIDEST_VARIANCE)
+            (median(lines.iter().map(excess)).unwrap_or(0.0).max(0.0) + error).min(WIDEST_VARIANCE)
         };
         let centre = [0.0; 3];
         let mut beam = Self { centre, covariance: [centre; 3], variance: variance_about(centre), tracks: lines.len() };

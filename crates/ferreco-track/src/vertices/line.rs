@@ -8,6 +8,8 @@ use crate::Fitted;
 const FARTHEST: f32 = 1.0;
 /// A track of greater |eta| runs along the beam, and says nothing of z.
 const STEEPEST: f32 = 8.0;
+/// The chi-square for each degree of freedom beyond which a fit measures no momentum.
+const WORST_FIT: f32 = 20.0;
 /// No tracker measures to under 0.1 µm, and an error of over 10 cm says nothing.
 const ERRORS: std::ops::Range<f32> = 1e-5..10.0;
 
@@ -55,12 +57,13 @@ impl Line {
                 variance: f64::from(error * error),
                 slopes,
             };
+            // Neither a curvature within two errors of zero nor hits on no helix may decide the hardest vertex.
+            let has_momentum = 2.0 * track.pt_error < track.pt && track.chi2 < WORST_FIT * (track.ndof + 1) as f32;
             Self {
                 track: index,
                 dxy: impact(track.dxy, track.dxy_error, [-sin, cos, 0.0]),
                 dz: impact(track.dz, track.dz_error, [-cos * sinh_eta, -sin * sinh_eta, 1.0]),
-                // A curvature within two errors of zero allows any momentum, and must not decide the hardest vertex.
-                pt: if 2.0 * track.pt_error < track.pt { track.pt.into() } else { 0.0 },
+                pt: if has_momentum { track.pt.into() } else { 0.0 },
             }
         })
     }

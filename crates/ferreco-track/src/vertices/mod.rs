@@ -21,8 +21,9 @@ mod mixture;
 #[cfg(test)]
 mod tests;
 
-use beam::{Beam, median};
+use beam::Beam;
 use ferreco_core::Jagged;
+use ferreco_core::quantile::median;
 use ferreco_core::simd::{Level, dispatch};
 use fit::Member;
 use line::Line;
@@ -79,7 +80,7 @@ impl Vertices {
             }
         }
         let variance = |vertex: &Vertex| f64::from(vertex.covariance[2][2]);
-        let usual = median(fitted.iter().map(|(vertex, _)| variance(vertex)));
+        let usual = median(fitted.iter().map(|(vertex, _)| variance(vertex))).unwrap_or(0.0);
         let vaguest = (VAGUE_ERROR * VAGUE_ERROR).max(VAGUE_RATIO * VAGUE_RATIO * usual);
         fitted.retain(|(vertex, _)| variance(vertex) <= vaguest);
         fitted.sort_by(|(a, _), (b, _)| b.sum_pt2.total_cmp(&a.sum_pt2));

@@ -102,7 +102,7 @@ impl Assumed {
         }
         let (column, evidence, spot) = if let Some(spot) = event.seeds.contrary_beam_spot(config) {
             ("see_dxy", "the seeds' impact parameters are measured from", spot)
-        } else if let Some([x, y]) = beam_of_tracks(tracks) {
+        } else if let Some([x, y]) = beam_of_tracks(tracks, config) {
             (event.hit_names.position[0], "the tracks come from a beam through", [x, y, 0.0])
         } else {
             return Ok(());
@@ -114,7 +114,8 @@ impl Assumed {
             "{evidence} about ({x}, {y}, {z}) {}, but `{key}` was taken to be the origin, since the event has no `bsp_x`",
             unit.name()
         );
-        Err(Invalid::column(column, problem).advise("", Argument::key(key, format_args!("[{x},{y},{z}]"))))
+        let fault = Invalid::column(column, problem).advise("", Argument::key(key, format_args!("[{x},{y},{z}]")));
+        Err(fault.advise("to vouch for the origin", Argument::key(key, "[0,0,0]")))
     }
 
     /// Refuses the tracks of an event if they show material that the tracker's description lacks.

@@ -306,7 +306,7 @@ pub(super) fn output(finder: &Finder, mut results: Results, unit: LengthUnit) ->
         by_hit: by_track.nest(take(&mut results.candidates.hits.offsets)),
         by_pixel_hit: by_track.nest(take(&mut results.candidates.pixel_hits.offsets)),
         by_track,
-        has_target: finder.config().target_radius.or(finder.config().target_z).is_some(),
+        has_target: finder.config().has_target(),
         barrel_layers: finder.tracker().barrel_layers(),
         layers: finder.tracker().layers.len(),
         keep: finder.config().keep.clone(),

@@ -114,7 +114,29 @@ impl Field {
             );
             return Err(table.refusal(problem).advise("if it is in cm", stating(Cm)));
         }
-        Ok(())
+        match [1.0, -1.0].into_iter().find(|&side| self.has_reversed_radial_part(tracker, side)) {
+            Some(side) => Err(table.refusal(format_args!(
+                "has a `br` at {} z whose sign contradicts the way that `bz` changes along z: in a solenoid, `br` is \
+                 opposite at the two ends",
+                if side > 0.0 { "positive" } else { "negative" }
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether the radial part at one end of the tracker opposes -r/2 ∂Bz/∂z, which a field without sources has near its axis.
+    fn has_reversed_radial_part(&self, tracker: &Tracker, side: f32) -> bool {
+        let mut sums = [0.0; 4];
+        for sensor in tracker.sensors.iter().filter(|sensor| side * sensor.centre[2] > 0.0) {
+            let (radius, z) = (sensor.radius(), sensor.centre[2]);
+            let given = self.map.at(radius, z)[0];
+            let expected = 0.25 * radius * (axial(&self.map, radius, z - 1.0) - axial(&self.map, radius, z + 1.0));
+            let terms = [given * expected, given * given, expected * expected, 1.0];
+            sums = std::array::from_fn(|term| sums[term] + terms[term]);
+        }
+        let [product, given, expected, count] = sums;
+        let matters = (given.min(expected) / count).sqrt() > NEGLIGIBLE * axial(&self.map, 0.0, 0.0).abs();
+        matters && product < -0.5 * (given * expected).sqrt()
     }
 
     /// Whether the map would also suit the tracker if it were in mm, and would then give it another field. A map of a

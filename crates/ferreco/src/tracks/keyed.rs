@@ -43,6 +43,9 @@ pub struct Tables {
     /// By the name of a file: the copy to read in its place. See [`Settings::with_copy`].
     #[serde(skip)]
     copies: BTreeMap<PathBuf, PathBuf>,
+    /// The other names of their columns.
+    #[serde(skip)]
+    pub(super) renames: Renames,
 }
 
 impl Tables {
@@ -79,7 +82,7 @@ impl Tables {
     /// The table of a `key`, with at least those of the `wanted` columns that it has.
     pub(super) fn read(&self, key: &str, source: &TableSource, wanted: &[&str]) -> Result<Table> {
         match source {
-            TableSource::File(named) => read_table(self.location(named), Columns::Named(wanted), &Renames::default()),
+            TableSource::File(named) => read_table(self.location(named), Columns::Named(wanted), &self.renames),
             // Messages name the key where they would name a file.
             TableSource::Columns(entries) => {
                 Ok(Table { file: Some(Arc::new(key.into())), ..spelt_out(key, entries, wanted)?.into() })

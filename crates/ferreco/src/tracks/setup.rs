@@ -158,6 +158,7 @@ impl Setup {
         units.check_keys(units.tracker())?;
         let is_known = |assumption| known.contains(&assumption);
         let mut tables = stated.tables.clone();
+        tables.renames = stated.columns.clone();
         tables.field_map = field_map(stated, table.as_ref(), is_known(Assumption::Field), is_cms)?;
         let field = tables.field_map.as_ref().map(|source| Field::read(&tables, source, units)).transpose()?;
         config.field_tesla = field.as_ref().map_or(config.field_tesla, |field| field.nominal(is_cms));
@@ -173,7 +174,7 @@ impl Setup {
         } else {
             check_is_in_cm(&tracker, geometry)?;
         }
-        tracker.passive = passive::read(&stated.tables, units, &tracker)?;
+        tracker.passive = passive::read(&tables, units, &tracker)?;
 
         let has_field = field.is_some() || is_known(Assumption::Field);
         let states_field = stated.tables.field_map.is_some() || stated.states(Assumption::Field);

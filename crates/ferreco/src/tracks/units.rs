@@ -2,6 +2,7 @@
 
 use std::slice::from_mut;
 
+use ferreco_core::quantile;
 use ferreco_io::table::Lists;
 use ferreco_track::LengthUnit::{self, Cm, Mm};
 use ferreco_track::geometry::Sensor;
@@ -150,10 +151,7 @@ pub fn sign_of_millimetres(tracker: &Tracker) -> Option<String> {
         return Some(format!("puts the two sensors of a module {gap} apart"));
     }
     let singles = tracker.single_sensors();
-    let median = |value: fn(&Sensor) -> f32| {
-        let mut values = Vec::from_iter(singles.iter().map(value));
-        (!values.is_empty()).then(|| *values.select_nth_unstable_by(singles.len() / 2, f32::total_cmp).1)
-    };
+    let median = |value: fn(&Sensor) -> f32| quantile::median(singles.iter().map(value));
     let pitch = median(|sensor| sensor.pitch_u.min(sensor.pitch_v))?;
     let diagonal = median(|sensor| 2.0 * (sensor.half_u * sensor.half_u + sensor.half_v * sensor.half_v).sqrt())?;
     let radius = tracker.sensors.iter().map(Sensor::radius).fold(0.0, f32::max);

@@ -88,7 +88,7 @@ fn a_forward_track_has_its_momentum_and_its_end_in_a_falling_field() {
         assert!((0..3).all(|k| (f64::from(point.position[k]) - position[k]).abs() < 0.02), "{point:?} {position:?}");
         assert!((0..3).all(|k| (f64::from(point.momentum[k]) - momentum[k]).abs() < 0.01), "{point:?} {momentum:?}");
     }
-    assert!((results.details.at_target[0].position[2] - 240.0).abs() < 0.02);
+    assert!((results.details.at_target[0].position[2] - 240.0).abs() < 1e-3);
 }
 
 #[test]

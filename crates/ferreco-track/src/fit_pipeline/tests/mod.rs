@@ -10,7 +10,7 @@ use scene::{BEND, FINDER, PIXELS, Scene, finder, finder_with};
 use crate::fit_model::{TrackState, vector};
 use crate::kalman::rules::{Deviation, Jacobian};
 use crate::toy::{self, Particle};
-use crate::{Fitted, Kind, Selection, Workspace};
+use crate::{Fitted, Keep, Kind, Selection, Workspace};
 
 /// A positive particle of 2 GeV that crosses the six barrel layers, and passes 30 um from the beam.
 const CENTRAL: Particle = Particle { start: [0.0, 0.003, 1.5], phi: 0.0, eta: 0.4, curvature: -BEND / 2.0 };
@@ -236,6 +236,50 @@ fn a_particle_from_far_along_the_beam_is_found_in_a_quiet_event() {
     assert_is(scene.tracks().fitted[0], far);
     let busy = finder_with(Selection::Fit, |config| config.fit.far_search_limit = 3);
     assert!(scene.results(&busy).candidates.fitted.is_empty());
+}
+
+#[test]
+fn a_track_that_crosses_long_strips_at_an_angle_has_its_momentum_and_a_proper_covariance() {
+    let finder = finder_with(Selection::Fit, |config| config.keep = vec![Keep::Covariance, Keep::LastState]);
+    let mut found = 0;
+    for step in 0..20 {
+        let start = [0.0, 10.0 + 0.37 * f64::from(step), 0.0];
+        let particle = Particle { start, phi: 0.0, eta: 1.55 + 0.004 * f64::from(step), curvature: -BEND / 10.0 };
+        let mut scene = Scene::default().hits(particle, |_| true);
+        scene.centre_on_strips();
+        let results = scene.results(&finder);
+        for (track, fitted) in results.candidates.fitted.iter().enumerate() {
+            assert!((0.1 - fitted.charge / fitted.pt).abs() < 2.0 * fitted.pt_error / fitted.pt.powi(2), "{fitted:?}");
+            assert!(fitted.chi2 < 2.0 * fitted.ndof as f32 && !fitted.is_kinked(), "{fitted:?}");
+            let [px, py, _] = results.details.last_states[track].momentum;
+            assert!((px.hypot(py) / fitted.pt - 1.0).abs() < 0.05);
+            assert!(is_positive_definite(results.details.covariances[track]));
+            found += 1;
+        }
+    }
+    assert!(found >= 15, "{found}");
+}
+
+fn is_positive_definite(matrix: [[f32; 5]; 5]) -> bool {
+    let mut rows = matrix.map(|row| row.map(f64::from));
+    (0..5).all(|pivot| {
+        let top = rows[pivot];
+        for row in &mut rows[pivot + 1..] {
+            *row = std::array::from_fn(|column| row[column] - row[pivot] * top[column] / top[pivot]);
+        }
+        top[pivot] > 0.0
+    })
+}
+
+#[test]
+fn scattering_keeps_the_covariance_of_a_soft_forward_track_positive_definite() {
+    let finder = finder_with(Selection::Fit, |config| {
+        config.keep = vec![Keep::Covariance];
+        config.fit.inner_material_per_cm = 0.02;
+    });
+    let soft = Particle { eta: 1.7, curvature: -BEND / 0.9, ..CENTRAL };
+    let results = Scene::default().hits(soft, |layer| layer > 0).results(&finder);
+    assert!(is_positive_definite(results.details.covariances[0]));
 }
 
 #[test]

@@ -78,6 +78,17 @@ impl Scene {
         self
     }
 
+    /// Moves each hit along its strip to the centre, as a sensor reports it.
+    pub fn centre_on_strips(&mut self) {
+        let tracker = FINDER.tracker();
+        for (hit, &id) in self.sensors.iter().enumerate() {
+            let sensor = &tracker.sensors[tracker.find_sensor(id).unwrap() as usize];
+            let along: f32 = (0..3).map(|axis| (self.hits.0[axis][hit] - sensor.centre[axis]) * sensor.v[axis]).sum();
+            let slide = ((along / sensor.pitch_v).floor() + 0.5) * sensor.pitch_v - along;
+            (0..3).for_each(|axis| self.hits.0[axis][hit] += slide * sensor.v[axis]);
+        }
+    }
+
     /// Adds a seed with new pixel hits at these arcs.
     pub fn seed(mut self, particle: Particle, arcs: &[f64]) -> Self {
         let hits: Vec<_> = arcs.iter().map(|&arc| self.pixels.push(particle.at(arc))).collect();

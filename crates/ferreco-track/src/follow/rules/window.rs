@@ -13,7 +13,7 @@ use crate::kalman::rules::{Filter, Medium};
 pub const WINDOW_EDGE: f32 = 1.0;
 /// The most measurements that a track tries in one window: the nearest to it, and the earlier on a tie. It bounds the
 /// work. The window of a poor seed can hold over 16 at ordinary pile-up, so the limit is chosen well above that.
-pub const MOST_TRIES: usize = 128;
+pub const MOST_TRIES: usize = 256;
 /// A kinked track has wide windows, and ends at one that holds more than this: in such a crowd, chance always offers
 /// a way to go on. It is tuned.
 pub const MOST_AFTER_KINK: usize = 16;

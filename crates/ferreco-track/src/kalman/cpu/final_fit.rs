@@ -4,7 +4,7 @@ use ferreco_core::lanes::{Indices, LANES, Tile, lanes, load, tile};
 use ferreco_core::simd::{Simd, simd};
 use ferreco_core::vector::Vector;
 
-use super::{FitTile, Sequences, media_between};
+use super::{FitTile, LinearisedTile, Sequences, media_between};
 use crate::fit_model::{CandidateList, FitInput, Measurement, MeasurementTile, Surface, vector};
 use crate::follow::rules::INWARDS;
 use crate::kalman::rules::*;
@@ -21,23 +21,48 @@ pub fn final_fit<S: Simd>(
 ) {
     let first = fitted.len();
     for start in (0..chosen.len()).step_by(LANES) {
-        let tracks = fit_inwards(simd, input, all, list, &load(chosen, start), None);
+        let tracks = fit_inwards(simd, input, all, list, &load(chosen, start), Method::Plain);
         fitted.extend((0..LANES.min(chosen.len() - start)).map(|lane| tracks.at(lane)));
     }
     let fitted = &mut fitted[first..];
-    let poor = Vec::from_iter((0..chosen.len()).filter(|&place| is_refitted(fitted[place])));
-    for places in poor.chunks(LANES) {
+    refit(simd, input, all, list, chosen, fitted, Method::Iterated);
+    refit(simd, input, all, list, chosen, fitted, Method::Radiating);
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Method {
+    /// One pass, with each candidate's own kink.
+    Plain,
+    Iterated,
+    Radiating,
+}
+
+/// Fits the tracks that call for another `method` by it, and keeps the better fit of each.
+#[inline(always)]
+fn refit<S: Simd>(
+    simd: S,
+    input: FitInput,
+    all: &[Measurement],
+    list: &CandidateList,
+    chosen: &[u32],
+    fitted: &mut [Fitted],
+    method: Method,
+) {
+    let iterates = method == Method::Iterated;
+    let is_due = |track| if iterates { is_iterated(track) } else { is_refitted(track) };
+    let due = Vec::from_iter((0..chosen.len()).filter(|&place| is_due(fitted[place])));
+    for places in due.chunks(LANES) {
         let indices = lanes!(|lane| chosen[places[lane.min(places.len() - 1)]]);
-        let tracks = fit_inwards(simd, input, all, list, &indices, Some(RADIATING));
+        let tracks = fit_inwards(simd, input, all, list, &indices, method);
         for (lane, &place) in places.iter().enumerate() {
-            if has_radiated(fitted[place], tracks.at(lane)) {
-                fitted[place] = tracks.at(lane);
+            let [old, new] = [fitted[place], tracks.at(lane)];
+            if if iterates { has_converged(old, new) } else { has_radiated(old, new) } {
+                fitted[place] = new;
             }
         }
     }
 }
 
-/// Fits some candidates with their own kinks, or with this one.
 #[simd]
 #[inline(never)]
 fn fit_inwards<S: Simd>(
@@ -46,10 +71,12 @@ fn fit_inwards<S: Simd>(
     all: &[Measurement],
     list: &CandidateList,
     indices: &Indices,
-    kink: Option<f32>,
+    method: Method,
 ) -> Tile<Fitted, { size_of::<Fitted>() / 4 }> {
     let mut tracks = Sequences::of_candidates(list, indices);
-    tracks.kinks = kink.map_or(tracks.kinks, |kink| [kink; LANES]);
+    if method == Method::Radiating {
+        tracks.kinks = [RADIATING; LANES];
+    }
     let mut fits = FitTile::start(simd, fit, all, &tracks, INWARDS);
     let mut holes = [0; LANES];
     // The filter's own first position may lie elsewhere on the strip.
@@ -61,12 +88,23 @@ fn fit_inwards<S: Simd>(
         count_holes(&fit.surfaces, &tile!(|lane| Chord::new(before.at(lane), after.at(lane))), &mut holes);
         before = after;
     }
+    if method == Method::Iterated {
+        let ends = LinearisedTile::iterate(simd, fit, all, &tracks, &fits.filters, LINEARISED_PASSES);
+        fits = FitTile { filters: ends.estimates(simd), chi2: ends.chi2, evidence: ends.evidence, ..fits };
+    }
     let FitTile { filters, chi2, evidence, pairs } = fits;
+    let marks = lanes!(|lane| if method == Method::Iterated { ITERATED } else { tracks.kinks[lane] });
     let ndof = lanes!(|lane| list.all[indices[lane] as usize].ndof(pairs[lane]));
     let beam = vector(event.beam_spot());
     let media = media_between(simd, fit, &filters, &tile!(|lane| closest_approach(filters.at(lane), beam)));
     tile!(|lane| {
-        let sums = FitSums { chi2: chi2[lane], evidence: evidence[lane], ndof: ndof[lane], holes: holes[lane] };
+        let sums = FitSums {
+            chi2: chi2[lane],
+            evidence: evidence[lane],
+            ndof: ndof[lane],
+            holes: holes[lane],
+            kink: marks[lane],
+        };
         parameters_at_beam(filters.at(lane), beam, media.at(lane), sums, fit.model)
     })
 }

@@ -1,12 +1,14 @@
 //! Runs the filter along the measurements of sixteen tracks at a time.
 
 mod final_fit;
+mod linearised;
 mod media;
 
 use ferreco_core::lanes::{Indices, LANES, Tile, gather_field, lanes, tile};
 use ferreco_core::simd::{Simd, prefetch, simd};
 
 pub use final_fit::final_fit;
+pub use linearised::LinearisedTile;
 use media::bendings_between;
 pub use media::{MediumTile, media_between};
 

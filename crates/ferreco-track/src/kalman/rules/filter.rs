@@ -9,9 +9,10 @@ use ferreco_core::vector::Vector;
 use super::covariance::{Covariance, Deviation};
 use super::guess::Guess;
 use super::kinks::{SMOOTH, with_kink_noise};
+use super::linearised::Linearised;
 use super::material::{MaterialEffects, material_effects, with_process_noise};
 use super::medium::{Bending, Medium};
-use super::projection::{direction_variance, project};
+use super::projection::{Projection, direction_variance, project};
 use super::propagation::{Jacobian, arc_to_sensor};
 use super::scatterers::Scatterers;
 use crate::fit_model::{Measurement, Model, TrackState};
@@ -137,9 +138,20 @@ impl Filter {
     #[inline(always)]
     pub fn filtered(self, measurement: Measurement, medium: Medium, model: Model) -> Filter {
         let prediction = self.predicted(measurement, medium, model);
+        self.updated(prediction, project(prediction.state, measurement, model), measurement, medium).estimate()
+    }
+
+    /// The last two of those steps, with the predicted state as the reference.
+    #[inline(always)]
+    pub fn updated(
+        self,
+        prediction: Prediction,
+        projection: Projection,
+        measurement: Measurement,
+        medium: Medium,
+    ) -> Linearised {
         let predicted = prediction.state;
         let covariance = prediction.covariance;
-        let projection = project(predicted, measurement, model);
 
         // The update with u. The gain K = P Hᵀ S⁻¹ is kept as its two factors, so K S Kᵀ is S⁻¹ (P Hᵀ)(P Hᵀ)ᵀ.
         let residual_u = projection.u.residual;
@@ -162,7 +174,7 @@ impl Filter {
 
         // The energy loss since the last measurement, and the scattering in this sensor.
         let loss = self.effects.curvature_change * (prediction.material + projection.material) * predicted.curvature;
-        let correction = Deviation::new(
+        let offset = Deviation::new(
             correction.left,
             correction.z,
             correction.phi,
@@ -170,8 +182,8 @@ impl Filter {
             correction.curvature + loss,
         );
         let sensor = Scatterers::at_end(projection.material);
-        Filter {
-            state: correction.applied_to(predicted),
+        let filter = Filter {
+            state: predicted,
             covariance: with_process_noise(covariance, predicted, self.effects.phi_variance, sensor, 0.0f32),
             latest: measurement.position,
             kink: self.kink,
@@ -179,7 +191,8 @@ impl Filter {
             effects: self.effects,
             chi2,
             evidence: evidence_of(measurement, chi2, s_u, s_v),
-        }
+        };
+        Linearised { filter, offset }
     }
 
     /// The filter with the material effects for the momentum that it has found so far.

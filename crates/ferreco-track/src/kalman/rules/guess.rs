@@ -116,12 +116,19 @@ impl Guess {
         let field_scale = bending.mean();
         let circle = curvature_through(first, middle, last);
         let curvature = if known_curvature == 0.0f32 { circle } else { field_scale * known_curvature };
-        let state = TrackState::between(first, last, curvature);
+        let mut guess = Guess::round(TrackState::between(first, last, curvature), field_scale, kink);
+        guess.uneven_phi = 2.0f32 * (bending.excess / field_scale * curvature).abs() * last.minus(first).radius();
+        guess
+    }
+
+    /// A state with the errors of a guess.
+    #[inline(always)]
+    pub fn round(state: TrackState, field_scale: f32, kink: f32) -> Guess {
         Guess {
             state,
             field_scale,
             width: if kink == SMOOTH { 1.0f32 } else { KINKED_WIDTH },
-            uneven_phi: 2.0f32 * (bending.excess / field_scale * curvature).abs() * last.minus(first).radius(),
+            uneven_phi: 0.0f32,
             sigma_phi: SIGMA_PHI,
             sigma_slope: SIGMA_ETA * state.cosh_eta_squared().sqrt(),
             sigma_curvature: SIGMA_CURVATURE,
@@ -135,6 +142,8 @@ impl Guess {
         let per_chord = 1.0f32 / max(last.position.minus(first.position).radius(), LEAST_LENGTH);
         let of_ends = spread(first, state.tangent, model).plus(1.0f32, spread(last, state.tangent, model));
         let sigma_slope = fmadd(of_ends.z, per_chord, WIDENING * scattered_slope(state, model));
+        // A field that changes along the track has a radial part, which turns it in this plane too.
+        let sigma_slope = fmadd(self.uneven_phi, state.tangent.z.abs(), sigma_slope);
         let sagitta = fmadd(0.5f32, of_ends.left, spread(middle, state.tangent, model).left);
         let sigma_curvature = fmadd(CURVATURE_SHARE, state.curvature.abs(), 8.0f32 * sagitta * per_chord * per_chord);
         let is_smooth = self.width == 1.0f32;

@@ -63,12 +63,13 @@ pub fn with_process_noise(
 
     let z_z = fmadd(stretch, left_variance, p.z.z);
     let z_slope = fmadd(stretch, left_phi, p.z.slope);
+    let z_curvature = fmadd(left_phi, coupling, p.z.curvature);
     let slope_slope = fmadd(stretch, phi_variance, p.slope.slope);
     let slope_curvature = fmadd(phi_variance, coupling, p.slope.curvature);
     let last = p.curvature;
     symmetric(
         Deviation::new(p.left.left + left_variance, p.left.z, p.left.phi + left_phi, p.left.slope, p.left.curvature),
-        Deviation::new(p.z.left, z_z, p.z.phi, z_slope, p.z.curvature),
+        Deviation::new(p.z.left, z_z, p.z.phi, z_slope, z_curvature),
         Deviation::new(p.phi.left, p.phi.z, p.phi.phi + phi_variance, p.phi.slope, p.phi.curvature),
         Deviation::new(p.slope.left, p.slope.z, p.slope.phi, slope_slope, slope_curvature),
         Deviation::new(last.left, last.z, last.phi, last.slope, last.curvature + curvature_variance),

@@ -43,13 +43,14 @@ pub struct Fitted {
     pub quality: f32,
     /// The layers that it must have crossed between its first and its last measurement, and has none in.
     pub holes: u32,
+    /// Its [kink](super::kinks), or [`ITERATED`].
     pub(crate) kink: f32,
 }
 
 impl Fitted {
     /// Whether it was fitted as a track that radiates or breaks. Its parameters are then those from before the loss.
     pub fn is_kinked(&self) -> bool {
-        self.kink != SMOOTH
+        self.kink > SMOOTH
     }
 }
 
@@ -60,6 +61,26 @@ pub struct FitSums {
     pub evidence: f32,
     pub ndof: u32,
     pub holes: u32,
+    /// The `kink` of the result.
+    pub kink: f32,
+}
+
+/// In place of a kink, this marks a smooth track whose fit is that of the [linearised](super::linearised) passes.
+pub const ITERATED: f32 = -1.0;
+/// Those are run for a track that passes further than this from the beam, in cm. One that points to the beam runs nearly
+/// along the strips of a disk.
+const ITERATED_DXY: f32 = 0.5;
+
+/// Whether a track is fitted again by the linearised passes.
+#[rule]
+pub fn is_iterated(track: Fitted) -> bool {
+    (track.kink == SMOOTH) & ((track.dxy.abs() > ITERATED_DXY) | is_refitted(track))
+}
+
+/// Whether their fit replaces the plain one.
+#[rule]
+pub fn has_converged(plain: Fitted, iterated: Fitted) -> bool {
+    (iterated.pt > 0.0f32) & (iterated.chi2 < plain.chi2)
 }
 
 /// By so much must radiation lower the chi-square of a smooth track for it to be taken as kinked. It is tuned.
@@ -68,7 +89,7 @@ const RADIATION_CHI2: f32 = 30.0;
 /// Whether a smooth track fits so poorly that it is fitted again as a radiating one.
 #[rule]
 pub fn is_refitted(track: Fitted) -> bool {
-    (track.kink == SMOOTH) & (track.chi2 > track.ndof as f32 + RADIATION_CHI2)
+    (track.kink <= SMOOTH) & (track.chi2 > track.ndof as f32 + RADIATION_CHI2)
 }
 
 /// Whether that second fit replaces the first. Radiation can only have slowed the particle.
@@ -134,6 +155,6 @@ pub fn parameters_at_beam(first: Filter, beam: Vector, medium: Medium, sums: Fit
         ndof: if valid { sums.ndof } else { 0u32 },
         quality: zero_unless(valid, sums.evidence),
         holes: if valid { sums.holes } else { 0u32 },
-        kink: zero_unless(valid, first.kink),
+        kink: zero_unless(valid, sums.kink),
     }
 }
