@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 
+use ferreco_core::simd::prefetch;
 use ferreco_core::{Invalid, JaggedRef};
 
 use crate::Config;
@@ -110,6 +111,11 @@ impl SeedColumns<'_> {
         let types = self.hit_types.map_or(&[][..], |types| types.row(seed));
         let hits = self.hits.row(seed).iter().enumerate();
         hits.map(move |(order, &index)| (index, types.get(order) == Some(&Self::OUTER_HIT)))
+    }
+
+    #[inline]
+    pub(crate) fn prefetch_hits(&self, seed: usize) {
+        [Some(self.hits), self.hit_types].into_iter().flatten().for_each(|lists| prefetch(lists.row(seed), 0));
     }
 
     /// Each column of real numbers, with its name and the largest size of its values.

@@ -165,11 +165,12 @@ impl CandidateList {
         });
     }
 
-    /// A key that sorts candidates from the best down. Ties go to the earlier seed, and then to the earlier candidate.
+    /// A key that sorts candidates from the best down. Ties go to the earlier seed, and then to the earlier candidate,
+    /// whose index is the lowest 32 bits. One integer sorts faster than a tuple.
     #[inline(always)]
-    pub fn sort_key(&self, index: u32) -> (u64, u32) {
+    pub fn sort_key(&self, index: u32) -> u128 {
         let candidate = &self.all[index as usize];
-        (u64::from(candidate.rank) << 32 | u64::from(candidate.seed), index)
+        u128::from(candidate.rank) << 64 | u128::from(candidate.seed) << 32 | u128::from(index)
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use ferreco_core::StageClock;
-use ferreco_core::simd::{Simd, simd};
+use ferreco_core::simd::{Simd, prefetch, simd};
 
 use super::Steps;
 use crate::Candidates;
@@ -20,6 +20,9 @@ use crate::overlaps::cpu::Overlaps;
 use crate::seeding::PassKind;
 use crate::seeding::cpu::{Seeder, SeedingInput};
 use crate::triplets::Triplet;
+
+/// Tracks are written by rank, so each one's data are fetched this many tracks early.
+const AHEAD: usize = 8;
 
 /// The memory that the fit and the selection by it reuse from event to event.
 #[derive(Clone, Debug, Default)]
@@ -90,7 +93,11 @@ impl FitWorkspace {
     ) -> u32 {
         let Ok(()) = super::finish(&mut CpuSteps { simd, input, work: self, clock });
         let accepted = self.sharing.accepted.iter().zip(&self.fitted);
-        for ((&index, &fitted), _) in accepted.zip(&self.comparison.kept).filter(|&(_, &kept)| kept) {
+        for (place, (&index, &fitted)) in accepted.enumerate().filter(|&(place, _)| self.comparison.kept[place]) {
+            if let Some(&ahead) = self.sharing.accepted.get(place + AHEAD) {
+                self.list.found(ahead).iter().for_each(|&found| prefetch(&self.measurements.sources, found as usize));
+                prefetch(input.seeds, self.list.all[ahead as usize].seed as usize);
+            }
             let seed = input.seeds.get(self.list.all[index as usize].seed as usize).map(|seed| seed.input);
             let found = self.list.found(index);
             let hits = found.iter().flat_map(|&found| self.measurements.sources[found as usize].hits());
@@ -214,7 +221,7 @@ impl<S: Simd> Steps for CpuSteps<'_, S> {
     }
 
     fn rank_accepted(&mut self) -> Done {
-        self.work.sharing.accepted.sort_unstable_by_key(|&index| self.work.list.sort_key(index));
+        self.work.sharing.rank(&self.work.list);
         Ok(())
     }
 

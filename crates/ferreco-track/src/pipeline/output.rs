@@ -1,6 +1,7 @@
 //! Closes an event in the results, and writes the intermediate objects that are to be kept.
 
 use ferreco_core::Span;
+use ferreco_core::lanes::LANES;
 use ferreco_core::simd::Level;
 
 use crate::cms::entry::Entry;
@@ -9,7 +10,7 @@ use crate::mini_doublets::MiniDoublet;
 use crate::seeds::{Seed, Skipped};
 use crate::segments::Segment;
 use crate::triplets::Triplet;
-use crate::{Counts, Event, Keep, Objects, Results};
+use crate::{Candidates, Counts, Event, Keep, Objects, Results};
 
 /// One event's share of an array of objects. The array may be empty if they are only counted.
 pub struct Share<'a, R> {
@@ -50,9 +51,16 @@ impl Results {
         let config = event.config;
         self.candidates.kinds.end_row();
         let own = self.candidates.kinds.range(self.counts.len());
-        for &seed in &self.candidates.seeds[own.clone()] {
-            let hits = usize::try_from(seed).into_iter().flat_map(|seed| event.seeds.hits_of(seed));
-            self.candidates.pixel_hits.push(hits.filter(|&(_, is_outer)| !is_outer).map(|(hit, _)| hit));
+        let Candidates { seeds, pixel_hits, .. } = &mut self.candidates;
+        for tile in seeds[own.clone()].chunks(LANES) {
+            tile.iter().filter_map(|&seed| usize::try_from(seed).ok()).for_each(|seed| event.seeds.prefetch_hits(seed));
+            for &seed in tile {
+                if let Ok(seed) = usize::try_from(seed) {
+                    let hits = event.seeds.hits_of(seed).filter(|&(_, is_outer)| !is_outer);
+                    hits.for_each(|(hit, _)| pixel_hits.values.push(hit));
+                }
+                pixel_hits.end_row();
+            }
         }
         self.candidates.fitted[own].iter_mut().for_each(|track| track.charge *= config.field_sign());
         let [pls, pt3, pt5] = [view.pls.span, view.pt3.0.span, view.pt5.0.span].map(Span::count);

@@ -54,7 +54,9 @@ impl Candidates {
     pub fn push(&mut self, kind: Kind, seed: Option<u32>, hits: impl IntoIterator<Item = u32>) {
         self.kinds.values.push(kind);
         self.seeds.push(seed.map_or(-1, |seed| seed as i32));
-        self.hits.push(hits.into_iter().map(|hit| hit as i32));
+        // A nested iterator is several times faster when it drives the loop.
+        hits.into_iter().for_each(|hit| self.hits.values.push(hit as i32));
+        self.hits.end_row();
     }
 }
 

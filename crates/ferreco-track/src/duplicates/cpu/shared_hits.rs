@@ -15,7 +15,7 @@ pub struct HitSharing {
     /// For the key of each hit that is in a seed, the least precedence among those seeds.
     least_precedence: Vec<u32>,
     /// The sort keys of the candidates that have yet to be decided.
-    pending: Vec<(u64, u32)>,
+    pending: Vec<u128>,
     pub accepted: Vec<u32>,
 }
 
@@ -51,6 +51,14 @@ impl HitSharing {
         is_followed(round, preceded, count_keys(seed, |key| self.used[key]))
     }
 
+    /// Orders the accepted candidates from the best down.
+    pub fn rank(&mut self, list: &CandidateList) {
+        self.pending.clear();
+        self.pending.extend(self.accepted.drain(..).map(|index| list.sort_key(index)));
+        self.pending.sort_unstable();
+        self.accepted.extend(self.pending.drain(..).map(|key| key as u32));
+    }
+
     /// Marks the hits that the accepted candidates from `first` on have gained on their kinked legs.
     pub fn use_hits_of_kinked(&mut self, measurements: &EventMeasurements, list: &CandidateList, first: usize) {
         for &index in self.accepted[first..].iter().filter(|&&index| list.all[index as usize].kink != SMOOTH) {
@@ -73,8 +81,8 @@ impl HitSharing {
         let ever_due = (first as u32..list.all.len() as u32).filter(|&index| is_due(OTHER_SEEDS, class(index)));
         self.pending.extend(ever_due.map(|index| list.sort_key(index)));
         self.pending.sort_unstable();
-        let due = self.pending.partition_point(|&(_, index)| is_due(round, class(index)));
-        for (_, index) in self.pending.drain(..due) {
+        let due = self.pending.partition_point(|&key| is_due(round, class(key as u32)));
+        for index in self.pending.drain(..due).map(|key| key as u32) {
             let candidate = list.all[index as usize];
             let seed = measurements.seed_table.keys.get(candidate.seed as usize).copied();
             let anchors = list.found(index).iter().map(|&found| measurements.sources[found as usize].anchor as usize);
