@@ -3,6 +3,8 @@
 //! On two cores, a result of 25 MB is read in 33 ms and written in 64, against 42 and 90 with `ParquetRecordBatchReader`
 //! and `ArrowWriter` alone. A file of one column in one row group gains nothing.
 
+mod long_lists;
+
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
@@ -12,6 +14,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::SchemaRef;
+use long_lists::LongLists;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::arrow::{ArrowWriter, ProjectionMask};
@@ -90,6 +93,8 @@ struct RowGroup {
 
 #[derive(Default)]
 struct ColumnCursor {
+    /// The faster reader, for as long as the column suits it.
+    long_lists: Option<LongLists>,
     reader: Option<ParquetRecordBatchReader>,
     decoded: usize,
     /// Chunks that a thread decoded on the way to its own.
@@ -113,28 +118,43 @@ impl RowGroup {
         cursor: &mut ColumnCursor,
         chunk: usize,
     ) -> Result<ArrayRef, Box<dyn std::error::Error>> {
-        let reader = match &mut cursor.reader {
-            Some(reader) => reader,
-            // Each reader opens the file anew, because copies of a handle share one position.
-            unopened => unopened.insert(
-                ParquetRecordBatchReaderBuilder::new_with_metadata(
-                    File::open(&self.file.path)?,
-                    self.file.metadata.clone(),
-                )
-                .with_projection(ProjectionMask::roots(self.file.metadata.parquet_schema(), [column]))
-                .with_row_groups(vec![self.index])
-                .with_offset(self.rows.start)
-                .with_limit(self.rows.len())
-                .with_batch_size(self.chunk_rows)
-                .build()?,
-            ),
-        };
         while cursor.decoded <= chunk {
-            let batch = reader.next().ok_or("a column has fewer rows than the footer says")??;
-            cursor.waiting.insert(cursor.decoded, batch.column(0).clone());
+            let array = self.next_chunk(column, cursor)?;
+            cursor.waiting.insert(cursor.decoded, array);
             cursor.decoded += 1;
         }
         Ok(cursor.waiting.remove(&chunk).expect("each chunk is loaded once"))
+    }
+
+    fn next_chunk(&self, column: usize, cursor: &mut ColumnCursor) -> Result<ArrayRef, Box<dyn std::error::Error>> {
+        let Reader { path, metadata } = &*self.file;
+        let left = self.rows.start + cursor.decoded * self.chunk_rows..self.rows.end;
+        // Each reader opens the file anew, because copies of a handle share one position.
+        if left.start == 0 {
+            let (group, schema) = (metadata.metadata().row_group(self.index), metadata.parquet_schema());
+            let leaf = (0..schema.num_columns()).find(|&leaf| schema.get_column_root_idx(leaf) == column);
+            let chunk = group.column(leaf.ok_or("a column has no values")?);
+            let data_type = metadata.schema().field(column).data_type();
+            cursor.long_lists = LongLists::new(File::open(path)?, chunk, group.num_rows().try_into()?, data_type)?;
+        }
+        // Whatever that reader cannot take, such as an empty list, is left to the library's, which also reports any damage.
+        match cursor.long_lists.as_mut().map(|lists| lists.read(left.len().min(self.chunk_rows))) {
+            Some(Ok(array)) => return Ok(array),
+            _ => cursor.long_lists = None,
+        }
+        let reader = match &mut cursor.reader {
+            Some(reader) => reader,
+            unopened => unopened.insert(
+                ParquetRecordBatchReaderBuilder::new_with_metadata(File::open(path)?, metadata.clone())
+                    .with_projection(ProjectionMask::roots(metadata.parquet_schema(), [column]))
+                    .with_row_groups(vec![self.index])
+                    .with_offset(left.start)
+                    .with_limit(left.len())
+                    .with_batch_size(self.chunk_rows)
+                    .build()?,
+            ),
+        };
+        Ok(reader.next().ok_or("a column has fewer rows than the footer says")??.column(0).clone())
     }
 }
 
