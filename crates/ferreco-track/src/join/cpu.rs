@@ -67,10 +67,20 @@ impl Pairs {
     /// Keeps the pairs that `rule` does not reject, with the costs that it gives them.
     #[inline(always)]
     pub fn cut<S: Simd>(&mut self, simd: S, rule: impl Fn(&Indices, &Indices) -> [f32; LANES]) {
+        self.cut_by_place(
+            simd,
+            #[inline(always)]
+            |_, parents, partners| rule(parents, partners),
+        );
+    }
+
+    /// The same for a rule that is also told where its sixteen pairs start.
+    #[inline(always)]
+    pub fn cut_by_place<S: Simd>(&mut self, simd: S, rule: impl Fn(usize, &Indices, &Indices) -> [f32; LANES]) {
         let mut kept = 0;
         for start in (0..self.count).step_by(LANES) {
             let (parents, partners, left) = self.at(simd, start);
-            let costs = f32x16::from_slice(simd, &rule(&parents, &partners));
+            let costs = f32x16::from_slice(simd, &rule(start, &parents, &partners));
             let passed = costs.simd_ge(0.0) & first_lanes(simd, left);
             compress(simd, costs.bitcast(), passed, &mut self.costs[kept..]);
             compress(simd, u32x16::from_slice(simd, &parents), passed, &mut self.parents[kept..]);
@@ -195,8 +205,8 @@ impl<S: Simd> Picker<'_, S> {
     }
 }
 
-impl<'a, S: Simd, F: Fn(&mut Pairs)> Join<'a, S, F> {
-    /// A search that replaces the pairs in `kept`. Stages call it through [`join!`].
+impl<'a, S: Simd, F: FnMut(&mut Pairs)> Join<'a, S, F> {
+    /// A search that replaces the pairs in `kept`. Most stages call it through [`join!`].
     #[inline(always)]
     pub fn new(simd: S, scratch: &'a mut Scratch, kept: &'a mut Pairs, per_parent: u32, cuts: F) -> Self {
         scratch.waiting.count = 0;

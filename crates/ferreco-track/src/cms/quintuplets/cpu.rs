@@ -1,16 +1,16 @@
 use ferreco_core::Span;
-use ferreco_core::lanes::{Indices, LANES, RecordColumns, Tile, consecutive, gather_field, lanes, tile};
+use ferreco_core::lanes::{LANES, RecordColumns, Tile, consecutive, gather_field, lanes, tile};
 use ferreco_core::simd::{Simd, simd};
 
+use super::agreements::Agreements;
 use super::radii::{Continuation, continuation, might_curve_alike, radii_agree};
 use super::rules::*;
 use crate::Limits;
 use crate::cms::entry::EventList;
 use crate::cms::outer::Outer;
 use crate::cms::tables::pattern_of_five;
-use crate::cms::tracklet::segments_agree;
 use crate::join::cost;
-use crate::join::cpu::{Pairs, Scratch, join, picks};
+use crate::join::cpu::{Join, Pairs, Scratch, cut, picks};
 use crate::mini_doublets::MiniDoublets;
 
 /// An event's quintuplets.
@@ -22,23 +22,7 @@ pub struct Quintuplets {
     /// One for each triplet.
     continuations: RecordColumns<Continuation, 4>,
     pairs: Pairs,
-}
-
-/// Rejects the triplets whose first segment does not agree with the other segment in their lane.
-#[simd]
-fn agreement<S: Simd>(simd: S, objects: &Outer, triplets: &Indices, segments: &Indices) -> [f32; LANES] {
-    let cuts = objects.cuts;
-    let first_segments = gather_field(simd, &objects.triplets, triplets, |own| own.inner);
-    // A function that returned several tiles would copy them, which takes a tenth more instructions here.
-    let ab = Tile::gather(simd, &objects.segments, &first_segments);
-    let cd = Tile::gather(simd, &objects.segments, segments);
-    let a = Tile::gather(simd, &objects.mds, &lanes!(|lane| ab.at(lane).inner));
-    let b = Tile::gather(simd, &objects.mds, &lanes!(|lane| ab.at(lane).outer));
-    let c = Tile::gather(simd, &objects.mds, &lanes!(|lane| cd.at(lane).inner));
-    let d = Tile::gather(simd, &objects.mds, &lanes!(|lane| cd.at(lane).outer));
-    lanes!(|lane| {
-        cost(segments_agree(a.at(lane), b.at(lane), c.at(lane), d.at(lane), ab.at(lane), cd.at(lane), cuts), 0.0)
-    })
+    agreements: Agreements,
 }
 
 impl Quintuplets {
@@ -61,21 +45,26 @@ impl Quintuplets {
             let last = gather_field(simd, &mds.all, &lanes!(|lane| own.at(lane).last), |md| md.code);
             self.continuations.push(&tile!(|lane| continuation(middle.at(lane), last[lane])), all.len() - start);
         }
-        let mut join = join!(
+        self.agreements.reset(objects.segments.count());
+        let mut join = Join::new(
             simd,
             scratch,
             &mut self.pairs,
             limits.per_parent,
-            |inner, next| agreement(simd, objects, inner, &gather_field(simd, all, next, |triplet| triplet.outer)),
-            |inner, next| agreement(simd, objects, inner, &gather_field(simd, all, next, |triplet| triplet.inner)),
-            |inner, next| {
-                let five = objects.gather_five(simd, inner, next);
-                let rows = objects.limit_rows(&lanes!(|lane| pattern_of_five(five.at(lane))));
-                let limits = Tile::gather(simd, &objects.limits, &rows);
-                let alike = lanes!(|lane| u32::from(radii_agree(five.at(lane), five.inner.at(lane), cuts)));
-                let costs = lanes!(|lane| quintuplet_cost(five.at(lane), five.inner.at(lane), limits.at(lane), cuts));
-                lanes!(|lane| cost(alike[lane] == 1, costs[lane]))
-            }
+            #[inline(always)]
+            |pairs: &mut Pairs| {
+                self.agreements.cut(simd, objects, pairs, |triplet| triplet.inner);
+                self.agreements.cut(simd, objects, pairs, |triplet| triplet.outer);
+                cut!(simd, pairs, |inner, next| {
+                    let five = objects.gather_five(simd, inner, next);
+                    let rows = objects.limit_rows(&lanes!(|lane| pattern_of_five(five.at(lane))));
+                    let limits = Tile::gather(simd, &objects.limits, &rows);
+                    let alike = lanes!(|lane| u32::from(radii_agree(five.at(lane), five.inner.at(lane), cuts)));
+                    let costs =
+                        lanes!(|lane| quintuplet_cost(five.at(lane), five.inner.at(lane), limits.at(lane), cuts));
+                    lanes!(|lane| cost(alike[lane] == 1, costs[lane]))
+                })
+            },
         );
         let code = |module: u32| mds.all[mds.of(module).start as usize].code;
         for &module in mds.modules.iter().filter(|&&module| starts_quintuplets(code(module))) {

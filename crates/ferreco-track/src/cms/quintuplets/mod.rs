@@ -19,6 +19,7 @@
 //! | `round` in `quintuplet_cost` | `passChiSquaredConstraint` | the fit to a circle, which replaces the network |
 //! | `Quintuplet::score` | `score_rphisum` | the chi-squared of all ten hits about that circle |
 
+mod agreements;
 mod cpu;
 #[cfg(feature = "gpu")]
 pub mod gpu;
