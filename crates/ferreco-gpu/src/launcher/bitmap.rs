@@ -47,17 +47,28 @@ pub fn set(bits: &mut [Atomic<u32>], keys: u32, event: u32, key: u32) {
     bits[word_of(keys, event, key)].fetch_or(1u32 << (key % 32));
 }
 
+/// The number of bits set before that of a key, in the whole batch.
+#[cube]
+pub fn count_before(ranks: &Ranks<'_>, event: u32, key: u32) -> u32 {
+    let word = word_of(ranks.keys, event, key);
+    ranks.before[word] + (ranks.bits[word] & ((1u32 << (key % 32)) - 1)).count_ones()
+}
+
 /// The rank of a key in the whole batch, or [`NONE`] if its bit is not set.
 #[cube]
 pub fn rank_of(ranks: &Ranks<'_>, event: u32, key: u32) -> u32 {
-    let word = word_of(ranks.keys, event, key);
-    let bit = 1u32 << (key % 32);
-    let rank = ranks.before[word] + (ranks.bits[word] & (bit - 1)).count_ones();
-    select((ranks.bits[word] & bit) != 0, rank, NONE)
+    let is_set = (ranks.bits[word_of(ranks.keys, event, key)] & (1u32 << (key % 32))) != 0;
+    select(is_set, count_before(ranks, event, key), NONE)
 }
 
 /// The number of bits set in the events before this one.
 #[cube]
 pub fn first_rank(ranks: &Ranks<'_>, event: u32) -> u32 {
     ranks.before[word_of(ranks.keys, event, 0u32)]
+}
+
+/// The position of the lowest bit that is set.
+#[cube]
+pub fn lowest_bit(bits: u32) -> u32 {
+    (!bits & (bits - 1u32)).count_ones()
 }

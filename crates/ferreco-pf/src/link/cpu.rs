@@ -106,8 +106,7 @@ impl Linker {
         for (rank, &key) in self.order.iter().enumerate() {
             let piece = self.pieces[sort_key::key_tie(key) as usize];
             let reach = reach_of(piece);
-            // No host is further away in any component of its direction. It is a little wider, for rounding.
-            let window = 1.01 * reach.squared(widest, f32::MAX).sqrt() / piece.depth + 1e-6;
+            let window = rules::direction_window(piece, reach, widest);
             let centre = components(piece.direction)[axis];
             let (before, from_own) = self.bounds.split_at(rank / LANES);
             let first = before.len() - before.iter().rev().take_while(|[_, high]| *high >= centre - window).count();

@@ -1,10 +1,13 @@
 //! A thread for each cluster. After the first pass, a piece stands at the index of its top cluster.
 
+use ferreco_core::NONE;
 use ferreco_core::prelude::*;
+use ferreco_core::vector::Vector;
 use ferreco_gpu::{Buffer, Grid, Result, Stream, launch};
 
 use super::rules::{self, Choice, Means, Piece, Reach};
 use crate::config::Linking;
+use crate::merge::gpu::strips::{Placing, PlacingOnDevice, Strips, event_of, place, window};
 use crate::merge::gpu::{Sets, sets_of};
 use crate::position::gpu::*;
 use crate::select::gpu::{BatchHits, BatchHitsOnDevice, hit_at};
@@ -20,60 +23,93 @@ pub fn hosts(
     let each = Grid::threads(count);
     let pieces = stream.empty::<Piece>(count)?;
     let hosts = stream.empty::<u32>(count)?;
-    launch!(stream, each, measure_pieces(hits, clusters, pieces))?;
-    launch!(stream, each, link(hits, clusters, cuts, pieces, hosts))?;
+    let placing = PlacingOnDevice::new(stream, clusters)?;
+    launch!(stream, each, measure_pieces(hits, clusters, pieces, placing))?;
+    launch!(stream, each, link(hits, clusters, cuts, pieces, placing.sort(stream)?, hosts))?;
     let sets = sets_of(stream, &hosts)?;
     let cores = stream.empty::<Piece>(count)?;
-    launch!(stream, each, join_pieces(sets, pieces, cores))?;
-    launch!(stream, each, absorb(hits, clusters, cuts, sets.roots, cores, hosts))?;
+    let placing = PlacingOnDevice::new(stream, clusters)?;
+    launch!(stream, each, join_pieces(hits, clusters, sets, pieces, cores, placing))?;
+    launch!(stream, each, absorb(hits, clusters, cuts, sets.roots, cores, placing.sort(stream)?, hosts))?;
     Ok(hosts)
 }
 
+/// A component of the direction. Showers along its axis would share a strip, so that is none that a beam would have.
 #[cube]
-fn measure_pieces(hits: &BatchHits<'_>, clusters: &BatchClusters<'_>, pieces: &mut RecordsMut<'_, Piece>) {
+fn coordinate(piece: Piece) -> f32 {
+    piece.direction.dot(Vector::new(0.48f32, 0.6f32, 0.64f32))
+}
+
+#[cube]
+fn measure_pieces(
+    hits: &BatchHits<'_>,
+    clusters: &BatchClusters<'_>,
+    pieces: &mut RecordsMut<'_, Piece>,
+    placing: &mut Placing<'_>,
+) {
     let energy = totals_of(hits, &clusters.members, ABSOLUTE_POS).energy();
     let spacing = hits.tables.spacing[hit_at(hits, clusters.members.seeds[ABSOLUTE_POS]).cell as usize];
     let position = clusters.locations.get(ABSOLUTE_POS).position;
-    pieces.set(ABSOLUTE_POS, rules::new_piece(ABSOLUTE_POS as u32, position, energy, spacing, 1.0f32));
+    let piece = rules::new_piece(ABSOLUTE_POS as u32, position, energy, spacing, 1.0f32);
+    pieces.set(ABSOLUTE_POS, piece);
+    place(hits, clusters, coordinate(piece), piece.spacing, placing);
 }
 
-/// Neighbouring threads try the same piece at the same time, so trying all of an event's is cheap.
 #[cube]
 fn best_host(
     hits: &BatchHits<'_>,
     clusters: &BatchClusters<'_>,
     pieces: &Records<'_, Piece>,
+    strips: &Strips<'_>,
     piece: Piece,
     reach: Reach,
 ) -> u32 {
-    let event = hits.events[clusters.members.seeds[piece.top as usize] as usize] as usize;
+    let event = event_of(hits, clusters, piece.top as usize);
+    let half = rules::direction_window(piece, reach, strips.widest[event]);
+    let (start, end) = window(strips, clusters, event, coordinate(piece) - half, coordinate(piece) + half);
     let mut choice = Choice::none(piece);
-    for other in clusters.first_cluster[event]..clusters.first_cluster[event + 1] {
+    for entry in start..end {
+        let other = strips.clusters[entry as usize];
         choice.consider(other, rules::score(piece, reach, pieces.get(other as usize)));
     }
     choice.host
 }
 
+/// The threads take the pieces in the order of the strips, so that neighbouring ones try much the same.
 #[cube]
 fn link(
     hits: &BatchHits<'_>,
     clusters: &BatchClusters<'_>,
     cuts: Linking,
     pieces: &Records<'_, Piece>,
+    strips: &Strips<'_>,
     hosts: &mut [u32],
 ) {
-    let piece = pieces.get(ABSOLUTE_POS);
-    hosts[ABSOLUTE_POS] = best_host(hits, clusters, pieces, piece, Reach::in_linking(cuts, piece));
+    let piece = pieces.get(strips.clusters[ABSOLUTE_POS] as usize);
+    hosts[piece.top as usize] = best_host(hits, clusters, pieces, strips, piece, Reach::in_linking(cuts, piece));
 }
 
-/// A cluster that is not the top of its set gets a piece without clusters, which nothing reaches.
+/// A cluster that is not the top of its set gets no piece.
 #[cube]
-fn join_pieces(sets: &Sets<'_>, pieces: &Records<'_, Piece>, cores: &mut RecordsMut<'_, Piece>) {
-    let mut means = Means::new();
-    for entry in sets.offsets[ABSOLUTE_POS] as usize..sets.offsets[ABSOLUTE_POS + 1] as usize {
-        means.add(pieces.get(sets.clusters[entry] as usize));
+fn join_pieces(
+    hits: &BatchHits<'_>,
+    clusters: &BatchClusters<'_>,
+    sets: &Sets<'_>,
+    pieces: &Records<'_, Piece>,
+    cores: &mut RecordsMut<'_, Piece>,
+    placing: &mut Placing<'_>,
+) {
+    if sets.roots[ABSOLUTE_POS] as usize == ABSOLUTE_POS {
+        let mut means = Means::new();
+        for entry in sets.offsets[ABSOLUTE_POS] as usize..sets.offsets[ABSOLUTE_POS + 1] as usize {
+            means.add(pieces.get(sets.clusters[entry] as usize));
+        }
+        let core = means.piece(ABSOLUTE_POS as u32);
+        cores.set(ABSOLUTE_POS, core);
+        place(hits, clusters, coordinate(core), core.spacing, placing);
+    } else {
+        placing.strip_of[ABSOLUTE_POS] = NONE;
     }
-    cores.set(ABSOLUTE_POS, means.piece(ABSOLUTE_POS as u32));
 }
 
 #[cube]
@@ -83,11 +119,13 @@ fn absorb(
     cuts: Linking,
     tops: &[u32],
     cores: &Records<'_, Piece>,
+    strips: &Strips<'_>,
     hosts: &mut [u32],
 ) {
-    if tops[ABSOLUTE_POS] as usize == ABSOLUTE_POS {
-        let core = cores.get(ABSOLUTE_POS);
+    let own = strips.clusters[ABSOLUTE_POS];
+    if tops[own as usize] == own {
+        let core = cores.get(own as usize);
         let reach = Reach::in_absorbing(cuts, core, hits.tables.gev_per_unit);
-        hosts[ABSOLUTE_POS] = best_host(hits, clusters, cores, core, reach);
+        hosts[own as usize] = best_host(hits, clusters, cores, strips, core, reach);
     }
 }

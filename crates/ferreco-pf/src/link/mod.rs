@@ -16,7 +16,7 @@
 //!    reach falls with the root of the piece's own energy. Only a calorimeter that resolves a shower into many clusters
 //!    also sees its fragments on their own, so the reach shrinks if the host has few.
 //!
-//! The CPU searches a window of directions, and the GPU tries every piece of the event.
+//! Both drivers search a window in one component of the direction.
 
 pub mod cpu;
 #[cfg(feature = "gpu")]

@@ -121,6 +121,12 @@ impl Reach {
     }
 }
 
+/// No host is further than this from a piece in any component of its direction. It is a little wider, for rounding.
+#[rule]
+pub fn direction_window(piece: Piece, reach: Reach, widest_spacing: f32) -> f32 {
+    1.01f32 * reach.squared(widest_spacing, f32::MAX).sqrt() / piece.depth + 1e-6f32
+}
+
 /// The less it is, the better the host; it is [`NO_HOST`] if that is out of reach or not the higher of the two.
 #[rule]
 pub fn score(piece: Piece, reach: Reach, host: Piece) -> f32 {

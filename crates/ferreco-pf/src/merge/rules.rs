@@ -115,9 +115,9 @@ pub fn chi2(cuts: Cuts, front: Shape, back: Shape) -> f32 {
 }
 
 /// The distance in η beyond which [`chi2`] refuses every cluster of up to this spread, plus 1% for rounding.
-#[inline(always)]
+#[rule]
 pub fn eta_window(cuts: Cuts, back: Shape, greatest_spread_squared: f32) -> f32 {
-    1.01 * cuts.eta_sigmas * (back.eta_spread_squared + greatest_spread_squared).sqrt()
+    1.01f32 * cuts.eta_sigmas * (back.eta_spread_squared + greatest_spread_squared).sqrt()
 }
 
 /// A cluster's best link so far, with what is needed to compare another.

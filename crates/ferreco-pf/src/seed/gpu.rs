@@ -48,12 +48,15 @@ pub fn run(stream: &Stream, hits: &BatchHitsOnDevice, events: usize) -> Result<B
     let (seeds_before, clusters) = stream.count("pf clusters", &is_seed)?;
     let cluster_of = stream.empty(hit_count)?;
     let first_cluster = stream.empty(events + 1)?;
-    launch!(stream, Grid::threads(maximum_count), number_seeds(maxima, seeds_before, cluster_of))?;
     launch!(stream, Grid::threads(events + 1), start_events(ranks, seeds_before, first_cluster))?;
 
     let (topo_of_root, count) = stream.count("pf topo-clusters", &has_seed)?;
     let group_of_hit = stream.empty(hit_count)?;
-    launch!(stream, each_hit, choose_groups(parents, topo_of_root, states, group_of_hit))?;
+    launch!(
+        stream,
+        each_hit,
+        place_hits(hits, ranks, seeds_before, parents, topo_of_root, states, cluster_of, group_of_hit)
+    )?;
     let groups = stream.group(&group_of_hit, count * 2)?;
     Ok(BatchTopoClusters { count, groups, group_of_hit, cluster_of, clusters, first_cluster })
 }
@@ -146,17 +149,27 @@ fn flag_seeds(maxima: &[u32], states: &[u32], parents: &mut [Atomic<u32>], is_se
 }
 
 #[cube]
-fn number_seeds(maxima: &[u32], seeds_before: &[u32], cluster_of: &mut [u32]) {
-    cluster_of[maxima[ABSOLUTE_POS] as usize] = seeds_before[ABSOLUTE_POS];
-}
-
-#[cube]
 fn start_events(ranks: &Ranks<'_>, seeds_before: &[u32], first_cluster: &mut [u32]) {
     first_cluster[ABSOLUTE_POS] = seeds_before[bitmap::first_rank(ranks, ABSOLUTE_POS as u32) as usize];
 }
 
+/// Gives each seed its cluster, and each hit its group.
 #[cube]
-fn choose_groups(parents: &mut [Atomic<u32>], topo_of_root: &[u32], states: &[u32], group_of_hit: &mut [u32]) {
+#[allow(clippy::too_many_arguments)]
+fn place_hits(
+    hits: &BatchHits<'_>,
+    maxima: &Ranks<'_>,
+    seeds_before: &[u32],
+    parents: &mut [Atomic<u32>],
+    topo_of_root: &[u32],
+    states: &[u32],
+    cluster_of: &mut [u32],
+    group_of_hit: &mut [u32],
+) {
+    if states[ABSOLUTE_POS] == SEED {
+        let maximum = bitmap::rank_of(maxima, hits.events[ABSOLUTE_POS], hits.records.get(ABSOLUTE_POS).cell);
+        cluster_of[ABSOLUTE_POS] = seeds_before[maximum as usize];
+    }
     let root = union_find::find(parents, ABSOLUTE_POS as u32) as usize;
     let topos = topo_of_root[topo_of_root.len() - 1];
     group_of_hit[ABSOLUTE_POS] = NONE;

@@ -61,7 +61,7 @@ fn add_overlaps(
                 medium,
                 tables.model,
             );
-            let inside = search_window(terrain, event, source.surface, window, tries.as_mut_slice());
+            let inside = search_window(terrain, event, source.surface, window, false, tries.as_mut_slice());
             if inside > MOST_TRIES {
                 limited[event as usize].fetch_add(1u32);
             }

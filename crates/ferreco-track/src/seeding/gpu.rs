@@ -1,9 +1,11 @@
-//! Finds the triplets of a run of events, with a thread for each middle measurement.
+//! Finds the triplets of a run of events. A thread for each middle measurement lists its doublets, and a thread for each
+//! outer doublet then tries the inner ones.
 
 use ferreco_core::NONE;
 use ferreco_core::math::max;
 use ferreco_core::prelude::*;
 use ferreco_core::vector::Vector;
+use ferreco_gpu::bitmap::lowest_bit;
 use ferreco_gpu::{Buffer, Gpu, Grid, Result, launch};
 
 use super::Pass;
@@ -45,6 +47,25 @@ struct Best<'a> {
     outer: &'a mut [u32],
 }
 
+/// The inner doublets of all the entries, and then their outer ones.
+#[rule(device)]
+struct Doublets<'a> {
+    offsets: &'a [u32],
+    all: RecordsMut<'a, Doublet>,
+    middles: &'a mut [u32],
+    partners: &'a mut [u32],
+}
+
+/// All that the search reads.
+#[rule(device)]
+struct Seeding<'a> {
+    tables: FitTables<'a>,
+    terrain: Terrain<'a>,
+    pass: PassTables<'a>,
+    headers: Records<'a, EventHeader>,
+    points: Records<'a, SpacePoint>,
+}
+
 /// A candidate for each triplet of a pass, among the hits that are not `used`.
 pub fn start_pass(
     context: &FitContext,
@@ -59,8 +80,28 @@ pub fn start_pass(
     let grid = Grid::threads(count);
     let points = stream.empty(count)?;
     launch!(stream, grid, place_points(terrain, headers, used, context.fit.model, points))?;
+    let seeding = SeedingOnDevice {
+        tables: context.fit_tables.clone(),
+        terrain: terrain.clone(),
+        pass: pass.clone(),
+        headers: headers.clone(),
+        points,
+    };
+    let counts = stream.empty(count * 2)?;
+    launch!(stream, grid, count_doublets(seeding, counts, context.limited))?;
+    let (offsets, total) = stream.count("doublets of hits", &counts)?;
+    let doublets = DoubletsOnDevice {
+        offsets,
+        all: stream.empty(total)?,
+        middles: stream.empty(total)?,
+        partners: stream.empty(total)?,
+    };
+    launch!(stream, grid, list_doublets(seeding, doublets))?;
+    launch!(stream, Grid::threads(total), measure_doublets(seeding, doublets))?;
+    let by_outer = stream.empty(total)?;
+    launch!(stream, Grid::threads(total), pair_doublets(seeding, doublets, by_outer))?;
     let best = BestOnDevice { triplets: stream.empty(count)?, outer: stream.empty(count)? };
-    launch!(stream, grid, find_triplets(context.fit_tables, terrain, pass, headers, points, best, context.limited))?;
+    launch!(stream, grid, choose_best(doublets.offsets, by_outer, best))?;
     let flags = stream.empty(count * 2)?;
     launch!(stream, grid, flag_starts(best.triplets, best.outer, flags))?;
     let chosen = stream.select("triplets of hits", &flags)?;
@@ -100,6 +141,7 @@ fn place_points(
 #[rule]
 struct Search {
     middle: Middle,
+    surface: usize,
     along: f32,
     sought: Sought,
     event: u32,
@@ -130,16 +172,30 @@ fn is_among(partners: Partners, middle: Middle, point: SpacePoint) -> bool {
 }
 
 #[cube]
-fn partners_on(
-    tables: &FitTables<'_>,
-    terrain: &Terrain<'_>,
-    points: Records<'_, SpacePoint>,
-    search: Search,
-    neighbour: Neighbour,
-    most: u32,
-) -> Partners {
+fn search_from(seeding: &Seeding<'_>, entry: usize) -> Search {
+    let point = seeding.points.get(entry);
+    let event = seeding.terrain.measured.events[point.index as usize];
+    let index = seeding.terrain.measured.sources.get(point.index as usize).surface as usize;
+    let surface = seeding.tables.surfaces.get(index);
+    let beam = beam_of(seeding.headers, event);
+    Search {
+        middle: middle(point, surface, seeding.pass.material[index], seeding.pass.sought, seeding.tables.model),
+        surface: index,
+        along: surface.along(point.radius, point.position.z + beam.z),
+        sought: seeding.pass.sought,
+        event,
+        beam,
+        bins: seeding.terrain.bins.events.get(event as usize),
+    }
+}
+
+#[cube]
+fn partners_on(seeding: &Seeding<'_>, search: Search, neighbour: Neighbour) -> Partners {
+    let terrain = &seeding.terrain;
+    let model = seeding.tables.model;
+    let most = seeding.pass.most_neighbours;
     let other = surface_in(terrain, search.event, neighbour.surface);
-    let range = partner_bins(search.middle, other, neighbour.side, search.beam, search.bins.per_surface, tables.model);
+    let range = partner_bins(search.middle, other, neighbour.side, search.beam, search.bins.per_surface, model);
     let range = range.unless(!neighbour.serves(search.along));
     let entries = search.sought.unless_crowded(entries_of(&terrain.bins, search.bins, neighbour.surface, range));
     let mut partners = Partners { entries, side: neighbour.side, bound: UNBOUNDED.runtime(), count: 0u32 };
@@ -148,7 +204,7 @@ fn partners_on(
         let mut widest = 0.0f32;
         partners.count = 0u32;
         for step in 0..entries.count() {
-            let point = points.get(entries.nth(step) as usize);
+            let point = seeding.points.get(entries.nth(step) as usize);
             if is_among(partners, search.middle, point) {
                 widest = max(azimuth_gap(search.middle, point), widest);
                 partners.count += 1u32;
@@ -163,87 +219,106 @@ fn partners_on(
     partners
 }
 
+/// Partners on one side alone make no triplet, and so are not counted.
 #[cube]
-fn find_triplets(
-    tables: &FitTables<'_>,
-    terrain: &Terrain<'_>,
-    pass: &PassTables<'_>,
-    headers: Records<'_, EventHeader>,
-    points: Records<'_, SpacePoint>,
-    results: &mut Best<'_>,
-    limited: &mut [Atomic<u32>],
-) {
-    let point = points.get(ABSOLUTE_POS);
-    let mut best = BestTriplets::none();
-    if point.position.z != TAKEN {
-        let event = terrain.measured.events[point.index as usize];
-        let index = terrain.measured.sources.get(point.index as usize).surface as usize;
-        let surface = tables.surfaces.get(index);
-        let search = Search {
-            middle: middle(point, surface, pass.material[index], pass.sought, tables.model),
-            along: surface.along(point.radius, point.position.z + beam_of(headers, event).z),
-            sought: pass.sought,
-            event,
-            beam: beam_of(headers, event),
-            bins: terrain.bins.events.get(event as usize),
-        };
-        let first = pass.offsets[index] as usize;
-        let end = if search.bins.measurements > pass.sought.most_measurements {
-            first
-        } else {
-            pass.offsets[index + 1] as usize
-        };
-        for one in first..end {
-            let outside = pass.neighbours.get(one);
-            let outer = partners_on(tables, terrain, points, search, outside, pass.most_neighbours);
-            if outer.bound < UNBOUNDED {
-                limited[event as usize].fetch_add(1u32);
-            }
-            for other in first..end {
-                let inside = pass.neighbours.get(other);
-                if (inside.side < 0.0f32) & (outside.side > 0.0f32) & (outer.count > 0u32) {
-                    let inner = partners_on(tables, terrain, points, search, inside, pass.most_neighbours);
-                    best = offer_triplets(best, points, search, inner, outer, tables.model);
+fn count_doublets(seeding: &Seeding<'_>, counts: &mut [u32], limited: &mut [Atomic<u32>]) {
+    let mut inner = 0u32;
+    let mut outer = 0u32;
+    if seeding.points.get(ABSOLUTE_POS).position.z != TAKEN {
+        let search = search_from(seeding, ABSOLUTE_POS);
+        if search.bins.measurements <= search.sought.most_measurements {
+            for index in seeding.pass.offsets[search.surface]..seeding.pass.offsets[search.surface + 1] {
+                let partners = partners_on(seeding, search, seeding.pass.neighbours.get(index as usize));
+                if partners.bound < UNBOUNDED {
+                    limited[search.event as usize].fetch_add(1u32);
+                }
+                if partners.side < 0.0f32 {
+                    inner += partners.count;
+                } else {
+                    outer += partners.count;
                 }
             }
         }
     }
-    results.triplets.set(ABSOLUTE_POS, best);
-    results.outer[ABSOLUTE_POS] = best.first.outer;
+    counts[ABSOLUTE_POS] = inner * outer.min(1u32);
+    counts[seeding.points.count() + ABSOLUTE_POS] = outer * inner.min(1u32);
 }
 
 #[cube]
-fn offer_triplets(
-    so_far: BestTriplets,
-    points: Records<'_, SpacePoint>,
-    search: Search,
-    inner: Partners,
-    outer: Partners,
-    model: Model,
-) -> BestTriplets {
-    let middle = search.middle;
-    let mut best = so_far;
-    for outer_step in 0..outer.entries.count() {
-        let outside = points.get(outer.entries.nth(outer_step) as usize);
-        if is_among(outer, middle, outside) {
-            let outwards = doublet(middle, outside, model);
-            for inner_step in 0..inner.entries.count() {
-                let inside = points.get(inner.entries.nth(inner_step) as usize);
-                if is_among(inner, middle, inside) {
-                    let agree = slopes_agree(doublet(middle, inside, model), outwards);
-                    if agree {
-                        let score = seed_score(inside, middle, outside, search.beam, model);
-                        best = best.with(HitTriplet {
-                            score,
-                            inner: inner.entries.nth(inner_step),
-                            outer: outer.entries.nth(outer_step),
-                        });
-                    }
+fn list_doublets(seeding: &Seeding<'_>, doublets: &mut Doublets<'_>) {
+    let mut next_inner = doublets.offsets[ABSOLUTE_POS];
+    let mut next_outer = doublets.offsets[seeding.points.count() + ABSOLUTE_POS];
+    if next_inner < doublets.offsets[ABSOLUTE_POS + 1] {
+        let search = search_from(seeding, ABSOLUTE_POS);
+        for index in seeding.pass.offsets[search.surface]..seeding.pass.offsets[search.surface + 1] {
+            let partners = partners_on(seeding, search, seeding.pass.neighbours.get(index as usize));
+            let mut next = select(partners.side < 0.0f32, next_inner, next_outer);
+            let end = next + partners.count;
+            let mut step = 0u32;
+            while next < end {
+                let entry = partners.entries.nth(step);
+                if is_among(partners, search.middle, seeding.points.get(entry as usize)) {
+                    doublets.partners[next as usize] = entry;
+                    doublets.middles[next as usize] = ABSOLUTE_POS as u32;
+                    next += 1u32;
                 }
+                step += 1u32;
+            }
+            if partners.side < 0.0f32 {
+                next_inner = end;
+            } else {
+                next_outer = end;
             }
         }
     }
-    best
+}
+
+#[cube]
+fn measure_doublets(seeding: &Seeding<'_>, doublets: &mut Doublets<'_>) {
+    let middle = search_from(seeding, doublets.middles[ABSOLUTE_POS] as usize).middle;
+    let partner = seeding.points.get(doublets.partners[ABSOLUTE_POS] as usize);
+    doublets.all.set(ABSOLUTE_POS, doublet(middle, partner, seeding.tables.model));
+}
+
+/// Finds the best triplets of each outer doublet.
+#[cube]
+fn pair_doublets(seeding: &Seeding<'_>, doublets: &mut Doublets<'_>, by_outer: &mut RecordsMut<'_, BestTriplets>) {
+    if ABSOLUTE_POS as u32 >= doublets.offsets[seeding.points.count()] {
+        let middle = doublets.middles[ABSOLUTE_POS] as usize;
+        let search = search_from(seeding, middle);
+        let outwards = doublets.all.get(ABSOLUTE_POS);
+        let outer = doublets.partners[ABSOLUTE_POS];
+        let outside = seeding.points.get(outer as usize);
+        let mut best = BestTriplets::none();
+        let end = doublets.offsets[middle + 1];
+        // Few slopes agree, so each thread first finds 32 answers. All can then work out their scores together.
+        for first in range_stepped(doublets.offsets[middle], end, 32u32) {
+            let mut agreeing = 0u32;
+            for bit in 0..(end - first).min(32u32) {
+                agreeing |= u32::cast_from(slopes_agree(doublets.all.get((first + bit) as usize), outwards)) << bit;
+            }
+            while agreeing != 0u32 {
+                let inner = doublets.partners[(first + lowest_bit(agreeing)) as usize];
+                let inside = seeding.points.get(inner as usize);
+                let score = seed_score(inside, search.middle, outside, search.beam, seeding.tables.model);
+                best = best.with(HitTriplet { score, inner, outer });
+                agreeing &= agreeing - 1u32;
+            }
+        }
+        by_outer.set(ABSOLUTE_POS, best);
+    }
+}
+
+#[cube]
+fn choose_best(offsets: &[u32], by_outer: Records<'_, BestTriplets>, results: &mut Best<'_>) {
+    let row = results.outer.len() + ABSOLUTE_POS;
+    let mut best = BestTriplets::none();
+    for outer in offsets[row]..offsets[row + 1] {
+        let own = by_outer.get(outer as usize);
+        best = best.with(own.first).with(own.second);
+    }
+    results.triplets.set(ABSOLUTE_POS, best);
+    results.outer[ABSOLUTE_POS] = best.first.outer;
 }
 
 #[cube]

@@ -4,10 +4,12 @@ mod fit;
 mod layout;
 
 use ferreco_core::NONE;
+use ferreco_core::lanes::LANES;
 use ferreco_core::prelude::*;
-use ferreco_gpu::{Grid, Result, Stream, launch};
+use ferreco_gpu::bitmap::{self, Ranks, count_before, rank_of};
+use ferreco_gpu::{Error, Grid, Result, Stream, launch};
 use fit::{Fits, fraction_of, member_at};
-use layout::{BLOCK_SLOTS, BatchLayout, position_candidates, position_slot};
+use layout::{BLOCK_SLOTS, BatchLayout};
 
 use super::rules;
 use crate::position::gpu::*;
@@ -19,14 +21,17 @@ pub fn run(stream: &Stream, hits: &BatchHitsOnDevice, topos: &BatchTopoClusters)
     let layout = layout::arrange(stream, hits, topos)?;
     let fits = fit::fit(stream, hits, &layout)?;
 
-    let each_pair = Grid::threads(layout.pair_seeds.count());
+    // A bitmap of the lanes of all pairs marks those that give a member. It takes the batch as a single event.
+    let lanes = layout.pair_seeds.count() * LANES;
+    let keys = u32::try_from(lanes.bound()).map_err(|_| Error::OutOfMemory)?;
+    let each_lane = Grid::threads(lanes);
     let each_seed = Grid::threads(topos.clusters);
-    let counts = stream.empty::<u32>(layout.pair_seeds.count())?;
-    launch!(stream, each_pair, count_members(hits, layout, fits, counts))?;
-    let before = stream.scan(&counts)?;
+    let bits = bitmap::blank(stream, 1, keys)?;
+    launch!(stream, each_lane, mark_members(hits, layout, fits, keys, bits))?;
+    let (marked, _) = bitmap::count(stream, "pf shared members", bits, keys)?;
     let seeds = stream.empty(topos.clusters)?;
     let sizes = stream.empty::<u32>(topos.clusters)?;
-    launch!(stream, each_seed, size_clusters(hits, layout, topos.cluster_of, before, seeds, sizes))?;
+    launch!(stream, each_seed, size_clusters(hits, layout, topos.cluster_of, marked, seeds, sizes))?;
     let (offsets, count) = stream.count("pf members", &sizes)?;
     let (member_hits, fractions) = (stream.empty(count)?, stream.empty(count)?);
     if !hits.tables.sharing.share_seeds {
@@ -34,8 +39,8 @@ pub fn run(stream: &Stream, hits: &BatchHitsOnDevice, topos: &BatchTopoClusters)
     }
     launch!(
         stream,
-        each_pair,
-        list_shared(hits, layout, fits, topos.cluster_of, before, offsets, member_hits, fractions)
+        each_lane,
+        list_shared(hits, layout, fits, topos.cluster_of, marked, offsets, member_hits, fractions)
     )?;
 
     let members = BatchMembersOnDevice { seeds, offsets, hits: member_hits, fractions };
@@ -45,27 +50,36 @@ pub fn run(stream: &Stream, hits: &BatchHitsOnDevice, topos: &BatchTopoClusters)
 }
 
 #[cube]
-fn count_members(hits: &BatchHits<'_>, layout: &BatchLayout<'_>, fits: &mut Fits<'_>, counts: &mut [u32]) {
-    let mut count = 0u32;
-    for lane in 0..BLOCK_SLOTS {
-        let (_, fraction) = member_at(hits, layout, fits, ABSOLUTE_POS as u32 * BLOCK_SLOTS + lane);
-        count += (fraction > 0.0f32) as u32;
+fn mark_members(
+    hits: &BatchHits<'_>,
+    layout: &BatchLayout<'_>,
+    fits: &mut Fits<'_>,
+    keys: u32,
+    bits: &mut [Atomic<u32>],
+) {
+    let (_, fraction) = member_at(hits, layout, fits, ABSOLUTE_POS as u32);
+    if fraction > 0.0f32 {
+        bitmap::set(bits, keys, 0u32, ABSOLUTE_POS as u32);
     }
-    counts[ABSOLUTE_POS] = count;
 }
 
-/// `before` has, for each pair, the number of members that the earlier pairs give.
+/// The number of members that the pairs of the earlier seeds give.
+#[cube]
+fn members_before(layout: &BatchLayout<'_>, marked: &Ranks<'_>, seed: usize) -> u32 {
+    count_before(marked, 0u32, layout.first_pair[seed] * BLOCK_SLOTS)
+}
+
 #[cube]
 fn size_clusters(
     hits: &BatchHits<'_>,
     layout: &BatchLayout<'_>,
     cluster_of: &[u32],
-    before: &[u32],
+    marked: &Ranks<'_>,
     seeds: &mut [u32],
     sizes: &mut [u32],
 ) {
     let seed = layout.seeds.get(ABSOLUTE_POS).hit;
-    let size = before[layout.first_pair[ABSOLUTE_POS + 1] as usize] - before[layout.first_pair[ABSOLUTE_POS] as usize];
+    let size = members_before(layout, marked, ABSOLUTE_POS + 1) - members_before(layout, marked, ABSOLUTE_POS);
     seeds[cluster_of[seed as usize] as usize] = seed;
     sizes[cluster_of[seed as usize] as usize] = size + 1 - hits.tables.sharing.share_seeds as u32;
 }
@@ -83,23 +97,20 @@ fn list_shared(
     layout: &BatchLayout<'_>,
     fits: &mut Fits<'_>,
     cluster_of: &[u32],
-    before: &[u32],
+    marked: &Ranks<'_>,
     offsets: &[u32],
     member_hits: &mut [u32],
     fractions: &mut [f32],
 ) {
-    let seed = layout.pair_seeds[ABSOLUTE_POS] as usize;
-    let cluster = cluster_of[layout.seeds.get(seed).hit as usize] as usize;
-    // Counting back from the end of the cluster's members works whether or not they start with an unshared seed.
-    let from_here_on = before[layout.first_pair[seed + 1] as usize] - before[ABSOLUTE_POS];
-    let mut next = (offsets[cluster + 1] - from_here_on) as usize;
-    for lane in 0..BLOCK_SLOTS {
-        let (hit, fraction) = member_at(hits, layout, fits, ABSOLUTE_POS as u32 * BLOCK_SLOTS + lane);
-        if fraction > 0.0f32 {
-            member_hits[next] = hit;
-            fractions[next] = fraction;
-            next += 1;
-        }
+    let rank = rank_of(marked, 0u32, ABSOLUTE_POS as u32);
+    if rank != NONE {
+        let seed = layout.pair_seeds[ABSOLUTE_POS / LANES] as usize;
+        let cluster = cluster_of[layout.seeds.get(seed).hit as usize] as usize;
+        // Counting back from the end of the cluster's members works whether or not they start with an unshared seed.
+        let member = (offsets[cluster + 1] - (members_before(layout, marked, seed + 1) - rank)) as usize;
+        let (hit, fraction) = member_at(hits, layout, fits, ABSOLUTE_POS as u32);
+        member_hits[member] = hit;
+        fractions[member] = fraction;
     }
 }
 
@@ -117,12 +128,11 @@ fn locate(
     let topo = layout.shared.topos.get(seed.topo as usize);
     let mut sums = PositionSums::new();
     add_to_position(hits, &mut sums, seed.hit, seed.hit, rules::own_fraction(sharing));
-    for candidate in 0..position_candidates(hits, topo, seed.hit) {
-        let slot = position_slot(hits, &layout.shared, topo, seed.hit, candidate);
-        if slot != NONE {
-            let fraction = rules::reported_fraction(fraction_of(layout, fits, topo, ABSOLUTE_POS, slot), sharing);
-            add_to_position(hits, &mut sums, seed.hit, layout.shared.slots.get(slot as usize).hit, fraction);
-        }
+    let estimate = fits.estimates.get(ABSOLUTE_POS);
+    for entry in layout.first_position_hit[ABSOLUTE_POS]..layout.first_position_hit[ABSOLUTE_POS + 1] {
+        let slot = layout.position_hits.get(entry as usize).slot;
+        let fraction = rules::reported_fraction(fraction_of(layout, fits, topo.shower, estimate, slot), sharing);
+        add_to_position(hits, &mut sums, seed.hit, layout.shared.slots.hit[slot as usize], fraction);
     }
     store_location(hits, members, locations, cluster_of[seed.hit as usize] as usize, sums);
 }

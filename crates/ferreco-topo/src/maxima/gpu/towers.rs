@@ -3,7 +3,7 @@
 //! Towers pass through cells that have no hit, and so no slot. A bitmap marks their cells, and the rank of a bit then
 //! numbers a *node*: a cell in one search.
 
-use ferreco_gpu::bitmap::{self, Ranks, first_rank, rank_of, word_of, words_for};
+use ferreco_gpu::bitmap::{self, Ranks, first_rank, lowest_bit, rank_of, word_of, words_for};
 
 use crate::maxima::rules::{may_be_vetoed, vetoes};
 use crate::prelude::gpu::*;
@@ -37,11 +37,6 @@ fn search_of(clusters: &RunClusters<'_>, member: usize, direction: u32) -> u32 {
 #[cube]
 fn list_of(cell: u32, cells: u32) -> usize {
     (CUBE_POS as u32 % DIRECTIONS * cells + cell) as usize
-}
-
-#[cube]
-fn lowest_bit(bits: u32) -> u32 {
-    (!bits & (bits - 1u32)).count_ones()
 }
 
 #[cube]

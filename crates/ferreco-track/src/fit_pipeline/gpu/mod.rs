@@ -13,7 +13,7 @@ use crate::duplicates::gpu::{HitSharing, accepted_slots, kept_tracks, ranked_slo
 use crate::duplicates::rules::OTHER_SEEDS;
 use crate::fit_model::FitDetector;
 use crate::fit_model::gpu::{FitContext, Round, SlotsOnDevice};
-use crate::follow::gpu::{TerrainOnDevice, seed_slots, start_triplets};
+use crate::follow::gpu::{TerrainOnDevice, footprints, seed_slots, start_triplets};
 use crate::follow::rules::KINKED_LEG;
 use crate::given::GivenTracks;
 use crate::join::gpu::Found;
@@ -68,10 +68,12 @@ impl FitContext<'_> {
         let (measurements, measured, mds) = BatchMeasurements::measure(self, mds)?;
         let slots = seed_slots(self, &measurements, measurements.most_seed_length + self.fit.most_layers as u32)?;
         let statuses = stream.zeros(slots.candidates.count())?;
+        let bins = fill_bins(self, &measured, &mds)?;
         let mut buffers = FitBuffers {
             sharing: HitSharing::new(self, &measurements, &measured.sources)?,
             terrain: TerrainOnDevice {
-                bins: fill_bins(self, &measured, &mds)?,
+                footprints: footprints(stream, &bins, &measured.all)?,
+                bins,
                 measured,
                 surfaces: stream.upload(self.surfaces())?,
             },

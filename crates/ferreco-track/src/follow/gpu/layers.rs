@@ -74,7 +74,7 @@ pub fn follow(
             let own = surface_in(terrain, event, surface);
             let medium = medium_to(tables, filter, exit_from(filter.state, own, arc));
             let window = Window::new(filter, own, arc, medium, model);
-            let inside = search_window(terrain, event, surface, window, tries.as_mut_slice());
+            let inside = search_window(terrain, event, surface, window, leg == KINKED_LEG, tries.as_mut_slice());
             if (leg == KINKED_LEG) & (inside > MOST_AFTER_KINK) {
                 break;
             }

@@ -5,9 +5,9 @@ mod search;
 
 use ferreco_core::prelude::*;
 use ferreco_gpu::{Buffer, Grid, Result, launch};
-pub use search::{TRIES_CAPACITY, search_window};
+pub use search::{TRIES_CAPACITY, footprints, search_window};
 
-use super::rules::{OUTWARDS, TRIPLET, UNFIT_TRIPLET, classified, points_along_circle, triplet_score};
+use super::rules::{Footprint, OUTWARDS, TRIPLET, UNFIT_TRIPLET, classified, points_along_circle, triplet_score};
 use crate::bins::gpu::Bins;
 use crate::fit_model::gpu::{FitContext, FitTables, Round, SlotsMut, SlotsOnDevice};
 use crate::fit_model::{Candidate, Measurement, Model, SEEDLESS, Surface};
@@ -23,6 +23,8 @@ use crate::triplets::Triplet;
 pub struct Terrain<'a> {
     pub measured: Measured<'a>,
     pub bins: Bins<'a>,
+    /// By entry of the bins.
+    pub footprints: Records<'a, Footprint>,
     /// Those of each event, one event after another.
     pub surfaces: Records<'a, Surface>,
 }
