@@ -10,6 +10,7 @@ mod chain;
 mod gpu;
 mod kernel;
 mod passes;
+mod pool;
 mod scan;
 mod search;
 mod sort;
