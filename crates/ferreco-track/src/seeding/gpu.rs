@@ -99,9 +99,10 @@ pub fn start_pass(
     launch!(stream, grid, list_doublets(seeding, doublets))?;
     launch!(stream, Grid::threads(total), measure_doublets(seeding, doublets))?;
     let by_outer = stream.empty(total)?;
-    launch!(stream, Grid::threads(total), pair_doublets(seeding, doublets, by_outer))?;
+    let has_triplet = stream.zeros(total.bound() / 32 + 1)?;
+    launch!(stream, Grid::threads(total), pair_doublets(seeding, doublets, by_outer, has_triplet))?;
     let best = BestOnDevice { triplets: stream.empty(count)?, outer: stream.empty(count)? };
-    launch!(stream, grid, choose_best(doublets.offsets, by_outer, best))?;
+    launch!(stream, grid, choose_best(doublets.offsets, by_outer, has_triplet, best))?;
     let flags = stream.empty(count * 2)?;
     launch!(stream, grid, flag_starts(best.triplets, best.outer, flags))?;
     let chosen = stream.select("triplets of hits", &flags)?;
@@ -280,9 +281,14 @@ fn measure_doublets(seeding: &Seeding<'_>, doublets: &mut Doublets<'_>) {
     doublets.all.set(ABSOLUTE_POS, doublet(middle, partner, seeding.tables.model));
 }
 
-/// Finds the best triplets of each outer doublet.
+/// Finds the best triplets of each outer doublet. Few have any, and only those get an entry, and a bit in `has_triplet`.
 #[cube]
-fn pair_doublets(seeding: &Seeding<'_>, doublets: &mut Doublets<'_>, by_outer: &mut RecordsMut<'_, BestTriplets>) {
+fn pair_doublets(
+    seeding: &Seeding<'_>,
+    doublets: &mut Doublets<'_>,
+    by_outer: &mut RecordsMut<'_, BestTriplets>,
+    has_triplet: &mut [Atomic<u32>],
+) {
     if ABSOLUTE_POS as u32 >= doublets.offsets[seeding.points.count()] {
         let middle = doublets.middles[ABSOLUTE_POS] as usize;
         let search = search_from(seeding, middle);
@@ -305,17 +311,28 @@ fn pair_doublets(seeding: &Seeding<'_>, doublets: &mut Doublets<'_>, by_outer: &
                 agreeing &= agreeing - 1u32;
             }
         }
-        by_outer.set(ABSOLUTE_POS, best);
+        if best.first.exists() {
+            by_outer.set(ABSOLUTE_POS, best);
+            has_triplet[ABSOLUTE_POS / 32].fetch_or(1u32 << (ABSOLUTE_POS as u32 % 32));
+        }
     }
 }
 
 #[cube]
-fn choose_best(offsets: &[u32], by_outer: Records<'_, BestTriplets>, results: &mut Best<'_>) {
+fn choose_best(offsets: &[u32], by_outer: Records<'_, BestTriplets>, has_triplet: &[u32], results: &mut Best<'_>) {
     let row = results.outer.len() + ABSOLUTE_POS;
+    let (start, end) = (offsets[row], offsets[row + 1]);
     let mut best = BestTriplets::none();
-    for outer in offsets[row]..offsets[row + 1] {
-        let own = by_outer.get(outer as usize);
-        best = best.with(own.first).with(own.second);
+    for word in start / 32..end.div_ceil(32) {
+        let mut bits = has_triplet[word as usize];
+        while bits != 0u32 {
+            let outer = 32 * word + lowest_bit(bits);
+            if (outer >= start) & (outer < end) {
+                let own = by_outer.get(outer as usize);
+                best = best.with(own.first).with(own.second);
+            }
+            bits &= bits - 1u32;
+        }
     }
     results.triplets.set(ABSOLUTE_POS, best);
     results.outer[ABSOLUTE_POS] = best.first.outer;

@@ -1,5 +1,7 @@
 //! From a kernel to CUDA C++, by CubeCL, with corrections to what that promises NVIDIA's compiler.
 
+use std::collections::HashMap;
+
 use cubecl::Compiler;
 use cubecl_cpp::shared::{CompilationOptions, CppCompiler, CppSupportedFeatures};
 use cubecl_cpp::target::Cuda;
@@ -7,7 +9,7 @@ use cubecl_cpp::target::Cuda;
 use crate::{Bindings, Error, Kernel, Result};
 
 /// What CubeCL writes for barriers and for atomic operations.
-const SIGNS_OF_SHARING: [&str; 5] = ["__syncthreads(", "__syncwarp(", "volatile", "atomicExch(", "atomicCAS("];
+const SIGNS_OF_SHARING: [&str; 4] = ["__syncthreads(", "__syncwarp(", "volatile", "atomic"];
 
 /// A kernel in CUDA C++.
 pub(super) struct Source {
@@ -20,7 +22,20 @@ pub(super) fn generate(kernel: &Kernel) -> Result<Source> {
     let options = CompilationOptions { warp_size: 32, supports_features, ..Default::default() };
     let generated = CppCompiler::<Cuda>::default().compile(kernel.define(false), &options);
     let generated = generated.map_err(|error| Error::Failed(format!("{}: {error}", kernel.name)))?;
-    Ok(Source { text: corrected(&generated.source), shared_bytes: generated.shared_memory_size as u32 })
+    Ok(Source { text: corrected(&renumbered(&generated.source)), shared_bytes: generated.shared_memory_size as u32 })
+}
+
+/// Numbers the variables in their order. CubeCL's numbers differ between processes, and the source is a key of the cache.
+fn renumbered(source: &str) -> String {
+    let ends_word = |letter: char| !letter.is_alphanumeric() && letter != '_';
+    let mut numbers = HashMap::new();
+    let renumber = |piece: &str| {
+        let word = piece.trim_end_matches(ends_word);
+        let Some(Ok(old)) = word.strip_prefix('v').map(str::parse::<u32>) else { return piece.to_owned() };
+        let next = numbers.len();
+        format!("v{}{}", numbers.entry(old).or_insert(next), &piece[word.len()..])
+    };
+    source.split_inclusive(ends_word).map(renumber).collect()
 }
 
 fn corrected(source: &str) -> String {

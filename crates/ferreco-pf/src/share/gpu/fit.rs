@@ -85,8 +85,9 @@ fn start_estimate(hits: &BatchHits<'_>, layout: &BatchLayout<'_>, fits: &mut Fit
 fn first_topo_from(layout: &BatchLayout<'_>, work: usize) -> u32 {
     let mut search = Bisection::new(0usize, layout.shared.topos.count());
     while search.is_open() {
-        let seed = layout.shared.topos.get(search.middle()).first_seed;
-        search.narrow(((seed + layout.first_pair[seed as usize]) as usize) < work);
+        // Vulkan's software device makes these loads once more after the search has ended, on whatever lies past the end.
+        let seed = (layout.shared.topos.get(search.middle()).first_seed as usize).min(layout.seeds.count());
+        search.narrow(seed + (layout.first_pair[seed] as usize) < work);
     }
     search.found() as u32
 }
