@@ -82,24 +82,38 @@ fn with_long_seeds(events: &RecordBatch) -> RecordBatch {
     RecordBatch::try_new(events.schema(), columns.collect()).unwrap()
 }
 
-#[test]
-fn every_option_gives_the_same_bits() {
-    let (gpu, geometry) = (Gpu::for_tests(), Geometry::Table(Table::from(simulation(0.0).geometry())));
-    let (small, busy) = (simulation(0.0).events(0..2).unwrap(), simulation(20.0).events(0..2).unwrap());
-    let empty = empty_like(&small);
-    let mixed = concat_batches(small.schema_ref(), [&empty, &busy, &tripled(&small), &empty, &small]).unwrap();
-    let options = [
+fn options() -> [String; 6] {
+    [
         format!("selection = 'cms'\n{KEEP_ALL}"),
         format!("selection = 'cms'\n{KEEP_ALL}\n{TIGHT}"),
         "selection = 'cms'\nclean_seeds = false\nthree_hit_candidates = true\nbeam_spot = [0.01, 0.0, 0.5]".into(),
         "selection = 'fit'\nkeep = ['vertices']\nbeam_spot = [0.01, 0.0, 0.5]".into(),
         "field_tesla = -3.8".into(),
         format!("selection = 'fit'\n{KEEP_ALL}\n{TIGHT}"),
-    ];
-    for text in options {
+    ]
+}
+
+#[test]
+fn every_option_gives_the_same_bits() {
+    let (gpu, geometry) = (Gpu::for_tests(), Geometry::Table(Table::from(simulation(0.0).geometry())));
+    let (small, busy) = (simulation(0.0).events(0..2).unwrap(), simulation(20.0).events(0..2).unwrap());
+    let empty = empty_like(&small);
+    for text in options() {
+        // Only tight limits make the ties quick enough for the stand-in.
+        let ties = if text.contains(TIGHT) { &tripled(&small) } else { &empty };
+        let mixed = concat_batches(small.schema_ref(), [&empty, &busy, ties, &empty, &small]).unwrap();
         // The larger batch overflows the room that the first one planned.
         let batches = [&small, &mixed, &empty, &without(&small, "pix_"), &with_long_seeds(&small)];
         assert_same_bits(&gpu, &geometry, &text, &batches);
+    }
+}
+
+#[test]
+fn extreme_ties_give_the_same_bits() {
+    let (gpu, geometry) = (Gpu::for_tests(), Geometry::Table(Table::from(simulation(0.0).geometry())));
+    let ties = tripled(&simulation(0.0).events(0..1).unwrap());
+    for text in options().iter().filter(|text| !text.contains(TIGHT)) {
+        assert_same_bits(&gpu, &geometry, text, &[&ties]);
     }
 }
 

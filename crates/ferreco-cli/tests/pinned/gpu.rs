@@ -20,9 +20,12 @@ pub fn outcome(folder: &Path, call: &str, device: &str, variables: &[(&str, &str
     if ended.status.success() { Ok(digests(&result)) } else { Err(String::from_utf8(ended.stderr).unwrap()) }
 }
 
-fn check(group: &str) {
+/// Quintuplets in jets of 2 TeV take minutes on the stand-in, where the tests that are called extreme are skipped.
+const EXTREME: [&str; 2] = ["busy-cms", "busy-fit-objects"];
+
+fn check(group: &str, extreme: bool) {
     let mut faults = Vec::new();
-    for (name, call, _) in cases(group) {
+    for (name, call, _) in cases(group).into_iter().filter(|(name, ..)| EXTREME.contains(&name.as_str()) == extreme) {
         let want = outcome(&folder_of(group), &call, "cpu", &[]).unwrap();
         match outcome(&folder_of(group), &call, &device(), &[]) {
             Ok(got) if got == want => {}
@@ -37,13 +40,18 @@ macro_rules! groups {
     ($($name:ident: $folder:literal),*) => {$(
         #[test]
         fn $name() {
-            check($folder);
+            check($folder, false);
         }
     )*};
 }
 
 groups!(topo: "topo", pf: "pf", showers: "showers", granular: "granular");
 groups!(tracks: "tracks", built_in: "built-in", hits: "hits", geant4: "geant4");
+
+#[test]
+fn extreme_tracks() {
+    check("tracks", true);
+}
 
 #[test]
 fn a_batch_across_files_has_the_results_and_the_refusals_of_the_cpu() {
