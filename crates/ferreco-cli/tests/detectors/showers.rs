@@ -31,6 +31,16 @@ fn a_photon_is_not_cut_along_its_depth() {
 }
 
 #[test]
+fn the_halo_joins_its_shower_unless_a_distance_is_stated() {
+    let folder = with_photons();
+    let energies = |options: &str| values(&folder.clusters(&format!("topo one.csv --config hits.toml {options}")), "e");
+    let [joined, stated] = ["", "--set hits.distance_mm=17"].map(energies);
+    assert!(joined[0] > 0.99 * joined.iter().sum::<f32>());
+    // 17 mm is the distance that is found, so only the halo makes the difference.
+    assert!(stated[0] < joined[0] - 1.0 && stated.len() > 5 * joined.len());
+}
+
+#[test]
 fn two_photons_stay_apart() {
     let folder = with_photons();
     for (call, name) in [("pf", "energy"), ("pf --merge-depths", "energy"), ("topo", "e")] {

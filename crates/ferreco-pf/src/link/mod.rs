@@ -14,7 +14,7 @@
 //!    stay apart.
 //! 2. **Absorbing** gathers the fragments round a core. A shower throws soft fragments far and hard ones not, so the
 //!    reach falls with the root of the piece's own energy. Only a calorimeter that resolves a shower into many clusters
-//!    also sees its fragments on their own, so the reach shrinks if the host has few.
+//!    also sees its fragments on their own, so a host with few takes only those that are near and soft.
 //!
 //! Both drivers search a window in one component of the direction.
 

@@ -11,6 +11,9 @@ pub const NO_HOST: f32 = f32::MAX;
 const LEAST_DEPTH: f32 = 1e-3;
 /// Nothing counts as less energy, so that its inverse is finite. It is far below any threshold.
 const LEAST_ENERGY: f32 = 1e-20;
+/// Where one layer sees all of a shower, what splits off is a small part of it, and a second maximum with over a quarter
+/// of the first is another particle. So a host's energy times its clusters is over this many times a fragment's energy.
+const HOST_PER_FRAGMENT: f32 = 4.0;
 
 /// A cluster, or a set of them.
 #[rule(device)]
@@ -82,6 +85,8 @@ pub struct Reach {
     pub per_cluster: f32,
     pub resolved_clusters: f32,
     pub inverse_elongation: f32,
+    /// What the host's energy times its clusters must exceed.
+    pub least_host: f32,
 }
 
 #[rule]
@@ -96,6 +101,7 @@ impl Reach {
             per_cluster: 0.0f32,
             resolved_clusters: 0.0f32,
             inverse_elongation: 1.0f32 / cuts.elongation,
+            least_host: 0.0f32,
         }
     }
 
@@ -110,6 +116,7 @@ impl Reach {
             per_cluster: distance * distance / resolved_clusters,
             resolved_clusters,
             inverse_elongation: 1.0f32 / cuts.fragment_elongation,
+            least_host: HOST_PER_FRAGMENT * piece.energy,
         }
     }
 
@@ -127,15 +134,16 @@ pub fn direction_window(piece: Piece, reach: Reach, widest_spacing: f32) -> f32 
     1.01f32 * reach.squared(widest_spacing, f32::MAX).sqrt() / piece.depth + 1e-6f32
 }
 
-/// The less it is, the better the host; it is [`NO_HOST`] if that is out of reach or not the higher of the two.
+/// The less it is, the better the host; it is [`NO_HOST`] if that is out of reach or has too little energy.
 #[rule]
 pub fn score(piece: Piece, reach: Reach, host: Piece) -> f32 {
     let along = (host.depth - piece.depth) * reach.inverse_elongation;
     let squared = fmadd(distance_squared(host.direction, piece.direction), piece.depth * piece.depth, along * along);
     let is_higher = (host.energy > piece.energy) | ((host.energy == piece.energy) & (host.top < piece.top));
+    let is_large = host.energy * host.clusters > reach.least_host;
     let is_within = squared < reach.squared(host.spacing, host.clusters);
     let weighted = squared * host.inverse_root_energy;
-    if is_higher & is_within { weighted } else { NO_HOST }
+    if is_higher & is_large & is_within { weighted } else { NO_HOST }
 }
 
 /// A piece's best host so far.

@@ -42,6 +42,14 @@ fn a_core_of_few_clusters_gathers_from_a_smaller_area() {
 }
 
 #[test]
+fn in_one_layer_only_a_much_softer_maximum_is_a_fragment() {
+    // Both are within the reach of 0.25 GeV, which is 8 / sqrt(8) = 2.8 spacings.
+    let beside = |energy| showers([(0, 0, energy), (2, 0, 0.25)]);
+    assert_eq!(beside(0.75), [0.75, 0.25]);
+    assert_eq!(beside(1.25), [1.5]);
+}
+
+#[test]
 fn a_fragment_goes_by_distance_and_energy() {
     // The squared distances are 25 and 16, over the roots of 16 and of 4, or of 9.
     let between = |energy| showers(core(0, 8, 16.0).chain(core(9, 8, energy)).chain([(5, 3, 0.125)]));
