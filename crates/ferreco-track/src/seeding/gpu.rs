@@ -78,8 +78,10 @@ pub fn start_pass(
     let headers = &context.input.headers;
     let count = terrain.bins.items.count();
     let grid = Grid::threads(count);
-    let points = stream.empty(count)?;
-    launch!(stream, grid, place_points(terrain, headers, used, context.fit.model, points))?;
+    let (points, is_middle) = (stream.empty(count)?, stream.empty(count)?);
+    launch!(stream, grid, place_points(terrain, pass, headers, used, context.fit.model, points, is_middle))?;
+    let middles = stream.select("middles of triplets", &is_middle)?;
+    let each_middle = Grid::threads(middles.count());
     let seeding = SeedingOnDevice {
         tables: context.fit_tables.clone(),
         terrain: terrain.clone(),
@@ -87,8 +89,8 @@ pub fn start_pass(
         headers: headers.clone(),
         points,
     };
-    let counts = stream.empty(count * 2)?;
-    launch!(stream, grid, count_doublets(seeding, counts, context.limited))?;
+    let counts = stream.zeros(count * 2)?;
+    launch!(stream, each_middle, count_doublets(seeding, middles, counts, context.limited))?;
     let (offsets, total) = stream.count("doublets of hits", &counts)?;
     let doublets = DoubletsOnDevice {
         offsets,
@@ -96,7 +98,7 @@ pub fn start_pass(
         middles: stream.empty(total)?,
         partners: stream.empty(total)?,
     };
-    launch!(stream, grid, list_doublets(seeding, doublets))?;
+    launch!(stream, each_middle, list_doublets(seeding, middles, doublets))?;
     launch!(stream, Grid::threads(total), measure_doublets(seeding, doublets))?;
     let by_outer = stream.empty(total)?;
     let has_triplet = stream.zeros(total.bound() / 32 + 1)?;
@@ -113,21 +115,28 @@ pub fn start_pass(
     Ok(round)
 }
 
-/// Gives each entry its point, whose z is [`TAKEN`] unless it is free.
+/// Gives each entry its point, whose z is [`TAKEN`] unless it is free, and flags those from which the pass searches.
 #[cube]
 fn place_points(
     terrain: &Terrain<'_>,
+    pass: &PassTables<'_>,
     headers: Records<'_, EventHeader>,
     used: &[u32],
     model: Model,
     points: &mut RecordsMut<'_, SpacePoint>,
+    is_middle: &mut [u32],
 ) {
     let index = terrain.bins.items[ABSOLUTE_POS];
     let event = terrain.measured.events[index as usize];
     let mut is_free = false;
     let mut beam_z = 0.0f32;
+    let mut is_searched = false;
     if event != NONE {
-        let hit = headers.get(event as usize).first_hit + terrain.measured.sources.get(index as usize).anchor;
+        let source = terrain.measured.sources.get(index as usize);
+        let hit = headers.get(event as usize).first_hit + source.anchor;
+        let has_neighbours = pass.offsets[source.surface as usize] < pass.offsets[source.surface as usize + 1];
+        let is_quiet = terrain.bins.events.get(event as usize).measurements <= pass.sought.most_measurements;
+        is_searched = has_neighbours & is_quiet;
         beam_z = beam_of(headers, event).z;
         is_free = used[hit as usize] == 0u32;
     }
@@ -136,6 +145,7 @@ fn place_points(
         point.position.z = TAKEN;
     }
     points.set(ABSOLUTE_POS, point);
+    is_middle[ABSOLUTE_POS] = u32::cast_from(is_free & is_searched);
 }
 
 /// A middle measurement with what its search needs of its event.
@@ -222,35 +232,33 @@ fn partners_on(seeding: &Seeding<'_>, search: Search, neighbour: Neighbour) -> P
 
 /// Partners on one side alone make no triplet, and so are not counted.
 #[cube]
-fn count_doublets(seeding: &Seeding<'_>, counts: &mut [u32], limited: &mut [Atomic<u32>]) {
+fn count_doublets(seeding: &Seeding<'_>, middles: &[u32], counts: &mut [u32], limited: &mut [Atomic<u32>]) {
+    let middle = middles[ABSOLUTE_POS] as usize;
+    let search = search_from(seeding, middle);
     let mut inner = 0u32;
     let mut outer = 0u32;
-    if seeding.points.get(ABSOLUTE_POS).position.z != TAKEN {
-        let search = search_from(seeding, ABSOLUTE_POS);
-        if search.bins.measurements <= search.sought.most_measurements {
-            for index in seeding.pass.offsets[search.surface]..seeding.pass.offsets[search.surface + 1] {
-                let partners = partners_on(seeding, search, seeding.pass.neighbours.get(index as usize));
-                if partners.bound < UNBOUNDED {
-                    limited[search.event as usize].fetch_add(1u32);
-                }
-                if partners.side < 0.0f32 {
-                    inner += partners.count;
-                } else {
-                    outer += partners.count;
-                }
-            }
+    for index in seeding.pass.offsets[search.surface]..seeding.pass.offsets[search.surface + 1] {
+        let partners = partners_on(seeding, search, seeding.pass.neighbours.get(index as usize));
+        if partners.bound < UNBOUNDED {
+            limited[search.event as usize].fetch_add(1u32);
+        }
+        if partners.side < 0.0f32 {
+            inner += partners.count;
+        } else {
+            outer += partners.count;
         }
     }
-    counts[ABSOLUTE_POS] = inner * outer.min(1u32);
-    counts[seeding.points.count() + ABSOLUTE_POS] = outer * inner.min(1u32);
+    counts[middle] = inner * outer.min(1u32);
+    counts[seeding.points.count() + middle] = outer * inner.min(1u32);
 }
 
 #[cube]
-fn list_doublets(seeding: &Seeding<'_>, doublets: &mut Doublets<'_>) {
-    let mut next_inner = doublets.offsets[ABSOLUTE_POS];
-    let mut next_outer = doublets.offsets[seeding.points.count() + ABSOLUTE_POS];
-    if next_inner < doublets.offsets[ABSOLUTE_POS + 1] {
-        let search = search_from(seeding, ABSOLUTE_POS);
+fn list_doublets(seeding: &Seeding<'_>, middles: &[u32], doublets: &mut Doublets<'_>) {
+    let middle = middles[ABSOLUTE_POS] as usize;
+    let mut next_inner = doublets.offsets[middle];
+    let mut next_outer = doublets.offsets[seeding.points.count() + middle];
+    if next_inner < doublets.offsets[middle + 1] {
+        let search = search_from(seeding, middle);
         for index in seeding.pass.offsets[search.surface]..seeding.pass.offsets[search.surface + 1] {
             let partners = partners_on(seeding, search, seeding.pass.neighbours.get(index as usize));
             let mut next = select(partners.side < 0.0f32, next_inner, next_outer);
@@ -260,7 +268,7 @@ fn list_doublets(seeding: &Seeding<'_>, doublets: &mut Doublets<'_>) {
                 let entry = partners.entries.nth(step);
                 if is_among(partners, search.middle, seeding.points.get(entry as usize)) {
                     doublets.partners[next as usize] = entry;
-                    doublets.middles[next as usize] = ABSOLUTE_POS as u32;
+                    doublets.middles[next as usize] = middle as u32;
                     next += 1u32;
                 }
                 step += 1u32;

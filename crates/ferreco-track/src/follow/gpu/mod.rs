@@ -4,6 +4,7 @@ mod layers;
 mod search;
 
 use ferreco_core::prelude::*;
+use ferreco_core::sort_key::{key, key_tie};
 use ferreco_gpu::{Buffer, Grid, Result, launch};
 pub use search::{TRIES_CAPACITY, footprints, search_window};
 
@@ -58,13 +59,12 @@ pub fn start_triplets(
     stride: u32,
 ) -> Result<Round> {
     let stream = context.stream;
-    let BatchObjects { mini_doublets, segments, triplets } = objects;
-    let scores = stream.empty::<f32>(triplets.all.count())?;
-    let grid = Grid::threads(scores.count());
-    launch!(stream, grid, score_triplets(context.fit_tables, triplets.all, measured.all, first_md, scores))?;
-    let flags = stream.zeros(scores.count())?;
-    let grid = Grid::threads(mini_doublets.all.count());
-    launch!(stream, grid, choose_triplets(scores, segments.offsets, triplets.offsets, flags))?;
+    let BatchObjects { mini_doublets, triplets, .. } = objects;
+    let best = stream.zeros::<u64>(mini_doublets.all.count())?;
+    let grid = Grid::threads(triplets.all.count());
+    launch!(stream, grid, score_triplets(context.fit_tables, triplets.all, measured.all, first_md, best))?;
+    let flags = stream.zeros(triplets.all.count())?;
+    launch!(stream, Grid::threads(best.count()), flag_best(best, flags))?;
     let chosen = stream.select("triplets that start tracks", &flags)?;
     let round = Round::empty(stream, chosen.count(), stride)?;
     let slots = round.slots.writable();
@@ -109,39 +109,31 @@ fn write_row(triplet: Triplet, first_md: u32, start: usize, rows: &mut [u32]) {
     rows[start + 2] = first_md + triplet.last;
 }
 
+/// Each mini-doublet keeps the largest key that is offered, so the first of its best triplets wins.
 #[cube]
 fn score_triplets(
     tables: &FitTables<'_>,
     triplets: Records<'_, Triplet>,
     all: Records<'_, Measurement>,
     first_md: u32,
-    scores: &mut [f32],
+    best: &mut [Atomic<u64>],
 ) {
+    let triplet = triplets.get(ABSOLUTE_POS);
     let mut row = Array::<u32>::new(3usize);
-    write_row(triplets.get(ABSOLUTE_POS), first_md, 0usize, row.as_mut_slice());
-    let mut score = UNFIT_TRIPLET.runtime();
+    write_row(triplet, first_md, 0usize, row.as_mut_slice());
     if points_along_circle(all.get(row[0] as usize), all.get(row[1] as usize), all.get(row[2] as usize), tables.model) {
         let fit = run_filter(tables, all, row.as_slice(), 0u32, Candidate::seedless(TRIPLET, SEEDLESS), OUTWARDS);
-        score = triplet_score(fit.chi2, fit.evidence, tables.model);
-    }
-    scores[ABSOLUTE_POS] = score;
-}
-
-/// The offsets lead from a mini-doublet to its segments, and from those to their triplets.
-#[cube]
-fn choose_triplets(scores: &[f32], segment_offsets: &[u32], triplet_offsets: &[u32], flags: &mut [u32]) {
-    let first = triplet_offsets[segment_offsets[ABSOLUTE_POS] as usize] as usize;
-    let end = triplet_offsets[segment_offsets[ABSOLUTE_POS + 1] as usize] as usize;
-    let mut best_score = UNFIT_TRIPLET.runtime();
-    let mut best = first;
-    for triplet in first..end {
-        if scores[triplet] > best_score {
-            best_score = scores[triplet];
-            best = triplet;
+        let score = triplet_score(fit.chi2, fit.evidence, tables.model);
+        if score > UNFIT_TRIPLET {
+            best[triplet.first as usize].fetch_max(key(score, !(ABSOLUTE_POS as u32)));
         }
     }
-    if best_score > UNFIT_TRIPLET {
-        flags[best] = 1u32;
+}
+
+#[cube]
+fn flag_best(best: &[u64], flags: &mut [u32]) {
+    if best[ABSOLUTE_POS] != 0u64 {
+        flags[(!key_tie(best[ABSOLUTE_POS])) as usize] = 1u32;
     }
 }
 
