@@ -196,12 +196,10 @@ fn search(cells: &RunCells<'_>, links: &Adjacency<'_>, seeds: &[u32], growth: &m
                 let other = links.cells[link as usize];
                 let slot = slot_at(&cells.slots, event, other);
                 let its_role = role_in(&*growth.roles, slot);
-                if has(its_role, JOINS) {
-                    if growth.tags[slot as usize].fetch_max(tag) == 0u64 {
-                        growth.is_reached[slot as usize] = 1u32;
-                        if has(its_role, GROWS) {
-                            growth.queue[queued[0].fetch_add(1u32) as usize] = other;
-                        }
+                if has(its_role, JOINS) && growth.tags[slot as usize].fetch_max(tag) == 0u64 {
+                    growth.is_reached[slot as usize] = 1u32;
+                    if has(its_role, GROWS) {
+                        growth.queue[queued[0].fetch_add(1u32) as usize] = other;
                     }
                 }
             }

@@ -163,6 +163,7 @@ pub fn extent_of(clusters: &RunClusters<'_>, member: usize) -> Extent {
 }
 
 /// The index of a cell among the members, or `NONE` if the cluster lacks it.
+#[allow(clippy::len_zero, reason = "kernels have no `is_empty`")]
 #[cube]
 pub fn find_member(clusters: &RunClusters<'_>, index: &MemberIndex<'_>, cluster: Extent, cell: u32) -> u32 {
     let mut member = NONE.runtime();
@@ -198,6 +199,7 @@ pub fn slot_of(clusters: &RunClusters<'_>, slots: &Slots<'_>, member: usize) -> 
     slot_at(slots, event_of(clusters, member), clusters.members.get(member).cell)
 }
 
+#[allow(clippy::len_zero, reason = "kernels have no `is_empty`")]
 #[cube]
 fn find_used(offsets: &[u32], is_kept: &[u32], sizes: &mut [u32], is_used: &mut [u32]) {
     let mut size = offsets[ABSOLUTE_POS + 1] - offsets[ABSOLUTE_POS];

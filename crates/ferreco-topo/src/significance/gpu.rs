@@ -161,6 +161,7 @@ fn list_hit(hits: &RunHits<'_>, present: &Ranks<'_>, hit_of: &mut [u32]) {
 }
 
 /// `NONE` for a cell that the event lacks.
+#[allow(clippy::len_zero, reason = "kernels have no `is_empty`")]
 #[cube]
 pub fn slot_at(slots: &Slots<'_>, event: u32, cell: u32) -> u32 {
     let mut slot = event * slots.present.keys + cell;
@@ -170,6 +171,7 @@ pub fn slot_at(slots: &Slots<'_>, event: u32, cell: u32) -> u32 {
     slot
 }
 
+#[allow(clippy::len_zero, reason = "kernels have no `is_empty`")]
 #[cube]
 pub fn hit_in(cells: &RunCells<'_>, slot: u32) -> usize {
     let mut hit = slot;

@@ -140,11 +140,9 @@ fn run_fits(hits: &BatchHits<'_>, layout: &BatchLayout<'_>, fits: &mut Fits<'_>)
             sync_storage();
             for seed in range_stepped(first.first_seed + UNIT_POS, end_seed, TEAM) {
                 let own = (layout.seeds.get(seed as usize).topo - first_topo) as usize;
-                if needed[own].load() >= pass {
-                    if update(hits, layout, fits, seed as usize) {
-                        needed[own].store(pass + 1);
-                        any_needed[0].store(pass + 1);
-                    }
+                if needed[own].load() >= pass && update(hits, layout, fits, seed as usize) {
+                    needed[own].store(pass + 1);
+                    any_needed[0].store(pass + 1);
                 }
             }
             sync_storage();

@@ -227,7 +227,7 @@ fn fill_slots(
     if is_hit {
         slot_after[index as usize] = ABSOLUTE_POS as u32 + 1;
     }
-    if ABSOLUTE_POS % LANES == 0 {
+    if ABSOLUTE_POS.is_multiple_of(LANES) {
         topo_of[ABSOLUTE_POS / LANES] = topo as u32;
     }
 }
@@ -262,18 +262,14 @@ fn next_in_reach(boxes: &Boxes<'_>, seed: BatchSeed, start: u32, end: u32) -> u3
     let point = Bounds::at(seed.local);
     let mut block = start;
     while block < end {
-        let mut step = BLOCKS_PER_GROUP.runtime();
-        if block % BLOCKS_PER_GROUP != 0 {
-            step = 1u32;
-        } else if point.reaches(boxes.of_groups.get((block / BLOCKS_PER_GROUP) as usize), seed.reach_squared) {
-            step = 1u32;
+        let group = (block / BLOCKS_PER_GROUP) as usize;
+        if block.is_multiple_of(BLOCKS_PER_GROUP) && !point.reaches(boxes.of_groups.get(group), seed.reach_squared) {
+            block += BLOCKS_PER_GROUP;
+        } else if point.reaches(boxes.of_blocks.get(block as usize), seed.reach_squared) {
+            break;
+        } else {
+            block += 1u32;
         }
-        if step == 1u32 {
-            if point.reaches(boxes.of_blocks.get(block as usize), seed.reach_squared) {
-                break;
-            }
-        }
-        block += step;
     }
     block
 }

@@ -49,11 +49,11 @@ fn drop_if_in_line(
     let cluster = extent_of(clusters, index);
     for maximum in first_not_below(maxima, cluster.first as usize)..first_not_below(maxima, cluster.end as usize) {
         let other = clusters.members.get(maxima[maximum] as usize);
-        if naming_key(other) > naming_key(own) {
-            if are_in_line(sites.get(other.cell as usize), sites.get(own.cell as usize), spacing, params) {
-                is_maximum[index] = 0u32;
-                break;
-            }
+        if naming_key(other) > naming_key(own)
+            && are_in_line(sites.get(other.cell as usize), sites.get(own.cell as usize), spacing, params)
+        {
+            is_maximum[index] = 0u32;
+            break;
         }
     }
 }

@@ -150,6 +150,7 @@ fn flag_followed(seeds: Records<'_, SeedKeys>, least_precedence: &[u32], used: &
 }
 
 /// A slot that is not due gets no event.
+#[allow(clippy::len_zero, reason = "kernels have no `is_empty`")]
 #[cube]
 fn open_round(slots: &Slots<'_>, round: u32, statuses: &mut [u32], events: &mut [u32], ranks: &mut [u64]) {
     let candidate = slots.candidates.get(ABSOLUTE_POS);
