@@ -24,6 +24,8 @@ from workloads import FULL_PILEUPS, VARIANTS, Argument, Bench, Rows, Workload, s
 
 SANITIZER_TOOLS = "memcheck", "racecheck", "synccheck", "initcheck"
 THREADS = 4
+# A call that hangs must leave time for the other cases.
+MOST_SECONDS = 90
 CORES = len(os.sched_getaffinity(0))
 # Enough for two full batches on each of those threads, on the largest card.
 STREAM_EVENTS = {"topo": 960, "pf": 32768, "tracks": 640}
@@ -32,11 +34,13 @@ SIMULATED_EVENTS = {"topo": 8, "pf": 32, "tracks": 8}
 TRANSFER_STAGES = "upload", "download"
 
 STREAM = f"ms in a stream, {THREADS} threads"
+EVERY_CORE = f"ms in a stream, all {CORES} cores"
 KERNELS = "ms without transfers, one thread"
 ALONE = "ms for one event"
 CPU = f"ms on {CORES} CPU cores"
 FIRST, SECOND = "s for the first process", "s for the second"
-COLUMNS = ["Against the CPU", "Sanitizer", "Events in a batch", STREAM, KERNELS, ALONE, CPU, "Device MB", FIRST, SECOND]
+COLUMNS = ["Against the CPU", "Sanitizer", "Events in a batch", STREAM, EVERY_CORE, KERNELS, ALONE, CPU]
+COLUMNS += ["Device MB", FIRST, SECOND]
 
 
 @dataclasses.dataclass
@@ -49,6 +53,7 @@ class Case:
     stream_events: int
     sample_events: int = 1
     batch_events: int = 1
+    hangs: bool = False
     cells: dict[str, object] = dataclasses.field(default_factory=dict)
     kernels: dict[str, float] = dataclasses.field(default_factory=dict)
 
@@ -67,7 +72,7 @@ class Visit:
         # An empty cache of its own shows what a first process costs.
         environment = os.environ | {"XDG_CACHE_HOME": str(self.bench.folder / "cache")} | environment
         command = [*under, str(self.bench.program), *map(str, call)]
-        left = self.deadline - time.monotonic()
+        left = min(self.deadline - time.monotonic(), MOST_SECONDS)
         return subprocess.run(command, env=environment, capture_output=True, text=True, check=True, timeout=left).stdout
 
     def time(self, case: Case, *options: Argument) -> dict[str, Any]:
@@ -76,6 +81,8 @@ class Visit:
 
     def attempt(self, step: Callable[[Case], None], case: Case, column: str) -> None:
         """A step that fails says so in its column, and the visit goes on."""
+        if case.hangs:
+            return
         print(f"{case.workload.name}: {step.__name__}", file=sys.stderr, flush=True)
         try:
             step(case)
@@ -84,6 +91,7 @@ class Visit:
             case.cells[column], self.failed = "FAILS", True
         except subprocess.TimeoutExpired:
             case.cells[column], self.failed = "out of time", True
+            case.hangs = True
 
     def start(self, case: Case) -> None:
         for column in FIRST, SECOND:
@@ -116,6 +124,8 @@ class Visit:
         device: list[Argument] = ["--device", self.device, "--threads", 1]
         stages = self.time(case, *device, "--copies", case.copies(case.batch_events))["stages"]
         case.cells[KERNELS] = sum(ms for stage, ms in stages.items() if stage not in TRANSFER_STAGES)
+        every_core = self.time(case, "--device", self.device, "--copies", case.copies(case.stream_events))
+        case.cells[EVERY_CORE] = every_core["ms_per_event"]
         case.cells[ALONE] = self.time(case, *device, "--events", "..1")["ms_per_event"]
         case.cells[CPU] = self.time(case, "--copies", case.copies(case.stream_events / 8))["ms_per_event"]
 
@@ -131,9 +141,12 @@ class Visit:
         if self.device == "cuda" and shutil.which("compute-sanitizer"):
             with ThreadPoolExecutor(CORES) as pool:
                 variants = [[], *case.variants[:2]]
-                for run in [pool.submit(check, tool, variant) for tool in SANITIZER_TOOLS for variant in variants]:
-                    run.result()
-            case.cells["Sanitizer"] = "clean"
+                runs = [(tool, pool.submit(check, tool, variant)) for tool in SANITIZER_TOOLS for variant in variants]
+            errors = {tool: error for tool, run in runs if (error := run.exception())}
+            for tool, error in errors.items():
+                print(f"{tool}: {error}", getattr(error, "stdout", ""), file=sys.stderr)
+            case.cells["Sanitizer"] = f"FAILS: {', '.join(errors)}" if errors else "clean"
+            self.failed |= bool(errors)
 
 
 def make_cases(bench: Bench, samples: Path | None, is_trial: bool) -> list[Case]:

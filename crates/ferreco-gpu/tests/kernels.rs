@@ -144,10 +144,12 @@ fn rows_are_sorted_by_keys_that_fill_the_rest_of_64_bits() {
 
 #[test]
 fn a_total_that_passes_32_bits_does_not_fit() {
-    let mut counts = vec![0u32; 20_000];
-    counts.iter_mut().step_by(5000).for_each(|count| *count = 1 << 30);
-    let outcome = run(&Gpu::for_tests(), 1, |stream, _| stream.count("many", &stream.upload(&counts)?).map(drop));
-    assert!(matches!(outcome, Err(Error::OutOfMemory)));
+    for step in [1, 20, 300, 5000] {
+        let mut counts = vec![0u32; 20_000];
+        counts.iter_mut().step_by(step).take(4).for_each(|count| *count = 1 << 30);
+        let outcome = run(&Gpu::for_tests(), 1, |stream, _| stream.count("many", &stream.upload(&counts)?).map(drop));
+        assert!(matches!(outcome, Err(Error::OutOfMemory)), "{step}");
+    }
 }
 
 #[test]

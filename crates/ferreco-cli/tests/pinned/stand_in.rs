@@ -75,6 +75,7 @@ fn an_unsuitable_card_or_driver_is_told_what_is_needed() {
         (("STANDIN_SM", "200"), "of compute capability 20.0, so a newer one is needed"),
         (("STANDIN_DRIVER", "11080"), "is for CUDA 11.8, and one for CUDA 12.0 (release 525) or later is needed"),
         (("STANDIN_DRIVER", "12040"), "a driver for CUDA 13 or an older NVRTC is needed"),
+        (("FERRECO_NVRTC", "absent/libnvrtc.so"), "FERRECO_NVRTC is \"absent/libnvrtc.so\", which cannot be loaded"),
     ];
     for (variable, message) in cases {
         let refusal = run(0, 1, "", "cuda", &[variable]).unwrap_err();

@@ -88,7 +88,7 @@ impl Gpu {
     /// range does not fit a stream's share of the memory. So `batch` must keep no result until its downloads have begun.
     /// It holds one of the few streams, so it must not use the `Gpu` itself, nor wait for a thread that does.
     ///
-    /// An event is refused only if it does not fit the whole device with no margins, whatever else was running.
+    /// An event is refused only if it does not fit the whole device with no margins, whatever other threads were running.
     ///
     /// # Safety
     ///
@@ -127,20 +127,19 @@ impl Gpu {
     }
 }
 
-/// Runs some events until no count overflows, and gives the most bytes that they held at once.
+/// Runs some events, again if a count overflows, and gives the most bytes that they held at once.
 fn run_part(
     stream: &mut Stream,
     room: Room,
     part: Range<usize>,
     batch: &mut impl FnMut(&Stream, Range<usize>) -> Result<()>,
 ) -> Result<usize> {
-    loop {
-        let outcome = stream.begin(part.len(), room).and_then(|()| batch(stream, part.clone()));
-        if outcome.is_err() {
-            stream.forget_capacities();
-        }
-        if !matches!(outcome, Err(Error::Overflow)) {
-            return outcome.map(|()| stream.peak_bytes());
-        }
+    let mut outcome = stream.begin(part.len(), room).and_then(|()| batch(stream, part.clone()));
+    if matches!(outcome, Err(Error::Overflow)) {
+        outcome = stream.begin(part.len(), room).and_then(|()| {
+            stream.ignore_capacities();
+            batch(stream, part)
+        });
     }
+    outcome.inspect_err(|_| stream.forget_capacities()).map(|()| stream.peak_bytes())
 }

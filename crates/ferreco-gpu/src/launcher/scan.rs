@@ -75,7 +75,7 @@ pub(super) fn block_scan(value: u32) -> (u32, u32) {
         for column in 0..SIDE {
             let entry = square[thread * (SIDE + 1) + column];
             square[thread * (SIDE + 1) + column] = sum;
-            sum += entry;
+            sum = sum.saturating_add(entry);
         }
         square[thread * (SIDE + 1) + SIDE] = sum;
     }
@@ -85,7 +85,7 @@ pub(super) fn block_scan(value: u32) -> (u32, u32) {
     #[unroll]
     for row in 0..SIDE {
         let sum = square[row * (SIDE + 1) + SIDE];
-        total += sum;
+        total = total.saturating_add(sum);
         before += select(row < own_row, sum, 0u32);
     }
     sync_cube();
@@ -125,7 +125,7 @@ fn scan(
     let mut stretch = 0u32;
     #[unroll]
     for step in 0..PER_THREAD {
-        stretch += in_tile[thread * PER_THREAD + step];
+        stretch = stretch.saturating_add(in_tile[thread * PER_THREAD + step]);
     }
     let (before, total) = block_scan(stretch);
     if thread == 0 {

@@ -30,6 +30,8 @@ pub struct Stream {
     events: usize,
     /// What to expect of each count for one event, learnt from earlier batches.
     rates: HashMap<&'static str, f64>,
+    /// Whether this batch waits for each count, because it has overflowed before.
+    is_rerun: bool,
     /// What each count has come to in this batch.
     needs: RefCell<HashMap<&'static str, usize>>,
     pub(super) zeros: RefCell<Zeros>,
@@ -49,6 +51,7 @@ impl Stream {
             counts: RefCell::default(),
             events: 1,
             rates: HashMap::new(),
+            is_rerun: false,
             needs: RefCell::default(),
             zeros: RefCell::default(),
             kernel_clock,
@@ -62,7 +65,7 @@ impl Stream {
             let rate = self.rates.entry(name).or_default();
             *rate = (needed as f64 / self.events as f64).max(*rate * 15.0 / 16.0);
         }
-        self.events = events;
+        (self.events, self.is_rerun) = (events, false);
         self.counts.get_mut().clear();
         self.drop_buffers();
         self.queue.get_mut().begin(room);
@@ -92,7 +95,12 @@ impl Stream {
         self.wait()
     }
 
-    /// Makes the next batch wait for each count and allocate exactly that much, so that it cannot overflow.
+    /// Makes the batch that has just begun wait for each count and allocate exactly that much, so that it cannot overflow.
+    pub(crate) fn ignore_capacities(&mut self) {
+        self.is_rerun = true;
+    }
+
+    /// The same for the next batch, and no later one is planned from what came before.
     pub(crate) fn forget_capacities(&mut self) {
         self.rates.clear();
         self.needs.get_mut().clear();
@@ -159,7 +167,8 @@ impl Stream {
 
     /// The capacity that earlier batches suggest for `name`, with a margin.
     pub(super) fn planned(&self, name: &'static str) -> Option<usize> {
-        let expected = (self.rates.get(name)? * self.events as f64).min(MOST_WORDS as f64) as usize;
+        let expected =
+            (self.rates.get(name).filter(|_| !self.is_rerun)? * self.events as f64).min(MOST_WORDS as f64) as usize;
         Some((expected + expected / 4 + 64).min(MOST_WORDS))
     }
 

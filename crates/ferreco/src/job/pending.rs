@@ -3,7 +3,7 @@
 use arrow_select::concat::concat_batches;
 use ferreco_io::files::Ticket;
 
-use crate::{Events, Result, Table};
+use crate::{Error, Events, Result, Table};
 
 /// A batch, as its consecutive pieces. It has at least one.
 pub(crate) struct Pending {
@@ -49,7 +49,9 @@ impl Pending {
     /// Does `work` on all the events at once, if their files are alike and none has a fault. Otherwise it takes one file
     /// after the other, so that the outcome is that of batches which end with their files. A fault comes last.
     pub fn apply<T>(self, work: impl Fn(&mut Events) -> Result<T>) -> Vec<Result<T>> {
-        let mut outcomes = Vec::from_iter(self.joined().and_then(|mut events| work(&mut events).ok()).map(Ok));
+        let joined = self.joined().map(|mut events| work(&mut events));
+        // A failure of the device is no file's fault, and smaller batches must not hide it.
+        let mut outcomes = Vec::from_iter(joined.filter(|outcome| matches!(outcome, Ok(_) | Err(Error::Device(_)))));
         if outcomes.is_empty() {
             for piece in &self.pieces {
                 if outcomes.push_mut(piece.load().and_then(|mut events| work(&mut events))).is_err() {

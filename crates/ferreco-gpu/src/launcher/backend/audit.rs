@@ -26,8 +26,7 @@ pub(super) fn audit_if_asked(kernel: &Kernel, bindings: &Bindings) -> Result<()>
     let fault = |fault: &dyn std::fmt::Display| Error::Failed(format!("kernel {}: {fault}", kernel.name));
     let source = generate(kernel)?.text;
     // The folder also remembers what has passed, so that a run of many programs compiles each kernel once.
-    let hash =
-        std::hash::BuildHasher::hash_one(&std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::new(), &source);
+    let hash = xxhash_rust::xxh3::xxh3_64([&source, include_str!("audit.rs")].concat().as_bytes());
     let passed = std::path::Path::new(&folder).join(format!("{}-{hash:016x}.cu", kernel.name));
     if passed.exists() {
         return Ok(());

@@ -19,6 +19,8 @@ const LEAST_STAGING_BYTES: usize = 16 << 20;
 /// Page-locked memory is slow to get and scarce, so beyond this a batch's copies take turns at it.
 const AMPLE_STAGING_BYTES: usize = 128 << 20;
 const STAGING_ALIGNMENT: usize = 64;
+/// So much freed memory stays in the driver's pool, for the many buffers of a first batch. The rest goes back to the card.
+const POOLED_BYTES: u64 = 1 << 30;
 
 impl From<DriverError> for Error {
     fn from(error: DriverError) -> Self {
@@ -51,12 +53,12 @@ pub(crate) fn open(cache: Option<PathBuf>) -> Result<Box<dyn Backend>> {
     // are needed.
     unsafe { context.disable_event_tracking() };
     if context.has_async_alloc() {
-        let mut keep_all = u64::MAX;
-        // SAFETY: the attribute is a u64. It keeps freed memory in the driver's pool for the next batch.
+        let mut pooled = POOLED_BYTES;
+        // SAFETY: the attribute is a u64.
         unsafe {
             let pool = result::device::get_default_mem_pool(context.cu_device())?;
             let attribute = CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-            result::mem_pool::set_attribute(pool, attribute, (&raw mut keep_all).cast())?;
+            result::mem_pool::set_attribute(pool, attribute, (&raw mut pooled).cast())?;
         }
     }
     Ok(Box::new(Cuda { context, functions: Arc::new(functions) }))

@@ -1,10 +1,14 @@
 //! From CUDA C++ to machine code, by NVIDIA's run-time compiler.
+//!
+//! The library is loaded here, and not by cudarc, which would take any old `libnvrtc.so` before the one that suits.
 
-use std::ffi::{CString, c_char};
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::path::{Path, PathBuf};
+use std::ptr::{null, null_mut};
 
-use cudarc::nvrtc::{result as nvrtc, sys};
+use libloading::Library;
 
-use super::versions::{Hardware, Version};
+use super::versions::{COMPILER_VARIABLE, Hardware, Version};
 use crate::{Error, Result, packages};
 
 /// IEEE arithmetic, with no fusing of the compiler's own.
@@ -13,14 +17,22 @@ const OPTIONS: [&str; 4] = ["--fmad=false", "--ftz=false", "--prec-div=true", "-
 const PACKAGES: [(&str, &str); 2] =
     [("nvidia/cu13/lib", "libnvrtc.so.13"), ("nvidia/cuda_nvrtc/lib", "libnvrtc.so.12")];
 
-impl From<nvrtc::NvrtcError> for Error {
-    fn from(error: nvrtc::NvrtcError) -> Self {
-        Self::Failed(format!("NVRTC: {:?}", error.0))
-    }
+/// Calls a function of NVRTC. The arguments must have the types of `nvrtc.h`.
+macro_rules! call {
+    ($library:expr, $name:expr, $($argument:expr => $type:ty),+) => {
+        match $library.get::<unsafe extern "C" fn($($type),+) -> c_int>($name).map(|function| function($($argument),+)) {
+            Ok(0) => Ok(()),
+            Ok(status) => Err(Error::Failed(format!("{} gave the error {status}", $name))),
+            Err(_) => Err(Error::Failed(format!("NVRTC lacks the function {}", $name))),
+        }
+    };
 }
+
+type Program = *mut c_void;
 
 /// The compiler, set up for one kind of card.
 pub(super) struct Compiler {
+    library: &'static Library,
     version: Version,
     options: Vec<String>,
 }
@@ -32,50 +44,60 @@ pub(super) struct Compiled {
     pub cubin: Vec<u8>,
 }
 
-/// Loads the compiler that pip has installed, if there is one. The system's loader then finds it by its name.
-fn load_from_packages(hardware: Hardware) -> Option<()> {
-    let mut wanted = PACKAGES;
+/// Where the compiler may be, the best first: in pip's folders, and then wherever the system's loader looks.
+fn candidates(hardware: Hardware) -> Vec<PathBuf> {
+    let mut versions = PACKAGES;
     if !hardware.suits_13() {
-        wanted.reverse();
+        versions.reverse();
     }
-    let folders = packages::FOLDERS.get()?;
-    let mut paths =
-        wanted.iter().flat_map(|(inner, name)| folders.iter().map(move |folder| folder.join(inner).join(name)));
-    let compiler = paths.find(|path| path.is_file())?;
-    // The compiler asks the loader for its built-in functions too, which lie beside it.
-    let beside = compiler.parent()?.read_dir().ok()?.flatten();
-    let builtins = beside.filter(|file| file.file_name().to_string_lossy().starts_with("libnvrtc-builtins.so"));
-    for path in builtins.map(|file| file.path()).chain([compiler.clone()]) {
-        // SAFETY: NVIDIA's libraries are safe to initialise, and these are never unloaded.
-        std::mem::forget(unsafe { libloading::Library::new(path) }.ok()?);
+    let mut paths = Vec::new();
+    for (inner, name) in versions {
+        paths.extend(packages::FOLDERS.get().into_iter().flatten().map(|folder| folder.join(inner).join(name)));
+        paths.push(name.into());
     }
-    Some(())
+    paths.push("libnvrtc.so".into());
+    paths
+}
+
+fn load(path: &Path) -> Option<&'static Library> {
+    // SAFETY: NVIDIA's libraries are safe to initialise, and these are never unloaded.
+    let open = |path: &Path| unsafe { Library::new(path) }.ok().map(|library| &*Box::leak(Box::new(library)));
+    // The compiler asks the loader for its built-in functions, which lie beside it.
+    for file in path.parent()?.read_dir().into_iter().flatten().flatten() {
+        if file.file_name().to_string_lossy().starts_with("libnvrtc-builtins.so") {
+            open(&file.path());
+        }
+    }
+    open(path)
 }
 
 impl Compiler {
     /// Finds NVRTC, and checks that it suits.
     pub fn new(hardware: Hardware) -> Result<Self> {
-        load_from_packages(hardware);
-        // SAFETY: this only tries to load NVIDIA's library, which is safe to initialise.
-        if !unsafe { sys::is_culib_present() } {
-            return Err(Error::Unavailable(format!("CUDA's run-time compiler was not found: {}", hardware.advice())));
-        }
+        let library = match std::env::var_os(COMPILER_VARIABLE) {
+            Some(path) => {
+                load(path.as_ref()).ok_or_else(|| format!("{COMPILER_VARIABLE} is {path:?}, which cannot be loaded"))
+            }
+            None => (candidates(hardware).iter().find_map(|path| load(path)))
+                .ok_or_else(|| format!("CUDA's run-time compiler was not found: {}", hardware.advice())),
+        };
+        let library = library.map_err(Error::Unavailable)?;
         let mut version = Version(0, 0);
         let mut cards = Vec::new();
         // SAFETY: each call gets room for what it writes.
         unsafe {
-            sys::nvrtcVersion(&mut version.0, &mut version.1).result()?;
+            call!(library, "nvrtcVersion", &mut version.0 => &mut c_int, &mut version.1 => &mut c_int)?;
             // Older ones cannot be asked.
             if version >= Version(11, 2) {
                 let mut count = 0;
-                sys::nvrtcGetNumSupportedArchs(&mut count).result()?;
+                call!(library, "nvrtcGetNumSupportedArchs", &mut count => &mut c_int)?;
                 cards.resize(count as usize, 0);
-                sys::nvrtcGetSupportedArchs(cards.as_mut_ptr()).result()?;
+                call!(library, "nvrtcGetSupportedArchs", cards.as_mut_ptr() => *mut c_int)?;
             }
         }
         hardware.check_compiler(version, &Vec::from_iter(cards.iter().map(|card| Version(card / 10, card % 10))))?;
         let architecture = format!("--gpu-architecture=sm_{}{}", hardware.card.0, hardware.card.1);
-        Ok(Self { version, options: OPTIONS.map(str::to_owned).into_iter().chain([architecture]).collect() })
+        Ok(Self { library, version, options: OPTIONS.map(str::to_owned).into_iter().chain([architecture]).collect() })
     }
 
     /// All that decides the code, beside the source.
@@ -84,21 +106,29 @@ impl Compiler {
     }
 
     pub fn compile(&self, source: &str) -> Result<Compiled> {
-        let text = |chars: Vec<c_char>| String::from_utf8_lossy(bytemuck::cast_slice(&chars)).into_owned();
-        let source = CString::new(source).expect("generated source has no zero byte");
-        let program = nvrtc::create_program(&source, None)?;
-        // SAFETY: the program lives until the last line, and the cubin's buffer has the size that NVRTC asks for.
+        let c_text = |text: &str| CString::new(text).expect("generated text has no zero byte");
+        let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned();
+        let (source, options) = (c_text(source), Vec::from_iter(self.options.iter().map(|option| c_text(option))));
+        let options = Vec::from_iter(options.iter().map(|option| option.as_ptr()));
+        let mut program = null_mut();
+        // SAFETY: the program lives until the last line, and each output's buffer has the size that NVRTC asks for.
         unsafe {
-            let outputs = nvrtc::compile_program(program, &self.options).and_then(|()| {
+            call!(self.library, "nvrtcCreateProgram", &mut program => &mut Program, source.as_ptr() => *const c_char,
+                null() => *const c_char, 0 => c_int, null() => *const c_void, null() => *const c_void)?;
+            let output = |kind: &str| -> Result<Vec<u8>> {
                 let mut size = 0;
-                sys::nvrtcGetCUBINSize(program, &mut size).result()?;
-                let mut cubin = vec![0u8; size];
-                sys::nvrtcGetCUBIN(program, cubin.as_mut_ptr().cast()).result()?;
-                Ok(Compiled { ptx: text(nvrtc::get_ptx(program)?), cubin })
-            });
-            let log = nvrtc::get_program_log(program).map(text).unwrap_or_default();
-            nvrtc::destroy_program(program)?;
-            outputs.map_err(|error| Error::Failed(format!("NVRTC: {:?}: {log}", error.0)))
+                call!(self.library, &*format!("nvrtcGet{kind}Size"), program => Program, &mut size => &mut usize)?;
+                let mut bytes = vec![0; size];
+                call!(self.library, &*format!("nvrtcGet{kind}"), program => Program, bytes.as_mut_ptr() => *mut u8)?;
+                Ok(bytes)
+            };
+            let compiled = match call!(self.library, "nvrtcCompileProgram", program => Program,
+                options.len() as c_int => c_int, options.as_ptr() => *const *const c_char)
+            {
+                Ok(()) => output("PTX").and_then(|ptx| Ok(Compiled { ptx: text(ptx), cubin: output("CUBIN")? })),
+                Err(_) => output("ProgramLog").and_then(|log| Err(Error::Failed(format!("NVRTC: {}", text(log))))),
+            };
+            call!(self.library, "nvrtcDestroyProgram", &mut program => &mut Program).and(compiled)
         }
     }
 }

@@ -20,6 +20,8 @@ const OLDEST_CARD: Version = Version(7, 0);
 const OLDEST_CARD_OF_13: Version = Version(7, 5);
 /// The kernels have not been tried with an older one.
 const OLDEST_CUDA: Version = Version(12, 0);
+/// The environment variable that names the compiler's library, in place of a search for it.
+pub(super) const COMPILER_VARIABLE: &str = "FERRECO_NVRTC";
 const INSTALL_12: &str = "`pip install nvidia-cuda-nvrtc-cu12` brings NVRTC 12";
 const INSTALL_13: &str = "ferreco's extra `[cuda]` brings NVRTC 13";
 
@@ -53,7 +55,7 @@ impl Hardware {
     pub fn advice(self) -> String {
         let install = if self.suits_13() { INSTALL_13 } else { INSTALL_12 };
         format!(
-            "{install}; outside Python, or to go before another NVRTC, put the folder of libnvrtc on LD_LIBRARY_PATH"
+            "{install}, which Python finds by itself; for another, set {COMPILER_VARIABLE} to the path of its libnvrtc"
         )
     }
 
@@ -65,7 +67,10 @@ impl Hardware {
         } else if cards.iter().all(|&known| known > card) {
             format!("no longer compiles for this GPU, of compute capability {card}, so an older one is needed")
         } else if !cards.contains(&card) {
-            format!("does not know this GPU, of compute capability {card}, so a newer one is needed")
+            let advice = format_args!("set {COMPILER_VARIABLE} to the path of its libnvrtc");
+            let problem =
+                format_args!("does not know this GPU, of compute capability {card}, so a newer one is needed");
+            return refuse(format_args!("NVRTC {compiler} {problem}: {advice}"));
         } else if compiler.0 > driver.0 {
             // A driver loads the code of any compiler of its own major version.
             let needed = format_args!("a driver for CUDA {} or an older NVRTC is needed", compiler.0);

@@ -140,7 +140,8 @@ fn run_fits(hits: &BatchHits<'_>, layout: &BatchLayout<'_>, fits: &mut Fits<'_>)
             sync_storage();
             for seed in range_stepped(first.first_seed + UNIT_POS, end_seed, TEAM) {
                 let own = (layout.seeds.get(seed as usize).topo - first_topo) as usize;
-                if needed[own].load() >= pass && update(hits, layout, fits, seed as usize) {
+                // Other threads store to it meanwhile, and a sanitizer would take a plain load for a race.
+                if needed[own].fetch_max(0u32) >= pass && update(hits, layout, fits, seed as usize) {
                     needed[own].store(pass + 1);
                     any_needed[0].store(pass + 1);
                 }
