@@ -72,9 +72,15 @@ def _repeated(column: Any, offsets: Any) -> Any:
 
 
 def records(table: _native.Table, metadata: Mapping[str, str], *, one_event: bool = False) -> ak.Array:
-    """The clusters or tracks of a result: a list for each event, or the one list of a single event."""
-    names = tuple(table.names())
-    offsets, columns = table.objects()
+    """The clusters or tracks of a result: a list for each event, or the one list of a single event.
+
+    They take over the table's memory, and leave it empty.
+    """
+    indices = {name: index for index, name in enumerate(table.names())}
+    present = [name for name in (*_LABELS, "truncated") if name in indices and not table.is_list(indices[name])]
+    of_events = {name: table.column(indices[name]) for name in present}
+    flags = {flag: values[0] if one_event else values for flag, values in flags_of(table).items()}
+    offsets, columns = table.take_objects()
     fields = {name: _content(column) for name, column in columns.items()}
     if "x" in fields:
         # vector would take x, y and z for a momentum.
@@ -91,14 +97,11 @@ def records(table: _native.Table, metadata: Mapping[str, str], *, one_event: boo
         fields["pt"] = (
             fields["et"] if "et" in fields else NumpyArray(fields["energy"].data / np.cosh(fields["eta"].data))
         )
-    for field in (*_LABELS, "truncated"):
-        if field in names and not table.is_list(names.index(field)):
-            fields[field] = _content(_repeated(table.column(names.index(field)), offsets))
+    fields |= {field: _content(_repeated(column, offsets)) for field, column in of_events.items()}
     objects = RecordArray(
         list(fields.values()), list(fields), int(offsets[-1]), parameters={"__record__": name}, backend=_CPU
     )
     layout = objects if one_event else ListOffsetArray(Index(offsets), objects)
-    flags = {flag: values[0] if one_event else values for flag, values in flags_of(table).items()}
     return ak.Array(layout, behavior=behavior, attrs={**metadata, **flags})
 
 

@@ -52,13 +52,14 @@ impl<O: AlgorithmOptions> Arguments<O> {
         let events = timing.events;
         let threads = timing.threads;
         let simd = simd::level_name();
-        let ms = timing.ms_per_event;
+        let (ms, cpu_ms) = (timing.ms_per_event, timing.cpu_ms_per_event);
         if self.json {
             let by_name = |times: &[(&str, f64)]| {
                 serde_json::Map::from_iter(times.iter().map(|&(name, ms)| (name.into(), ms.into())))
             };
             let report = json!({
-                "ms_per_event": ms, "stages": by_name(&timing.stages), "events": events, "threads": threads,
+                "ms_per_event": ms, "cpu_ms_per_event": cpu_ms, "stages": by_name(&timing.stages),
+                "events": events, "threads": threads,
                 "simd": simd, "device": device, "device_bytes": device_bytes, "batch_events": timing.batch_events,
                 "kernels": by_name(&timing.kernels),
             });
@@ -66,7 +67,8 @@ impl<O: AlgorithmOptions> Arguments<O> {
         }
         let stages: String = timing.stages.iter().map(|(name, ms)| format!("{ms:>10.4}  {name}\n")).collect();
         print(&format!(
-            "{ms:.4} ms per event on {device} (events: {events}, threads: {threads}, vectors: {simd})\n{stages}"
+            "{ms:.4} ms per event on {device} \
+             (CPU time: {cpu_ms:.4} ms, events: {events}, threads: {threads}, vectors: {simd})\n{stages}"
         ))
     }
 }

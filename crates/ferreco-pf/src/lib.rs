@@ -29,6 +29,7 @@ mod position;
 mod seed;
 mod select;
 mod share;
+mod windows;
 mod workspace;
 
 pub use clusters::Clusters;

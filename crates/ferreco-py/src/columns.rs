@@ -1,4 +1,5 @@
-//! Tables between Python and Rust. Inputs are borrowed; results are copied, so that NumPy may write to them.
+//! Tables between Python and Rust. Inputs are borrowed. NumPy may write to results, so it takes over the memory that
+//! nothing else refers to, and gets a copy of the rest.
 //!
 //! A column crosses as a NumPy array, as `(offsets, column)` for lists, or as an Arrow array for anything else. A call
 //! on one small event takes 0.2 ms in this way, and 0.75 ms through `ak.to_arrow_table` and `ak.from_arrow`.
@@ -105,7 +106,7 @@ pub fn wanted(job: &Job, inputs: &[&str], names: Vec<String>) -> Vec<String> {
 }
 
 /// A table that Rust holds.
-#[pyclass(frozen)]
+#[pyclass]
 pub struct Table(pub RecordBatch);
 
 #[pymethods]
@@ -121,7 +122,7 @@ impl Table {
 
     /// A column with a value for each event.
     fn column<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Bound<'py, PyAny>> {
-        to_column(py, self.0.column(index))
+        to_column(py, self.0.column(index).clone())
     }
 
     fn names(&self) -> Vec<&String> {
@@ -132,21 +133,24 @@ impl Table {
         self.0.column(index).data_type().is_list()
     }
 
-    /// The offsets of the clusters or tracks, and the items of each column that has an entry for each of them.
-    fn objects<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyDict>)> {
-        let table = ferreco::Table::from(self.0.clone());
+    /// The offsets of the clusters or tracks, and the items of each column that has an entry for each of them. The table
+    /// is left empty.
+    fn take_objects<'py>(&mut self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyDict>)> {
+        let nothing = RecordBatch::new_empty(Arc::new(Schema::empty()));
+        let table = ferreco::Table::from(std::mem::replace(&mut self.0, nothing));
         let kind = Kind::of_result(&table).map_err(raise)?;
         let members = kind.column_in(Role::Members).expect("each algorithm lists its cells or hits");
         let (offsets, _) = flatten(members, table.required(members).map_err(raise)?).map_err(raise)?;
         let fields = PyDict::new(py);
-        for (field, column) in self.0.schema_ref().fields().iter().zip(self.0.columns()) {
+        let (schema, columns, _) = table.batch.into_parts();
+        for (field, column) in schema.fields().iter().zip(columns) {
             let role = kind.column(field.name()).map(|column| column.role);
             if !column.data_type().is_list() || matches!(role, Some(Role::Event | Role::Parts | Role::Links)) {
                 continue;
             }
-            let (own_offsets, items) = flatten(field.name(), column).map_err(raise)?;
+            let (own_offsets, items) = into_items(field.name(), column)?;
             if own_offsets == offsets {
-                fields.set_item(field.name(), to_column(py, &items)?)?;
+                fields.set_item(field.name(), to_column(py, items)?)?;
             } else if role.is_some() {
                 return Err(raise(Invalid::column(field.name(), "does not have an entry for each cluster or track")));
             }
@@ -163,30 +167,41 @@ fn to_offsets(py: Python<'_>, offsets: Vec<u32>) -> Bound<'_, PyAny> {
     PyArray1::from_iter(py, offsets.into_iter().map(i64::from)).into_any()
 }
 
-fn to_column<'py>(py: Python<'py>, array: &ArrayRef) -> PyResult<Bound<'py, PyAny>> {
-    fn copy<'py>(py: Python<'py>, values: &[impl numpy::Element]) -> PyResult<Bound<'py, PyAny>> {
-        Ok(PyArray1::from_slice(py, values).into_any())
+fn into_items(name: &str, lists: ArrayRef) -> PyResult<(Vec<u32>, ArrayRef)> {
+    flatten(name, &lists).map_err(raise)
+}
+
+fn to_numbers<T: ArrowPrimitiveType<Native: numpy::Element>>(py: Python<'_>, array: ArrayRef) -> Bound<'_, PyAny> {
+    let values = array.as_primitive::<T>().values().inner().clone();
+    drop(array);
+    match values.into_vec::<T::Native>() {
+        Ok(own) => PyArray1::from_vec(py, own).into_any(),
+        Err(shared) => PyArray1::from_slice(py, shared.typed_data::<T::Native>()).into_any(),
     }
+}
+
+fn to_column(py: Python<'_>, array: ArrayRef) -> PyResult<Bound<'_, PyAny>> {
     match array.data_type() {
         _ if array.null_count() > 0 => array.to_data().to_pyarrow(py),
         DataType::Boolean => Ok(PyArray1::from_iter(py, array.as_boolean().values()).into_any()),
-        DataType::Float32 => copy(py, array.as_primitive::<Float32Type>().values()),
-        DataType::Float64 => copy(py, array.as_primitive::<Float64Type>().values()),
-        DataType::Int8 => copy(py, array.as_primitive::<Int8Type>().values()),
-        DataType::Int16 => copy(py, array.as_primitive::<Int16Type>().values()),
-        DataType::Int32 => copy(py, array.as_primitive::<Int32Type>().values()),
-        DataType::Int64 => copy(py, array.as_primitive::<Int64Type>().values()),
-        DataType::UInt8 => copy(py, array.as_primitive::<UInt8Type>().values()),
-        DataType::UInt16 => copy(py, array.as_primitive::<UInt16Type>().values()),
-        DataType::UInt32 => copy(py, array.as_primitive::<UInt32Type>().values()),
-        DataType::UInt64 => copy(py, array.as_primitive::<UInt64Type>().values()),
+        DataType::Float32 => Ok(to_numbers::<Float32Type>(py, array)),
+        DataType::Float64 => Ok(to_numbers::<Float64Type>(py, array)),
+        DataType::Int8 => Ok(to_numbers::<Int8Type>(py, array)),
+        DataType::Int16 => Ok(to_numbers::<Int16Type>(py, array)),
+        DataType::Int32 => Ok(to_numbers::<Int32Type>(py, array)),
+        DataType::Int64 => Ok(to_numbers::<Int64Type>(py, array)),
+        DataType::UInt8 => Ok(to_numbers::<UInt8Type>(py, array)),
+        DataType::UInt16 => Ok(to_numbers::<UInt16Type>(py, array)),
+        DataType::UInt32 => Ok(to_numbers::<UInt32Type>(py, array)),
+        DataType::UInt64 => Ok(to_numbers::<UInt64Type>(py, array)),
         DataType::List(_) | DataType::LargeList(_) => {
-            let (offsets, items) = flatten("", array).map_err(raise)?;
-            (to_offsets(py, offsets), to_column(py, &items)?).into_bound_py_any(py)
+            let (offsets, items) = into_items("", array)?;
+            (to_offsets(py, offsets), to_column(py, items)?).into_bound_py_any(py)
         }
         DataType::Utf8 => {
             let text = array.as_string::<i32>();
-            (copy(py, text.value_offsets())?, copy(py, text.value_data())?, "text").into_bound_py_any(py)
+            let letters = PyArray1::from_slice(py, text.value_data());
+            (PyArray1::from_slice(py, text.value_offsets()), letters, "text").into_bound_py_any(py)
         }
         _ => array.to_data().to_pyarrow(py),
     }

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use arrow_array::RecordBatch;
+use cpu_time::ProcessTime;
 use rayon::prelude::*;
 
 use crate::job::Source;
@@ -21,7 +22,9 @@ pub struct Timing {
     pub threads: usize,
     /// The wall time for each event.
     pub ms_per_event: f64,
-    /// The same for each stage. They come from passes of their own, because reading the clock takes time too.
+    /// The processor time of all threads for each event.
+    pub cpu_ms_per_event: f64,
+    /// The wall time of each stage. They come from passes of their own, because reading the clock takes time too.
     pub stages: Vec<(&'static str, f64)>,
     /// The same for each kernel of a GPU that has the device to itself, the slowest first.
     pub kernels: Vec<(&'static str, f64)>,
@@ -48,8 +51,8 @@ impl Job {
                 batches = job.copied(&batches, copies)?;
             }
             let per_event = |time: Duration| 1e3 * time.as_secs_f64() / events as f64;
-            let (total, _) = median_pass(algorithm, &mut batches, StageClock::default)?;
-            let (clocked, stages) = median_pass(algorithm, &mut batches, StageClock::started)?;
+            let total = median_pass(algorithm, &mut batches, StageClock::default)?;
+            let Pass { wall: clocked, stages, .. } = median_pass(algorithm, &mut batches, StageClock::started)?;
             // On several threads the stages add up to more than the wall time, so each gets its share of it.
             let scale = clocked.div_duration_f64(stages.iter().map(|(_, time)| *time).sum()).min(1.0);
             let stages = stages.into_iter().map(|(name, time)| (name, scale * per_event(time))).collect();
@@ -57,7 +60,8 @@ impl Job {
             Ok(Timing {
                 events,
                 threads: pool.current_num_threads(),
-                ms_per_event: per_event(total),
+                ms_per_event: per_event(total.wall),
+                cpu_ms_per_event: per_event(total.cpu),
                 stages,
                 kernels: kernels.into_iter().map(|(name, time)| (name, per_event(time))).collect(),
                 batch_events: batches.iter().map(|events| events.table.rows()).max().unwrap_or_default(),
@@ -91,24 +95,26 @@ impl Job {
 
 type Stages = Vec<(&'static str, Duration)>;
 
-fn median_pass(
-    algorithm: &dyn Algorithm,
-    batches: &mut [Events],
-    clock: fn() -> StageClock,
-) -> Result<(Duration, Stages)> {
+struct Pass {
+    wall: Duration,
+    cpu: Duration,
+    stages: Stages,
+}
+
+fn median_pass(algorithm: &dyn Algorithm, batches: &mut [Events], clock: fn() -> StageClock) -> Result<Pass> {
     let mut passes = Vec::new();
     let start = Instant::now();
     while passes.len() < LEAST_PASSES || start.elapsed() < LEAST_TIME {
-        let start = Instant::now();
+        let (start, cpu_start) = (Instant::now(), ProcessTime::now());
         batches.par_iter_mut().try_for_each(|events| {
             events.clock = clock();
             reconstruct(algorithm, events).map(drop)
         })?;
-        let time = start.elapsed();
+        let (wall, cpu) = (start.elapsed(), cpu_start.elapsed());
         let mut total = StageClock::default();
         batches.iter().flat_map(|events| events.clock.stages()).for_each(|&(stage, time)| total.charge(stage, time));
-        passes.push((time, total.stages().to_vec()));
+        passes.push(Pass { wall, cpu, stages: total.stages().to_vec() });
     }
-    passes.sort_by_key(|(time, _)| *time);
+    passes.sort_by_key(|pass| pass.wall);
     Ok(passes.swap_remove(passes.len() / 2))
 }

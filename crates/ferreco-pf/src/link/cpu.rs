@@ -1,4 +1,6 @@
-//! The pieces are sorted by one component of their direction, so that each searches only a window of them.
+//! The pieces are sorted by two components of their direction, so that each searches only a window of them.
+
+use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use ferreco_core::lanes::{LANES, Lanes, set_bits};
@@ -11,6 +13,7 @@ use crate::members::Members;
 use crate::position::cpu::totals;
 use crate::position::rules::Location;
 use crate::select::cpu::EventHits;
+use crate::windows::Windows;
 
 /// Pieces that are consecutive in the order of the search. Lanes past the last have no energy, and so are no host.
 #[derive(Clone, Debug, Default)]
@@ -57,8 +60,7 @@ pub struct Linker {
     pieces: Vec<Piece>,
     order: Vec<u64>,
     blocks: Vec<Block>,
-    /// By block: the least and the greatest value of the component that they are sorted by.
-    bounds: Vec<[f32; 2]>,
+    windows: Windows,
     /// By cluster.
     hosts: Vec<u32>,
     means: Vec<Means>,
@@ -101,51 +103,51 @@ impl Linker {
 
     #[inline(always)]
     fn choose_hosts<S: Simd>(&mut self, simd: S, reach_of: impl Fn(Piece) -> Reach) {
-        let axis = self.sort_into_blocks();
+        let (axes, strips) = self.sort_into_blocks();
         let widest = self.pieces.iter().map(|piece| piece.spacing).fold(0.0, f32::max);
-        for (rank, &key) in self.order.iter().enumerate() {
+        for &key in &self.order {
             let piece = self.pieces[sort_key::key_tie(key) as usize];
             let reach = reach_of(piece);
             let window = rules::direction_window(piece, reach, widest);
-            let centre = components(piece.direction)[axis];
-            let (before, from_own) = self.bounds.split_at(rank / LANES);
-            let first = before.len() - before.iter().rev().take_while(|[_, high]| *high >= centre - window).count();
-            let end = before.len() + from_own.iter().take_while(|[low, _]| *low <= centre + window).count();
+            let centre = axes.map(|axis| components(piece.direction)[axis]);
             let mut choice = Choice::none(piece);
-            for block in &self.blocks[first..end] {
-                let scores = Lanes::from_fn(|lane| rules::score(piece, reach, block.get(lane)));
-                let may_win = scores.below(simd, NO_HOST) & scores.vector(simd).simd_le(choice.score);
-                for lane in set_bits(may_win.to_bitmask()) {
-                    choice.consider(block.top[lane], scores[lane]);
+            for strip in self.windows.strips_near(strips.clone(), centre[0], window) {
+                for block in &self.blocks[self.windows.blocks_near(strip.clone(), centre[1], window)] {
+                    let scores = Lanes::from_fn(|lane| rules::score(piece, reach, block.get(lane)));
+                    let may_win = scores.below(simd, NO_HOST) & scores.vector(simd).simd_le(choice.score);
+                    for lane in set_bits(may_win.to_bitmask()) {
+                        choice.consider(block.top[lane], scores[lane]);
+                    }
                 }
             }
             self.hosts[piece.top as usize] = choice.host;
         }
     }
 
-    /// Returns the axis of the sort, which is the one along which the directions scatter most.
+    /// Returns the axes of the sort, which are the two along which the directions scatter most, and the strips.
     #[inline(always)]
-    fn sort_into_blocks(&mut self) -> usize {
+    fn sort_into_blocks(&mut self) -> ([usize; 2], Range<usize>) {
         let directions = self.pieces.iter().map(|piece| components(piece.direction));
         let mut scatter = [0.0f32; 3];
         // Any two pieces tell of the scatter, if they are far apart in the list.
-        for (one, other) in directions.clone().zip(directions.clone().skip(self.pieces.len() / 2)) {
+        for (one, other) in directions.clone().zip(directions.skip(self.pieces.len() / 2)) {
             (0..3).for_each(|axis| scatter[axis] += (one[axis] - other[axis]).abs());
         }
-        let axis = (0..3).max_by(|&a, &b| scatter[a].total_cmp(&scatter[b])).expect("there are axes");
+        let mut axes = [0, 1, 2];
+        axes.sort_unstable_by(|&a, &b| scatter[b].total_cmp(&scatter[a]));
         self.order.clear();
-        self.order.extend(directions.zip(0..).map(|(direction, index)| sort_key::key(direction[axis], index)));
-        self.order.sort_unstable();
+        self.order.extend(0..self.pieces.len() as u64);
+        self.windows.clear();
+        let component = |index: u32, axis: usize| components(self.pieces[index as usize].direction)[axes[axis]];
+        let strips = self.windows.add(&mut self.order, component);
         self.blocks.clear();
-        self.bounds.clear();
         for keys in self.order.chunks(LANES) {
             let block = self.blocks.push_mut(Block::default());
             for (lane, &key) in keys.iter().enumerate() {
                 block.set(lane, self.pieces[sort_key::key_tie(key) as usize]);
             }
-            self.bounds.push([0, keys.len() - 1].map(|lane| block.direction[axis][lane]));
         }
-        axis
+        ([axes[0], axes[1]], strips)
     }
 }
 

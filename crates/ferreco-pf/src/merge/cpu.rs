@@ -1,12 +1,14 @@
-//! The clusters are sorted by depth and η, so that each searches only a window of each depth in front of it.
+//! The clusters are sorted by depth, η and φ, so that each searches only a window of each depth in front of it.
 
+use std::f32::consts::TAU;
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use ferreco_core::lanes::{LANES, Lanes, set_bits};
 use ferreco_core::simd::simd;
+use ferreco_core::sort_key::key_tie;
 use ferreco_core::vector::Vector;
-use ferreco_core::{Jagged, UnionFind, sort_key};
+use ferreco_core::{Jagged, UnionFind};
 
 use super::rules::{self, Cuts, Link, NO_LINK, Shape, ShapeSums};
 use crate::detector::Detector;
@@ -15,8 +17,9 @@ use crate::link::cpu::Linker;
 use crate::members::{Cluster, Members};
 use crate::position::cpu::Locator;
 use crate::select::cpu::EventHits;
+use crate::windows::Windows;
 
-/// Clusters of one depth that are consecutive in η. Lanes past the last cluster are too far away for any link.
+/// Clusters of one depth that lie close together. Lanes past the last cluster are too far away for any link.
 #[derive(Clone, Debug)]
 struct Block {
     eta: Lanes,
@@ -24,7 +27,6 @@ struct Block {
     eta_spread_squared: Lanes,
     phi_spread_squared: Lanes,
     cluster: [u32; LANES],
-    last_eta: f32,
 }
 
 impl Block {
@@ -34,7 +36,6 @@ impl Block {
         eta_spread_squared: Lanes([1.0; LANES]),
         phi_spread_squared: Lanes([1.0; LANES]),
         cluster: [0; LANES],
-        last_eta: 0.0,
     };
 
     /// A cluster's shape, but for its energy.
@@ -49,8 +50,9 @@ impl Block {
 #[derive(Clone, Debug)]
 struct DepthGroup {
     depth: f32,
-    blocks: Range<usize>,
-    greatest_eta_spread_squared: f32,
+    strips: Range<usize>,
+    /// In η and in φ.
+    greatest_spread_squared: [f32; 2],
 }
 
 #[derive(Debug, Default)]
@@ -61,8 +63,9 @@ pub struct Merger {
     angles: Vec<[Lanes; 2]>,
     sums: Vec<ShapeSums>,
     shapes: Vec<Shape>,
-    /// Each cluster's index, under a key that sorts by depth and then by η.
-    order: Vec<(u64, u32)>,
+    /// Each cluster's index, as the tie-break of a key.
+    order: Vec<u64>,
+    windows: Windows,
     blocks: Vec<Block>,
     depths: Vec<DepthGroup>,
     sets: UnionFind,
@@ -81,7 +84,7 @@ pub fn run<S: Simd>(simd: S, merger: &mut Merger, detector: &Detector, hits: &Ev
     merger.sets.reset(members.clusters.len());
     if let Some(cuts) = Cuts::of(detector.config.merging) {
         merger.measure_shapes(cuts, hits, members);
-        merger.sort_by_depth_and_eta();
+        merger.sort_into_blocks();
         for back in 0..members.clusters.len() as u32 {
             let front = merger.best_link(simd, cuts, back).front;
             merger.sets.join(front, back);
@@ -124,31 +127,32 @@ impl Merger {
     }
 
     #[inline(always)]
-    fn sort_by_depth_and_eta(&mut self) {
-        let key = |shape: &Shape| (shape.depth as u64) << 32 | sort_key::key(shape.eta, 0) >> 32;
+    fn sort_into_blocks(&mut self) {
         self.order.clear();
-        self.order.extend(self.shapes.iter().map(key).zip(0..));
-        self.order.sort_unstable_by_key(|&(key, _)| key);
+        self.order.extend(self.shapes.iter().zip(0..).map(|(shape, index)| (shape.depth as u64) << 32 | index));
+        self.order.sort_unstable();
+        self.windows.clear();
         self.blocks.clear();
         self.depths.clear();
-        for group in self.order.chunk_by(|a, b| a.0 >> 32 == b.0 >> 32) {
-            let start = self.blocks.len();
-            let mut greatest_eta_spread_squared = 0.0f32;
+        let shapes = &self.shapes[..];
+        for group in self.order.chunk_by_mut(|a, b| a >> 32 == b >> 32) {
+            let strips =
+                self.windows.add(group, |index, axis| [shapes[index as usize].eta, shapes[index as usize].phi][axis]);
+            let mut greatest = [0.0f32; 2];
             for chunk in group.chunks(LANES) {
                 let block = self.blocks.push_mut(Block::EMPTY);
-                for (lane, &(_, cluster)) in chunk.iter().enumerate() {
-                    let shape = self.shapes[cluster as usize];
+                for (lane, cluster) in chunk.iter().map(|&key| key_tie(key)).enumerate() {
+                    let shape = shapes[cluster as usize];
                     block.eta[lane] = shape.eta;
                     block.phi[lane] = shape.phi;
                     block.eta_spread_squared[lane] = shape.eta_spread_squared;
                     block.phi_spread_squared[lane] = shape.phi_spread_squared;
                     block.cluster[lane] = cluster;
-                    block.last_eta = shape.eta;
-                    greatest_eta_spread_squared = greatest_eta_spread_squared.max(shape.eta_spread_squared);
+                    greatest = [greatest[0].max(shape.eta_spread_squared), greatest[1].max(shape.phi_spread_squared)];
                 }
             }
-            let depth = self.shapes[group[0].1 as usize].depth;
-            self.depths.push(DepthGroup { depth, blocks: start..self.blocks.len(), greatest_eta_spread_squared });
+            let depth = shapes[key_tie(group[0]) as usize].depth;
+            self.depths.push(DepthGroup { depth, strips, greatest_spread_squared: greatest });
         }
     }
 
@@ -159,13 +163,19 @@ impl Merger {
         let mut link = Link::none(index);
         let in_front = self.depths.partition_point(|group| rules::is_behind(cuts, group.depth, back.depth));
         for group in self.depths[..in_front].iter().rev() {
-            let window = rules::eta_window(cuts, back, group.greatest_eta_spread_squared);
-            let blocks = &self.blocks[group.blocks.clone()];
-            let first = blocks.partition_point(|block| block.last_eta < back.eta - window);
-            for block in blocks[first..].iter().take_while(|block| block.eta[0] <= back.eta + window) {
-                let chi2 = Lanes::from_fn(|lane| rules::chi2(cuts, block.shape(lane, group.depth), back));
-                for lane in set_bits(chi2.below(simd, NO_LINK).to_bitmask()) {
-                    link.consider(block.cluster[lane], self.shapes[block.cluster[lane] as usize], chi2[lane]);
+            let in_eta = rules::eta_window(cuts, back, group.greatest_spread_squared[0]);
+            let in_phi = rules::phi_window(cuts, back, group.greatest_spread_squared[1]);
+            // A window that crosses φ = π goes on at the other end.
+            let centres = [back.phi, back.phi - TAU.copysign(back.phi)];
+            let centres = &centres[..1 + usize::from(back.phi.abs() + in_phi >= 0.5 * TAU)];
+            for strip in self.windows.strips_near(group.strips.clone(), back.eta, in_eta) {
+                for &centre in centres {
+                    for block in &self.blocks[self.windows.blocks_near(strip.clone(), centre, in_phi)] {
+                        let chi2 = Lanes::from_fn(|lane| rules::chi2(cuts, block.shape(lane, group.depth), back));
+                        for lane in set_bits(chi2.below(simd, NO_LINK).to_bitmask()) {
+                            link.consider(block.cluster[lane], self.shapes[block.cluster[lane] as usize], chi2[lane]);
+                        }
+                    }
                 }
             }
             if link.front != index {

@@ -120,6 +120,12 @@ pub fn eta_window(cuts: Cuts, back: Shape, greatest_spread_squared: f32) -> f32 
     1.01f32 * cuts.eta_sigmas * (back.eta_spread_squared + greatest_spread_squared).sqrt()
 }
 
+/// The same in φ, where angles near π round coarsely.
+#[inline(always)]
+pub fn phi_window(cuts: Cuts, back: Shape, greatest_spread_squared: f32) -> f32 {
+    1.01 * cuts.phi_sigmas * (back.phi_spread_squared + greatest_spread_squared).sqrt() + 1e-5
+}
+
 /// A cluster's best link so far, with what is needed to compare another.
 #[rule]
 pub struct Link {

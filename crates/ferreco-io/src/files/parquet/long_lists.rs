@@ -6,7 +6,6 @@
 
 use std::collections::VecDeque;
 use std::error::Error;
-use std::fs::File;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
@@ -20,9 +19,9 @@ use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type as stored;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::ColumnChunkMetaData;
-use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
+
+use super::pages::Pages;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 /// Gives the next so many values of a column.
@@ -35,7 +34,7 @@ const CONTRADICTION: &str = "its lists contradict its footer";
 /// One column of one row group, read from front to back.
 pub struct LongLists {
     list_type: DataType,
-    pages: SerializedPageReader<File>,
+    pages: Arc<Pages>,
     /// The definition level of a value that is there.
     defined: u32,
     bare_pages: Sender<Page>,
@@ -48,8 +47,9 @@ pub struct LongLists {
 }
 
 impl LongLists {
-    /// The reader of a `chunk` of so many `rows`, if that is such a column.
-    pub fn new(file: File, chunk: &ColumnChunkMetaData, rows: usize, list_type: &DataType) -> Result<Option<Self>> {
+    /// The reader of these pages, if they are those of such a column.
+    pub fn new(pages: Arc<Pages>, list_type: &DataType) -> Result<Option<Self>> {
+        let (chunk, rows) = (&pages.chunk, pages.rows);
         let (DataType::List(item) | DataType::LargeList(item)) = list_type else { return Ok(None) };
         let column = chunk.column_descr();
         let count = usize::try_from(chunk.num_values())?;
@@ -62,8 +62,8 @@ impl LongLists {
         let Some(values) = values_of(item.data_type(), flat, Queue(queue)) else { return Ok(None) };
         Ok(Some(Self {
             list_type: list_type.clone(),
-            pages: SerializedPageReader::new(Arc::new(file), chunk, rows, None)?,
             defined: column.max_def_level().try_into()?,
+            pages,
             bare_pages,
             values,
             starts: VecDeque::new(),
@@ -75,7 +75,7 @@ impl LongLists {
     /// The next so many rows. An error may only mean that the column is not as simple as its footer suggests.
     pub fn read(&mut self, rows: usize) -> Result<ArrayRef> {
         while self.starts.len() <= rows
-            && let Some(page) = self.pages.get_next_page()?
+            && let Some(page) = self.pages.next()?
         {
             let bare = self.without_levels(page)?;
             self.bare_pages.send(bare)?;
@@ -259,13 +259,15 @@ mod tests {
                 let properties = WriterProperties::builder().set_writer_version(version).set_write_batch_size(1);
                 let properties =
                     properties.set_dictionary_enabled(has_dictionary).set_data_page_row_count_limit(page_rows);
-                let mut file = tempfile::tempfile().unwrap();
+                let mut file = tempfile::NamedTempFile::new().unwrap();
                 let mut writer = ArrowWriter::try_new(&mut file, batch.schema(), Some(properties.build())).unwrap();
                 writer.write(&batch).and_then(|()| writer.close()).unwrap();
-                let footer = ArrowReaderMetadata::load(&file, Default::default()).unwrap();
-                let chunk = footer.metadata().row_group(0).column(0);
-                let mut reader = LongLists::new(file, chunk, 7, column.data_type()).unwrap().unwrap();
+                let footer = ArrowReaderMetadata::load(file.as_file(), Default::default()).unwrap();
+                let chunk = footer.metadata().row_group(0).column(0).clone();
+                let pages = Arc::new(Pages::new(file.path().to_owned(), chunk, 7));
+                let mut reader = LongLists::new(pages.clone(), column.data_type()).unwrap().unwrap();
                 for (start, count) in [(0, 1), (1, 4), (5, 2)] {
+                    rayon::broadcast(|_| pages.unpack_ahead());
                     assert_eq!(&reader.read(count).unwrap(), &column.slice(start, count));
                 }
                 assert!(reader.read(1).is_err());

@@ -4,17 +4,19 @@
 //! and `ArrowWriter` alone. A file of one column in one row group gains nothing.
 
 mod long_lists;
+mod pages;
 
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, TryLockError, Weak};
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::SchemaRef;
 use long_lists::LongLists;
+use pages::Pages;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::arrow::{ArrowWriter, ProjectionMask};
@@ -67,7 +69,7 @@ impl TableFile for Reader {
         let schema = projected(&self.schema(), &columns);
         let file: Arc<Self> = self.into();
         Box::new(overlaps(file.group_rows(), rows).flat_map(move |(index, rows)| {
-            let columns = columns.iter().map(|&column| (column, Mutex::default())).collect();
+            let columns = columns.iter().map(|&index| Column { index, ..Column::default() }).collect();
             let file = file.clone();
             let schema = schema.clone();
             let total = rows.len();
@@ -88,7 +90,29 @@ struct RowGroup {
     rows: Range<usize>,
     chunk_rows: usize,
     schema: SchemaRef,
-    columns: Vec<(usize, Mutex<ColumnCursor>)>,
+    columns: Vec<Column>,
+}
+
+#[derive(Default)]
+struct Column {
+    index: usize,
+    cursor: Mutex<ColumnCursor>,
+    /// Those of the cursor's `long_lists`, while it has that reader.
+    pages: OnceLock<Weak<Pages>>,
+}
+
+impl Column {
+    /// Waits for this thread's turn, and unpacks pages meanwhile.
+    fn lock(&self) -> MutexGuard<'_, ColumnCursor> {
+        let helps = || self.pages.get().and_then(Weak::upgrade).is_some_and(|pages| pages.unpack_ahead());
+        loop {
+            match self.cursor.try_lock() {
+                Ok(cursor) => return cursor,
+                Err(TryLockError::WouldBlock) if helps() => {}
+                Err(_) => return self.cursor.lock().unwrap_or_else(PoisonError::into_inner),
+            }
+        }
+    }
 }
 
 #[derive(Default)]
@@ -103,21 +127,14 @@ struct ColumnCursor {
 
 impl RowGroup {
     fn load(&self, chunk: usize, rows: usize) -> Result<RecordBatch> {
-        let columns = self.columns.par_iter().map(|(column, cursor)| {
-            let mut cursor = cursor.lock().unwrap_or_else(PoisonError::into_inner);
-            decode(&self.file.path, || self.advance(*column, &mut cursor, chunk))
-        });
+        let columns = self.columns.par_iter().map(|column| decode(&self.file.path, || self.advance(column, chunk)));
         let columns = columns.collect::<Result<_>>()?;
         let options = RecordBatchOptions::new().with_row_count(Some(rows));
         decode(&self.file.path, || Ok(RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)?))
     }
 
-    fn advance(
-        &self,
-        column: usize,
-        cursor: &mut ColumnCursor,
-        chunk: usize,
-    ) -> Result<ArrayRef, Box<dyn std::error::Error>> {
+    fn advance(&self, column: &Column, chunk: usize) -> Result<ArrayRef, Box<dyn std::error::Error>> {
+        let cursor = &mut *column.lock();
         while cursor.decoded <= chunk {
             let array = self.next_chunk(column, cursor)?;
             cursor.waiting.insert(cursor.decoded, array);
@@ -126,16 +143,16 @@ impl RowGroup {
         Ok(cursor.waiting.remove(&chunk).expect("each chunk is loaded once"))
     }
 
-    fn next_chunk(&self, column: usize, cursor: &mut ColumnCursor) -> Result<ArrayRef, Box<dyn std::error::Error>> {
+    fn next_chunk(&self, column: &Column, cursor: &mut ColumnCursor) -> Result<ArrayRef, Box<dyn std::error::Error>> {
         let Reader { path, metadata } = &*self.file;
         let left = self.rows.start + cursor.decoded * self.chunk_rows..self.rows.end;
-        // Each reader opens the file anew, because copies of a handle share one position.
         if left.start == 0 {
             let (group, schema) = (metadata.metadata().row_group(self.index), metadata.parquet_schema());
-            let leaf = (0..schema.num_columns()).find(|&leaf| schema.get_column_root_idx(leaf) == column);
+            let leaf = (0..schema.num_columns()).find(|&leaf| schema.get_column_root_idx(leaf) == column.index);
             let chunk = group.column(leaf.ok_or("a column has no values")?);
-            let data_type = metadata.schema().field(column).data_type();
-            cursor.long_lists = LongLists::new(File::open(path)?, chunk, group.num_rows().try_into()?, data_type)?;
+            let pages = Arc::new(Pages::new(path.clone(), chunk.clone(), group.num_rows().try_into()?));
+            column.pages.get_or_init(|| Arc::downgrade(&pages));
+            cursor.long_lists = LongLists::new(pages, metadata.schema().field(column.index).data_type())?;
         }
         // Whatever that reader cannot take, such as an empty list, is left to the library's, which also reports any damage.
         match cursor.long_lists.as_mut().map(|lists| lists.read(left.len().min(self.chunk_rows))) {
@@ -144,9 +161,10 @@ impl RowGroup {
         }
         let reader = match &mut cursor.reader {
             Some(reader) => reader,
+            // Each reader opens the file anew, because copies of a handle share one position.
             unopened => unopened.insert(
                 ParquetRecordBatchReaderBuilder::new_with_metadata(File::open(path)?, metadata.clone())
-                    .with_projection(ProjectionMask::roots(metadata.parquet_schema(), [column]))
+                    .with_projection(ProjectionMask::roots(metadata.parquet_schema(), [column.index]))
                     .with_row_groups(vec![self.index])
                     .with_offset(left.start)
                     .with_limit(left.len())

@@ -103,8 +103,9 @@ pub fn sum_members<S: Simd>(
     let (in_sampling, used) = (&mut by_sampling.sums[..], &mut by_sampling.used[..]);
     let mut count = 0;
     let mut partial = [0.0; SUMS * WIDTH];
+    let mut extremes = Extremes::default();
     // The fields of the structs have an array each, so that the loop over lanes becomes vector instructions.
-    let [mut largest, mut second, mut significant, mut max_key] = [[0; WIDTH]; 4];
+    let [mut largest, mut significant, mut max_key] = [[0; WIDTH]; 3];
     let mut kinematics = [KinematicSums::default(); WIDTH];
     let mut max_counted = [0.0; WIDTH];
     for first in (0..members.len()).step_by(WIDTH) {
@@ -113,13 +114,14 @@ pub fn sum_members<S: Simd>(
             let (member, site) = cells.get(i);
             let index = (first + i) as u32;
             add_cell(&mut partial, column(i), member, site, seed, params);
-            let so_far = Extremes { largest: largest[i], second: second[i], significant: significant[i] };
-            let extremes = combine(so_far, cell_extremes(member, site, index, params));
-            (largest[i], second[i], significant[i]) = (extremes.largest, extremes.second, extremes.significant);
+            Extremes { largest: largest[i], significant: significant[i], .. } =
+                cell_extremes(member, site, index, params);
             let own = cell_sums(member, site, index, seed, params);
             (kinematics[i], max_key[i], max_counted[i]) = (own.kinematics, own.max_key, own.max_counted);
         }
         for i in 0..WIDTH.min(members.len() - first) {
+            // On vectors this would take masked stores, which are slow on some processors.
+            extremes = combine(extremes, Extremes { largest: largest[i], second: 0, significant: significant[i] });
             let own =
                 SamplingSums { kinematics: kinematics[i], max_key: max_key[i], max_counted: max_counted[i], cells: 1 };
             let sampling = sampling(cells.get(i).1.flags);
@@ -136,6 +138,5 @@ pub fn sum_members<S: Simd>(
         let (low, high) = (low + high).split();
         totals[at(column(cluster), quantity)] = (low + high)[0] + (low + high)[1];
     }
-    let extremes = (0..WIDTH).map(|i| Extremes { largest: largest[i], second: second[i], significant: significant[i] });
-    extremes.fold(Extremes::default(), combine)
+    extremes
 }
