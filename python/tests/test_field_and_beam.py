@@ -39,9 +39,12 @@ def test_a_map_in_any_form_gives_its_field(tmp_path):
         assert fitted_pt(field_map=form) == pytest.approx(expected, rel=1e-6)
     pyarrow.csv.write_csv(solenoid().rename_columns({"br": "b_r"}), tmp_path / "renamed.csv")
     assert np.array_equal(fitted_pt(field_map=tmp_path / "renamed.csv", columns={"br": "b_r"}), expected)
+    with pytest.raises(ValueError, match="no column `b_r` to read as `br`"):
+        fitted_pt(field_map=tmp_path / "field.csv", columns={"br": "b_r"})
 
     pq.write_table(SENSORS, tmp_path / "sensors.parquet")
-    command("geometry", "sensors.parquet", "--set", "field_map=field.csv", "-o", "recorded.parquet", cwd=tmp_path)
+    renamed = ["--set", "field_map=renamed.csv", "--column", "br=b_r"]
+    command("geometry", "sensors.parquet", *renamed, "-o", "recorded.parquet", cwd=tmp_path)
     assert fitted_pt(tmp_path / "recorded.parquet") == pytest.approx(expected, rel=1e-6)
 
 

@@ -17,7 +17,8 @@ def test_the_hardest_vertex_is_the_signal_and_has_its_tracks(tracks, selection):
         vertex, weight, pt = (np.array(found[name].to_list()) for name in ("vertex", "weight_in_vertex", "pt"))
         assert np.bincount(vertex[vertex >= 0]).tolist() == found.vertex_n_tracks.to_list()
         assert ((weight > 0) == (vertex >= 0)).all()
-        assert found.vertex_sum_pt2[0] == pytest.approx(np.sum((weight * pt**2)[vertex == 0]), rel=1e-4)
+        counts = (vertex == 0) & np.array((2 * found.pt_error < pt) & (found.chi2 < 20 * (found.ndof + 1)))
+        assert found.vertex_sum_pt2[0] == pytest.approx(np.sum((weight * pt**2)[counts]), rel=1e-4)
         assert found.vertex_sum_pt2.to_list() == sorted(found.vertex_sum_pt2.to_list(), reverse=True)
 
 

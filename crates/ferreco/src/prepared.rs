@@ -45,7 +45,8 @@ impl Tracks {
         let tracker = tracker.under_renames(&config.columns);
         let renames = tracker.renames();
         let mut prepared = Prepared::around(Box::new(tracks::Adapter::new(&tracker, &config)?));
-        prepared.record_inputs(&tracker, &renames, &Default::default(), config.sources)?;
+        let beside = Vec::from_iter(config.tables.in_files().map(|(location, _)| location));
+        prepared.record_inputs(&tracker, &renames, &beside, config.sources)?;
         Ok(Self(prepared))
     }
 }
@@ -106,7 +107,9 @@ impl Prepared {
         let mut prepared = Self::around(cells::prepare(&geometry, &parameters, &mut reading)?);
         *parameters.energy_unit_mut() = Some(prepared.description.energy_unit);
         prepared.description.config = as_toml(config.calibration.as_deref(), &parameters, &reading)?;
-        prepared.record_inputs(&geometry, &renames, &reading.cells, config.sources)?;
+        prepared.description.files.extend_from_slice(&reading.cells.join);
+        let beside = Vec::from_iter(reading.cells.join_locations().cloned());
+        prepared.record_inputs(&geometry, &renames, &beside, config.sources)?;
         if let Some(name) = config.calibration {
             let copy = reading.cells.location(&name).clone();
             let viewer = Viewer::new(reading, Some(&geometry))?;
@@ -116,12 +119,13 @@ impl Prepared {
         Ok(prepared)
     }
 
-    /// Records the other names of columns, each of which must take effect, and every file that was read.
+    /// Records the other names of columns, each of which must take effect, and the files that were read. The tables
+    /// `beside` the geometry may have those columns too.
     fn record_inputs(
         &mut self,
         geometry: &Geometry,
         renames: &Renames,
-        cells: &cells::CellOptions,
+        beside: &[PathBuf],
         sources: Vec<PathBuf>,
     ) -> Result<()> {
         let Self { inner, description, .. } = self;
@@ -129,9 +133,8 @@ impl Prepared {
         description.add_renames(renames);
         let is_read = |ours: &str| description.geometry_columns.iter().any(|name| name == ours);
         let is_only_for_geometry = |ours: &str| is_read(ours) && !inner.inputs().contains(&ours);
-        let found = geometry.find_renamed(&Vec::from_iter(cells.join_locations().cloned()), is_only_for_geometry)?;
+        let found = geometry.find_renamed(beside, is_only_for_geometry)?;
         description.renamed_in_geometry = found.into_iter().filter(|ours| is_read(ours)).collect();
-        description.files.extend_from_slice(&cells.join);
         if let Geometry::Path(path, _) = geometry {
             description.files.push(path.clone());
         }

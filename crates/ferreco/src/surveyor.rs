@@ -14,7 +14,9 @@ impl Survey {
         let geometry = &geometry.under_renames(renames);
         // A file of settings may be a result's, which also has names for the events' columns.
         let is_given = |ours: &str| file_renames.theirs(ours) != geometry.renames().theirs(ours);
-        geometry.find_renamed(&cells::Config::split(settings)?.0.cells.join, is_given)?;
+        let mut beside = cells::Config::split(settings)?.0.cells.join;
+        beside.extend(tracks::Tables::split(settings)?.0.in_files().map(|(location, _)| location));
+        geometry.find_renamed(&beside, is_given)?;
         let is_tracker =
             geometry.folder().is_some() || tracks::layouts::is_detectors(geometry) || geometry.header()?.has("detId");
         if is_tracker {

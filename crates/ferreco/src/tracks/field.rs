@@ -14,7 +14,7 @@ use crate::{Error, Result, Table};
 pub const FIELD_MAP: &str = "field_map";
 /// Where a result that was made with a map records the field that stands for all of it.
 pub const NOMINAL_FIELD_KEY: &str = "ferreco.nominal_field_tesla";
-const COLUMNS: [&str; 4] = ["r", "z", "br", "bz"];
+pub const COLUMNS: [&str; 4] = ["r", "z", "br", "bz"];
 /// The least field, in tesla, that tracks are found in.
 const WEAKEST: f32 = 0.1;
 /// A map may stop short of the sensors by this share of the tracker's size, as one of the centres of bins does. Its

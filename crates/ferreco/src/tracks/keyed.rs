@@ -9,6 +9,7 @@ use ferreco_io::files::{Columns, read_table};
 use serde::{Deserialize, Serialize};
 use toml::Value;
 
+use super::{field, passive};
 use crate::{Error, Renames, Result, Settings, Table, numbers};
 
 /// The value of a key that is a table.
@@ -65,6 +66,17 @@ impl Tables {
             TableSource::Columns(_) => None,
         });
         tables.chain(&self.digitization)
+    }
+
+    /// The tables that are files: where each is to be read, and our names for its columns.
+    pub(crate) fn in_files(&self) -> impl Iterator<Item = (PathBuf, &'static [&'static str])> {
+        let tables = [(&self.field_map, &field::COLUMNS[..]), (&self.passive_material, &passive::COLUMNS[..])];
+        tables.into_iter().filter_map(|(source, columns)| match source {
+            Some(source @ TableSource::File(named)) if !source.is_cms_field() => {
+                Some((self.location(named).to_owned(), columns))
+            }
+            _ => None,
+        })
     }
 
     /// Where a file that a key names is to be read.

@@ -141,6 +141,8 @@ impl Adapter {
             }
             None => description.geometry_columns.extend(sensors::COLUMNS.map(str::to_owned)),
         }
+        let keyed = stated.tables.in_files().flat_map(|(_, columns)| columns);
+        description.geometry_columns.extend(keyed.map(|&name| name.to_owned()));
         if config.selection == Selection::Cms && !tracker.single_sensors().is_empty() {
             description.counts.add("single sensors that `cms` does not use", tracker.single_sensors().len() as u64);
         }

@@ -8,7 +8,7 @@ use super::Tables;
 use super::units::{LENGTH_UNIT, Units, in_cm, recorded_unit, shown_in_cm, stating};
 use crate::{Invalid, Result, Table};
 
-const COLUMNS: [&str; 6] = ["r_min", "r_max", "z_min", "z_max", "material", "shape"];
+pub const COLUMNS: [&str; 6] = ["r_min", "r_max", "z_min", "z_max", "material", "shape"];
 /// No cylinder, in cm, is narrower. The closest that any experiment plans to come to its beam is 5 mm.
 const NARROWEST: f32 = 0.4;
 

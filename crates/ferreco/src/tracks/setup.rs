@@ -158,7 +158,7 @@ impl Setup {
         units.check_keys(units.tracker())?;
         let is_known = |assumption| known.contains(&assumption);
         let mut tables = stated.tables.clone();
-        tables.renames = stated.columns.clone();
+        tables.renames = stated.columns.overlaid(&geometry.renames());
         tables.field_map = field_map(stated, table.as_ref(), is_known(Assumption::Field), is_cms)?;
         let field = tables.field_map.as_ref().map(|source| Field::read(&tables, source, units)).transpose()?;
         config.field_tesla = field.as_ref().map_or(config.field_tesla, |field| field.nominal(is_cms));
