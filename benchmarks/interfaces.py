@@ -5,6 +5,7 @@ import resource
 import statistics
 import time
 import tomllib
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -84,6 +85,7 @@ def soak(bench: Bench, workloads: list[Workload], total: int) -> Iterator[tuple[
         empty = pa.table({name: [[]] for name in table.column_names}, table.schema)
         bad = table[:1].set_column(0, table.field(0), pa.array([[None]], table.field(0).type))
         sources.append((algorithm(bench, workload, skip_bad_events=True), pa.concat_tables([table, empty, bad])))
+    warnings.filterwarnings("ignore", ".* skipped as bad")
     done = 0
     for report_at in range(total // 5, total + 1, total // 5):
         while done < report_at:
