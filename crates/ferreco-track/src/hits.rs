@@ -13,6 +13,8 @@ use crate::{Event, Tracker, XyzColumns};
 
 /// The most hits on one sensor. CMS's see under 200 at pile-up 200.
 pub const MOST_HITS_ON_A_SENSOR: u32 = 8192;
+/// A block's sensor is fetched this many blocks early. It is tuned for speed.
+const AHEAD: usize = 16;
 
 /// The hits of each sensor, in the order of the input. They are copied only if some sensor's are not adjacent there.
 #[derive(Clone, Debug, Default)]
@@ -50,7 +52,8 @@ impl SensorHits {
         let ids = event.sensor_ids;
         let blocks = self.find_blocks(simd, ids);
         self.sensors.clear();
-        for &start in &self.starts[..blocks] {
+        for (block, &start) in self.starts[..blocks].iter().enumerate() {
+            tracker.ids.prefetch(ids[self.starts[(block + AHEAD).min(blocks - 1)] as usize]);
             let id = ids[start as usize];
             let unknown =
                 || Invalid::entry(event.hit_names.sensor, start as usize, id, "is not a sensor of the tracker");

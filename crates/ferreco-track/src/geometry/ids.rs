@@ -1,3 +1,4 @@
+use ferreco_core::simd::prefetch;
 use ferreco_core::{Invalid, NONE};
 
 use super::Sensor;
@@ -28,12 +29,23 @@ impl Ids {
         Some(self.slots[self.slot(id)].1).filter(|&index| index != NONE)
     }
 
+    /// Starts to fetch what [`Self::find`] will read.
+    #[inline]
+    pub fn prefetch(&self, id: u32) {
+        prefetch(&self.slots, self.first_slot(id));
+    }
+
+    #[inline]
+    fn first_slot(&self, id: u32) -> usize {
+        // The factor is 2^64 over the golden ratio, as in Fibonacci hashing.
+        (u64::from(id).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize & (self.slots.len() - 1)
+    }
+
     /// The slot that holds `id`, or the vacant one where it belongs.
     #[inline]
     fn slot(&self, id: u32) -> usize {
         let mask = self.slots.len() - 1;
-        // The factor is 2^64 over the golden ratio, as in Fibonacci hashing.
-        let mut slot = (u64::from(id).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize & mask;
+        let mut slot = self.first_slot(id);
         while self.slots[slot].0 != id && self.slots[slot].1 != NONE {
             slot = (slot + 1) & mask;
         }

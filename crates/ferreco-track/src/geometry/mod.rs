@@ -90,7 +90,7 @@ pub struct Tracker {
     pub wide_ids: Vec<i128>,
     /// One for each sensor.
     pub(crate) volumes: Vec<SensorVolume>,
-    ids: Ids,
+    pub(crate) ids: Ids,
 }
 
 impl Tracker {

@@ -6,16 +6,17 @@ mod tries;
 
 use fearless_simd::SimdMask;
 use ferreco_core::NONE;
-use ferreco_core::lanes::{LANES, RecordColumns, consecutive, lanes, load, mask, set_bits, tile};
+use ferreco_core::lanes::{LANES, RecordColumns, Tile, consecutive, first_lanes, lanes, load, mask, set_bits, tile};
 use ferreco_core::simd::{Simd, simd};
 pub use layers::windows;
+use layers::{Target, Tracks};
 pub use search::WindowSearch;
 pub use tries::{Approach, Tries};
 
 use super::rules::*;
 use crate::bins::cpu::Bins;
-use crate::fit_model::{Candidate, CandidateList, FitDetector, MeasurementTile, SEEDLESS};
-use crate::kalman::cpu::{Sequences, run_filter};
+use crate::fit_model::{Candidate, CandidateList, FitDetector, MeasurementTile, SEEDLESS, Surface};
+use crate::kalman::cpu::{FilterTile, Sequences, run_filter};
 use crate::kalman::rules::{Filter, SMOOTH};
 use crate::measurements::cpu::EventMeasurements;
 use crate::seeds::Seed;
@@ -51,12 +52,37 @@ pub struct Follower {
 struct Wave {
     filters: RecordColumns<Filter, { size_of::<Filter>() / 4 }>,
     progress: RecordColumns<Progress, { size_of::<Progress>() / 4 }>,
+    candidates: RecordColumns<Candidate, { size_of::<Candidate>() / 4 }>,
+    targets: RecordColumns<Target, 2>,
 }
 
 impl Wave {
     fn reset(&mut self) {
         self.filters.reset(WAVE);
         self.progress.reset(WAVE);
+        self.candidates.reset(WAVE);
+        self.targets.reset(WAVE);
+    }
+
+    /// Takes in the tracks that reach one of the `surfaces`. The candidates of the others go back to the `list`.
+    #[inline(always)]
+    fn admit<S: Simd>(
+        &mut self,
+        simd: S,
+        surfaces: &[Surface],
+        list: &mut CandidateList,
+        (filters, tracks): (&FilterTile, &Tracks),
+        leg: u32,
+    ) {
+        let targets = layers::targets(simd, surfaces, filters, tracks, heading_of(leg));
+        let goes_on = lanes!(|lane| targets.at(lane).arc != UNREACHED);
+        self.filters.push_where(simd, filters, goes_on);
+        self.progress.push_where(simd, &tracks.progress, goes_on);
+        self.candidates.push_where(simd, &tracks.candidates, goes_on);
+        self.targets.push_where(simd, &targets, goes_on);
+        for lane in set_bits((first_lanes(simd, tracks.count) & !mask(simd, goes_on)).to_bitmask()) {
+            list.all[tracks.progress.at(lane).candidate as usize] = tracks.candidates.at(lane);
+        }
     }
 }
 
@@ -136,8 +162,9 @@ impl Follower {
                 }
             };
             turn_all(list);
-            for _ in 0..terrain.fit.most_layers {
-                self.advance_wave(simd, terrain, list, leg);
+            for layers_left in (0..terrain.fit.most_layers).rev() {
+                let ahead = if layers_left > 0 { &terrain.fit.surfaces[..] } else { &[] };
+                self.advance_wave(simd, terrain, list, leg, ahead);
             }
             turn_all(list);
             for (&index, &before) in wave.iter().zip(&self.before) {
@@ -177,8 +204,7 @@ impl Follower {
                 // A seed's measurements are on no surface.
                 latest_surface: measurements.sources.get(latest[lane] as usize).map_or(NONE, |source| source.surface),
             });
-            self.wave.filters.push(&fits.filters, chosen.len() - start);
-            self.wave.progress.push(&progress, chosen.len() - start);
+            let mut tracks = Tracks { candidates: Tile::zeroed(), progress, count: chosen.len() - start };
             for (lane, &index) in chosen[start..].iter().take(LANES).enumerate() {
                 let candidate = &mut list.all[index as usize];
                 let seed_hits = seeds.get(candidate.seed as usize).map_or(0, |seed| seed.hits);
@@ -188,22 +214,34 @@ impl Follower {
                     }
                     _ => resume(candidate, leg),
                 }
+                tracks.candidates.set(lane, *candidate);
             }
+            self.wave.admit(simd, &fit.surfaces, list, (&fits.filters, &tracks), leg);
         }
     }
 
+    /// Takes each track across its target. It goes on if it then reaches one of the surfaces `ahead`.
     #[inline(always)]
-    fn advance_wave<S: Simd>(&mut self, simd: S, terrain: Terrain, list: &mut CandidateList, leg: u32) {
+    fn advance_wave<S: Simd>(
+        &mut self,
+        simd: S,
+        terrain: Terrain,
+        list: &mut CandidateList,
+        leg: u32,
+        ahead: &[Surface],
+    ) {
         let count = self.wave.filters.count();
+        if count == 0 {
+            return;
+        }
         self.next_wave.reset();
         for start in (0..count).step_by(LANES) {
-            let mut filters = self.wave.filters.tile(start);
-            let mut progress = self.wave.progress.tile(start);
-            let tracks = (&mut filters, &mut progress);
-            layers::cross_next_layer(simd, terrain, &mut self.search, list, leg, tracks, count - start);
-            let goes_on = lanes!(|lane| (start + lane < count) & (progress.at(lane).searched != UNREACHED));
-            self.next_wave.filters.push_where(simd, &filters, goes_on);
-            self.next_wave.progress.push_where(simd, &progress, goes_on);
+            let Wave { filters, progress, candidates, targets } = &self.wave;
+            let mut tracks =
+                Tracks { candidates: candidates.tile(start), progress: progress.tile(start), count: count - start };
+            let before = (&filters.tile(start), &targets.tile(start));
+            let after = layers::cross_next_layer(simd, terrain, &mut self.search, list, leg, before, &mut tracks);
+            self.next_wave.admit(simd, ahead, list, (&after, &tracks), leg);
         }
         std::mem::swap(&mut self.wave, &mut self.next_wave);
     }
