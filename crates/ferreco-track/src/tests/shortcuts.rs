@@ -6,7 +6,7 @@ use super::*;
 use crate::cms::pixel_matching::pixel_segment::pixel_segment;
 use crate::cms::pixel_matching::rules::{inner_segment, might_agree, seed_agrees};
 use crate::cms::point::{Five, point};
-use crate::cms::quintuplets::radii::{continuation, might_curve_alike, radii_agree};
+use crate::cms::quintuplets::radii::{continuation, end_bit, might_curve_alike, radii_agree};
 use crate::geometry::in_barrel;
 use crate::geometry::plane::xy;
 use crate::mini_doublets::{Hit, MiniDoublet, mini_doublet_cost};
@@ -86,7 +86,7 @@ fn the_cheap_tests_of_the_cms_stages_are_wider_than_their_rules() {
         let five = [inner.first, inner.middle, inner.last, outer.middle, outer.last].map(at);
         let [a, b, c, d, e] = five.map(|own| point(own, own.position(), TRACKER.modules[own.module as usize]));
         if radii_agree(Five { a, b, c, d, e }, inner, cuts) {
-            assert!(might_curve_alike(inner, b.position(), c.position(), continuation(five[3], e.code), cuts));
+            assert!(might_curve_alike(inner, b.position(), c.position(), continuation(five[3], end_bit(e.code)), cuts));
             agreeing[1] += 1;
         }
     }

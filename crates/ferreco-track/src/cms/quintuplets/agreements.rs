@@ -1,4 +1,4 @@
-//! Remembers which pairs of segments agree. In a jet, tens of pairs of triplets ask about the same two.
+//! Remembers which pairs of segments agree. In a jet, several pairs of triplets ask about the same two.
 
 use ferreco_core::NONE;
 use ferreco_core::lanes::{Indices, LANES, Tile, gather_field, lanes, load};
@@ -9,7 +9,6 @@ use crate::cms::outer::Outer;
 use crate::cms::tracklet::segments_agree;
 use crate::join::cost;
 use crate::join::cpu::Pairs;
-use crate::triplets::Triplet;
 
 #[derive(Clone, Debug, Default)]
 pub struct Agreements {
@@ -32,15 +31,15 @@ impl Agreements {
         self.verdicts.clear();
     }
 
-    /// Keeps the pairs of triplets whose very first segment agrees with one segment of the outer triplet.
+    /// Keeps the pairs of triplets whose very first segment agrees with the very last.
     #[inline(always)]
-    pub fn cut<S: Simd>(&mut self, simd: S, objects: &Outer, pairs: &mut Pairs, segment: impl Fn(&Triplet) -> u32) {
+    pub fn cut<S: Simd>(&mut self, simd: S, objects: &Outer, pairs: &mut Pairs) {
         let all = objects.triplets.0;
         let asked = self.asked.refill(pairs.count(), 0);
         let [firsts, others] = [&mut self.firsts, &mut self.others].map(|list| list.refill(pairs.count(), 0));
         let mut new = 0;
         for ((&inner, &outer), asked) in pairs.parents().iter().zip(pairs.partners()).zip(asked) {
-            let (first, other) = (all[inner as usize].inner, segment(&all[outer as usize]));
+            let (first, other) = (all[inner as usize].inner, all[outer as usize].outer);
             let [known, verdict] = self.latest[other as usize];
             *asked = std::hint::select_unpredictable(known == first, verdict, (self.verdicts.len() + new) as u32);
             self.latest[other as usize] = [first, *asked];
@@ -60,8 +59,9 @@ impl Agreements {
     }
 }
 
+/// The cost of each pair of segments.
 #[simd]
-fn agreement<S: Simd>(simd: S, objects: &Outer, firsts: &Indices, others: &Indices) -> [f32; LANES] {
+pub fn agreement<S: Simd>(simd: S, objects: &Outer, firsts: &Indices, others: &Indices) -> [f32; LANES] {
     let cuts = objects.cuts;
     // A function that returned several tiles would copy them, which takes a tenth more instructions here.
     let ab = Tile::gather(simd, &objects.segments, firsts);

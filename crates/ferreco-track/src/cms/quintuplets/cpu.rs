@@ -1,17 +1,21 @@
 use ferreco_core::Span;
-use ferreco_core::lanes::{LANES, RecordColumns, Tile, consecutive, gather_field, lanes, tile};
+use ferreco_core::lanes::{LANES, Tile, lanes, tile};
 use ferreco_core::simd::{Simd, simd};
 
 use super::agreements::Agreements;
-use super::radii::{Continuation, continuation, might_curve_alike, radii_agree};
+use super::bridges::Bridges;
+use super::radii::radii_agree;
 use super::rules::*;
 use crate::Limits;
 use crate::cms::entry::EventList;
 use crate::cms::outer::Outer;
 use crate::cms::tables::pattern_of_five;
 use crate::join::cost;
-use crate::join::cpu::{Join, Pairs, Scratch, cut, picks};
+use crate::join::cpu::{Join, Pairs, Scratch, cut};
 use crate::mini_doublets::MiniDoublets;
+
+/// Bridges are found for about this many triplets at a time, which fills the vectors and bounds the memory.
+const TRIPLETS_TOGETHER: u32 = 4096;
 
 /// An event's quintuplets.
 #[derive(Clone, Debug, Default)]
@@ -19,8 +23,9 @@ pub struct Quintuplets {
     pub all: Vec<Quintuplet>,
     /// Those that start with triplet `i` are `offsets[i]..offsets[i + 1]`.
     pub offsets: Vec<u32>,
-    /// One for each triplet.
-    continuations: RecordColumns<Continuation, 4>,
+    /// The inner triplets whose bridges are at hand, module by module.
+    together: Vec<Span>,
+    bridges: Bridges,
     pairs: Pairs,
     agreements: Agreements,
 }
@@ -38,13 +43,7 @@ impl Quintuplets {
     ) -> u32 {
         let all = objects.triplets.0;
         let cuts = objects.cuts;
-        self.continuations.reset(all.len());
-        for start in (0..all.len()).step_by(LANES) {
-            let own = Tile::gather(simd, all, &consecutive(start, all.len()));
-            let middle = Tile::gather(simd, &mds.all, &lanes!(|lane| own.at(lane).middle));
-            let last = gather_field(simd, &mds.all, &lanes!(|lane| own.at(lane).last), |md| md.code);
-            self.continuations.push(&tile!(|lane| continuation(middle.at(lane), last[lane])), all.len() - start);
-        }
+        self.bridges.start_event(simd, objects);
         self.agreements.reset(objects.segments.count());
         let mut join = Join::new(
             simd,
@@ -53,8 +52,7 @@ impl Quintuplets {
             limits.per_parent,
             #[inline(always)]
             |pairs: &mut Pairs| {
-                self.agreements.cut(simd, objects, pairs, |triplet| triplet.inner);
-                self.agreements.cut(simd, objects, pairs, |triplet| triplet.outer);
+                self.agreements.cut(simd, objects, pairs);
                 cut!(simd, pairs, |inner, next| {
                     let five = objects.gather_five(simd, inner, next);
                     let rows = objects.limit_rows(&lanes!(|lane| pattern_of_five(five.at(lane))));
@@ -67,29 +65,32 @@ impl Quintuplets {
             },
         );
         let code = |module: u32| mds.all[mds.of(module).start as usize].code;
-        for &module in mds.modules.iter().filter(|&&module| starts_quintuplets(code(module))) {
-            let parents = objects.triplets_from(mds.of(module));
-            join.try_each(
-                parents,
-                // A mini-doublet starts at most `per_parent` segments, and each of those as many triplets.
-                all.len().min((limits.per_parent as usize).pow(2)),
-                #[inline(always)]
-                |picker, parent| {
-                    let inner = all[parent as usize];
-                    let (b, c) = (mds.all[inner.middle as usize].position(), mds.all[inner.last as usize].position());
-                    let shared = if is_stiff_enough(inner, cuts) { Span::only(inner.last) } else { Span::default() };
-                    picker.scan(
-                        parent,
-                        objects.triplets_from(shared).range(),
-                        #[inline(always)]
-                        |start| {
-                            let next = self.continuations.tile(start);
-                            picks!(|lane| (start + lane) as u32, might_curve_alike(inner, b, c, next.at(lane), cuts))
-                        },
-                    );
-                },
-            );
-            join.end_group(limits.t5_per_module, parents);
+        let starting = mds.modules.iter().filter(|&&module| starts_quintuplets(code(module)));
+        let mut by_module = starting.map(|&module| objects.triplets_from(mds.of(module))).peekable();
+        while by_module.peek().is_some() {
+            self.together.clear();
+            let mut count = 0;
+            while let Some(parents) = by_module.next_if(|_| count < TRIPLETS_TOGETHER) {
+                self.together.push(parents);
+                count += parents.count();
+            }
+            let bridges = self.bridges.find(simd, objects, &self.together, limits.per_parent);
+            let mut bridges = bridges.parents().iter().zip(bridges.partners()).peekable();
+            for &parents in &self.together {
+                join.try_each(
+                    parents,
+                    // A mini-doublet starts at most `per_parent` segments, and each of those as many triplets.
+                    all.len().min((limits.per_parent as usize).pow(2)),
+                    #[inline(always)]
+                    |picker, parent| {
+                        while let Some((_, &bridge)) = bridges.next_if(|&(&inner, _)| inner == parent) {
+                            let outer = Span::only(bridge).children(objects.triplet_offsets);
+                            picker.scan(parent, outer.range(), |start| lanes!(|lane| (start + lane) as u32));
+                        }
+                    },
+                );
+                join.end_group(limits.t5_per_module, parents);
+            }
         }
         let limited = join.finish();
         self.pairs.offsets(all.len(), &mut self.offsets);

@@ -1,7 +1,7 @@
 use ferreco_core::prelude::*;
 use ferreco_gpu::{Buffer, Result, launch};
 
-use super::radii::{continuation, might_curve_alike, radii_agree};
+use super::radii::{continuation, end_bit, might_curve_alike, radii_agree};
 use super::rules::*;
 use crate::cms::entry::Entry;
 use crate::cms::entry::gpu::BatchList;
@@ -41,7 +41,8 @@ fn pick_continuations(objects: &Outer<'_>, picker: &mut Picker<'_>) {
         let (b, c) = (objects.mds.get(inner.middle as usize), objects.mds.get(inner.last as usize));
         for other in first_triplet(objects, inner.last)..first_triplet(objects, inner.last + 1u32) {
             let next = objects.triplets.get(other as usize);
-            let seen = continuation(objects.mds.get(next.middle as usize), objects.mds.get(next.last as usize).code);
+            let seen =
+                continuation(objects.mds.get(next.middle as usize), end_bit(objects.mds.get(next.last as usize).code));
             if might_curve_alike(inner, b.position(), c.position(), seen, objects.cuts) {
                 pick(picker, other);
             }

@@ -20,6 +20,7 @@
 //! | `Quintuplet::score` | `score_rphisum` | the chi-squared of all ten hits about that circle |
 
 mod agreements;
+mod bridges;
 mod cpu;
 #[cfg(feature = "gpu")]
 pub mod gpu;

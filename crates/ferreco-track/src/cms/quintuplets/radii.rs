@@ -85,10 +85,10 @@ fn choose(first: bool, a: Tolerances, b: Tolerances) -> Tolerances {
 
 /// The tolerances if the first four points are in the barrel.
 #[rule]
-fn barrel_tolerances(last_code: u32, stiff: bool) -> Tolerances {
+fn barrel_tolerances(ends_in_barrel: bool, stiff: bool) -> Tolerances {
     let bbbbb = row(stiff, 0.1512f32, 0.1781f32, 0.4449f32, 0.4033f32);
     let bbbbe = row(stiff, 0.1781f32, 0.2167f32, 0.475f32, 0.3903f32);
-    choose(in_barrel(last_code), bbbbb, bbbbe)
+    choose(ends_in_barrel, bbbbb, bbbbe)
 }
 
 /// A pattern has a `b` for each point in the barrel, and an `e` for each in the endcap.
@@ -102,7 +102,7 @@ fn tolerances(five: Five, stiff: bool) -> Tolerances {
     let bbbee = choose(five.a.code == 1u32, bbbee_from_first_layer, bbbee_from_second);
     let mostly_disks = choose(in_barrel(five.b.code), bbeee, choose(in_barrel(five.a.code), beeee, eeeee));
     let with_disks = choose(in_barrel(five.c.code), bbbee, mostly_disks);
-    choose(in_barrel(five.d.code), barrel_tolerances(five.e.code, stiff), with_disks)
+    choose(in_barrel(five.d.code), barrel_tolerances(in_barrel(five.e.code), stiff), with_disks)
 }
 
 /// Whether the inner and the middle three points curve alike.
@@ -118,30 +118,42 @@ pub fn radii_agree(five: Five, inner: Triplet, cuts: Cuts) -> bool {
     )
 }
 
-/// What [`might_curve_alike`] needs of an outer triplet: its middle mini-doublet, and the layer code of its last.
+const ENDS_IN_BARREL: u32 = 1;
+const ENDS_ON_DISK: u32 = 2;
+
+/// What [`might_curve_alike`] needs of the outer triplets that start with one segment: their middle mini-doublet, and
+/// the [`end_bit`] of each.
 #[rule(pod)]
 pub struct Continuation {
     pub x: f32,
     pub y: f32,
     pub code: u32,
-    pub last_code: u32,
+    pub ends: u32,
 }
 
 #[rule]
-pub fn continuation(middle: MiniDoublet, last_code: u32) -> Continuation {
-    Continuation { x: middle.x, y: middle.y, code: middle.code, last_code }
+pub fn end_bit(last_code: u32) -> u32 {
+    if in_barrel(last_code) { ENDS_IN_BARREL } else { ENDS_ON_DISK }
+}
+
+#[rule]
+pub fn continuation(middle: MiniDoublet, ends: u32) -> Continuation {
+    Continuation { x: middle.x, y: middle.y, code: middle.code, ends }
 }
 
 /// Whether the [radii might agree](radii_agree) of a triplet that ends with `b` and `c`, and one that goes on from
 /// there. It is wider than that rule, and only saves time.
 #[rule]
 pub fn might_curve_alike(inner: Triplet, b: Xy, c: Xy, next: Continuation, cuts: Cuts) -> bool {
-    let allowed = barrel_tolerances(next.last_code, pt_of(inner.radius, cuts) > STIFF_PT);
+    let stiff = pt_of(inner.radius, cuts) > STIFF_PT;
+    let one = barrel_tolerances((next.ends & ENDS_IN_BARREL) != 0u32, stiff);
+    let other = barrel_tolerances((next.ends & ENDS_ON_DISK) == 0u32, stiff);
+    let allowed = Tolerances { inner: max(one.inner, other.inner), middle: max(one.middle, other.middle) };
     let (bc, bd, cd) = (step(b, c), step(b, xy(next.x, next.y)), step(c, xy(next.x, next.y)));
     // The squared ratio of the middle curvature to the inner one is the first of these over the second.
     let (above, below) = (square(2.0f32 * inner.radius * cross(bc, bd)), dot(bc, bc) * dot(bd, bd) * dot(cd, cd));
     // The thousandth covers the rounding.
     let tight_enough = above * square(1.001f32 + allowed.middle) >= below * square(1.0f32 - allowed.inner);
     let wide_enough = above * square(0.999f32 - allowed.middle) <= below * square(1.0f32 + allowed.inner);
-    (tight_enough & wide_enough) | !in_barrel(next.code)
+    (next.ends != 0u32) & ((tight_enough & wide_enough) | !in_barrel(next.code))
 }
