@@ -13,7 +13,7 @@ mod stamp;
 mod target;
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufWriter, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -222,6 +222,11 @@ pub fn recorded_events(path: &Path) -> Result<Option<Range<u64>>> {
 /// The events that a result holds: those that it records, or else one for each row from 0.
 pub fn held_events(path: &Path) -> Result<Range<u64>> {
     recorded_events(path)?.map_or_else(|| Ok(0..open(path)?.rows()), Ok)
+}
+
+/// Only one thread at a time can write a file, and Linux takes large writes three times as fast as those of 8 kB.
+fn buffered(file: File) -> BufWriter<File> {
+    BufWriter::with_capacity(1 << 19, file)
 }
 
 fn projected(schema: &Schema, columns: &[usize]) -> SchemaRef {

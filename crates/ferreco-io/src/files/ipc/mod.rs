@@ -17,7 +17,7 @@ use arrow_ipc::{Block, MetadataVersion, root_as_footer, root_as_message};
 use arrow_schema::{ArrowError, SchemaRef};
 use body::{Body, Span};
 
-use super::{Chore, Chunk, Chunks, TableFile, TableWriter, damage, decode, overlaps};
+use super::{Chore, Chunk, Chunks, TableFile, TableWriter, buffered, damage, decode, overlaps};
 use crate::Result;
 
 /// The footer's length and the closing `ARROW1`.
@@ -144,7 +144,7 @@ impl TableFile for Reader {
 }
 
 pub(super) fn create(file: File, schema: SchemaRef) -> io::Result<Box<dyn TableWriter>> {
-    Ok(Box::new(FileWriter::try_new_buffered(file, &schema).map_err(io_error)?))
+    Ok(Box::new(FileWriter::try_new(buffered(file), &schema).map_err(io_error)?))
 }
 
 fn io_error(error: ArrowError) -> io::Error {

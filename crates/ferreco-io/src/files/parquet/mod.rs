@@ -8,7 +8,7 @@ mod pages;
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io;
+use std::io::{self, BufWriter};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, TryLockError, Weak};
@@ -27,7 +27,7 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 use rayon::prelude::*;
 
-use super::{Chore, Chunk, Chunks, TableFile, TableWriter, decode, overlaps, projected};
+use super::{Chore, Chunk, Chunks, TableFile, TableWriter, buffered, decode, overlaps, projected};
 use crate::Result;
 
 /// Results gather in memory up to this size. Smaller row groups would make the footer grow with the run.
@@ -186,7 +186,7 @@ struct Writer {
 struct Encoder {
     factory: ArrowRowGroupWriterFactory,
     /// The file, and the encoded row groups that wait for an earlier one.
-    file: Mutex<(SerializedFileWriter<File>, BTreeMap<usize, EncodedGroup>)>,
+    file: Mutex<(SerializedFileWriter<BufWriter<File>>, BTreeMap<usize, EncodedGroup>)>,
 }
 
 type EncodedGroup = Vec<ArrowColumnChunk>;
@@ -205,7 +205,7 @@ pub(super) fn create(file: File, schema: SchemaRef) -> io::Result<Box<dyn TableW
         .set_offset_index_disabled(true)
         .set_key_value_metadata(Some(metadata.collect()))
         .build();
-    let writer = ArrowWriter::try_new(file, schema, Some(properties));
+    let writer = ArrowWriter::try_new(buffered(file), schema, Some(properties));
     let (file, factory) = writer.and_then(ArrowWriter::into_serialized_writer).map_err(io_error)?;
     let shared = Arc::new(Encoder { factory, file: Mutex::new((file, BTreeMap::new())) });
     Ok(Box::new(Writer { gathered: Vec::new(), gathered_bytes: 0, groups: 0, shared }))
