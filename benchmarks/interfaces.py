@@ -49,6 +49,7 @@ def median_ms(bench: Bench, work: Callable[[], object]) -> float:
 
 def calls(bench: Bench, workload: Workload) -> list[float]:
     """Milliseconds for each event: Python on all events at once, Python on one at a time, and C on one at a time."""
+    warnings.filterwarnings("ignore", ".* truncated by the work limits")
     run, table = algorithm(bench, workload), pq.read_table(workload.events, columns=columns_read(bench, workload))
     lists = [name for name in table.column_names if pa.types.is_list(table[name].type)]
     events = [{name: table[name][row].values for name in lists} for row in range(len(table))]

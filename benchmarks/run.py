@@ -1,10 +1,13 @@
 """Measures ferreco and prints Markdown tables. scripts/benchmark builds what this needs, and calls it."""
 
 import argparse
+import math
 import os
 import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import features
 import interfaces
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,6 +15,7 @@ from workloads import VARIANTS, Bench, Rows, Workload, show
 
 # A file of this many seconds of work makes start-up a small part; it has at least 200 events.
 LONG_FILE_SECONDS = 1.5
+SHORT_FILE_SECONDS = 0.3
 
 
 class Tables:
@@ -115,13 +119,39 @@ class Tables:
         for workload in self.small + self.full:
             yield [workload.name, self.ms(workload), *interfaces.calls(self.bench, workload)]
 
+    def tracking(self) -> Rows:
+        return self.by_size(features.tracker_runs)
+
+    def clustering(self) -> Rows:
+        return self.by_size(features.calorimeter_runs)
+
+    def by_size(self, runs: Callable[[Bench, str], Iterator[Workload]]) -> Rows:
+        """The command reads and writes Parquet, and its time is without the start-up."""
+        yield ["Feature", "Size", "Hits", "`bench`, ms", "Command", "Python, all", "Python, one", "C", "Command's MB"]
+        for size in features.SIZES:
+            for workload in runs(self.bench, size):
+                in_memory, table = self.ms(workload), pq.read_table(workload.events)
+                count = len(table) * math.ceil(1e3 * SHORT_FILE_SECONDS / in_memory / len(table))
+                once = self.bench.run(workload.call(self.repeated(workload, count, "parquet")), output="out.parquet")
+                twice = self.bench.run(workload.call(*[self.bench.folder / "long.parquet"] * 2), output="out.parquet")
+                hits = len(table.column(0).combine_chunks().flatten()) // len(table)
+                command, calls = 1e3 * (twice.seconds - once.seconds) / count, interfaces.calls(self.bench, workload)
+                yield [workload.name, size, hits, in_memory, command, *calls, twice.megabytes]
+
+    def commands(self) -> Rows:
+        yield ["Command", "Size", "Events", "Seconds", "MB"]
+        for size in features.SIZES:
+            for name, workload, call in features.commands(self.bench, size):
+                usage = self.bench.usage(call)
+                yield [name, size, pq.read_metadata(workload.events).num_rows, usage.seconds, usage.megabytes]
+
     def soak(self) -> Rows:
         yield ["Events", "Resident MB"]
         workloads = [self.bench.simulated(kind, 0, 32) for kind in ("topo", "pf", "tracks")]
         yield from map(list, interfaces.soak(self.bench, workloads, 100_000))
 
 
-NAMES = ["vectors", "stages", "options", "files", "startup", "growth", "interfaces", "soak"]
+NAMES = ["vectors", "stages", "options", "files", "startup", "growth", "interfaces", "tracking", "clustering", "commands", "soak"]
 
 
 def main() -> None:

@@ -27,12 +27,15 @@ class Workload:
     name: str
     kind: str
     events: Path
-    geometry: Path
+    geometry: Path | None
     options: tuple[str, ...] = ()
     upstream_ms: float | None = None
 
+    def detector(self) -> list[Argument]:
+        return ["-g", self.geometry] if self.geometry else []
+
     def call(self, *inputs: Path) -> list[Argument]:
-        return [self.kind, *(inputs or [self.events]), "-g", self.geometry, *self.options]
+        return [self.kind, *(inputs or [self.events]), *self.detector(), *self.options]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,22 +65,28 @@ class Bench:
         return min(runs, key=lambda run: run["ms_per_event"])
 
     def run(self, call: list[Argument], *, threads: int = 1, output: str = "out.arrow") -> Usage:
-        """The quickest of several whole runs."""
+        """The quickest of several whole runs of an algorithm."""
+        return self.usage([*call, "-o", self.folder / output, "--threads", threads], self.folder / output)
+
+    def usage(self, call: list[Argument], output: Path | None = None) -> Usage:
+        """The same for any command. Its `output` is removed before each run."""
 
         def once() -> Usage:
-            (self.folder / output).unlink(missing_ok=True)
+            if output:
+                output.unlink(missing_ok=True)
             # A child of this process would start with this one's peak memory.
-            timed = ["/usr/bin/time", "-f", "%M", self.program, *call, "-o", self.folder / output, "--threads", threads]
+            timed = ["/usr/bin/time", "-f", "%M", self.program, *call]
             start = time.perf_counter()
             done = subprocess.run(list(map(str, timed)), capture_output=True, text=True, check=True)
             return Usage(time.perf_counter() - start, int(done.stderr.split()[-1]) * 1024 / 1e6)
 
         return min((once() for _ in range(self.repeats)), key=lambda usage: usage.seconds)
 
-    def simulated(self, kind: str, pileup: int, count: int, *more: str) -> Workload:
+    def simulated(self, kind: str, pileup: int | None, count: int, *more: str) -> Workload:
         folder = self.folder / "-".join([kind, str(pileup), str(count), *more])
         if not folder.exists():
-            conditions: list[Argument] = ["--pileup", pileup, "--count", count, "--seed", self.seed, *more]
+            conditions: list[Argument] = ["--count", count, "--seed", self.seed, *more]
+            conditions += [] if pileup is None else ["--pileup", pileup]
             self.output("simulate", kind, "-o", folder, *conditions)
         geometry, options = ("sensors", ()) if kind == "tracks" else ("cells", ("--preset", "generic"))
         name = f"{kind}, built-in, pile-up {pileup}"
