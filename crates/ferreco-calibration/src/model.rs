@@ -46,10 +46,10 @@ impl Model {
 
     /// Calibrates the cluster of these cells.
     pub fn calibrate(&self, cells: &[Cell]) -> Calibrated {
-        let shower = Shower::new(cells);
+        let shower = Shower::cell_by_cell(cells);
         let em_probability = self.classifier.em_probability(&shower);
         let place = self.weights.place(&shower, em_probability);
-        let weights = Vec::from_iter(cells.iter().map(|cell| self.weights.of(&place, &cell.deposit())));
+        let weights = Vec::from_iter(shower.deposits.iter().map(|deposit| self.weights.of(&place, deposit)));
         let moved = centre(cells, weights.iter().copied());
         let phi = |point: Vector64| atan2(point.y as f32, point.x as f32);
         let unknown = shower.parts.iter().filter(|(section, _)| self.weights.find(*section).is_none());

@@ -64,7 +64,7 @@ pub struct Shower {
 }
 
 impl Cell {
-    pub(crate) fn deposit(&self) -> Deposit {
+    fn deposit(&self) -> Deposit {
         Deposit {
             section: self.section,
             layer: self.layer,
@@ -96,16 +96,30 @@ pub(crate) fn eta(point: Vector64) -> f64 {
 }
 
 impl Shower {
-    /// The shower in these cells.
+    /// The shower in these cells. Its deposits are merged, since a training keeps many showers.
     pub fn new(cells: &[Cell]) -> Self {
+        let shower = Self::cell_by_cell(cells);
+        let mut merged = BTreeMap::<_, [f64; 2]>::new();
+        for &Deposit { section, layer, density, energy } in &shower.deposits {
+            let sums =
+                merged.entry((section, layer, (density / DENSITY_STEP).floor() as i32, energy > 0.0)).or_default();
+            *sums = [sums[0] + energy, sums[1] + energy * density];
+        }
+        let deposit = |((section, layer, ..), [energy, moment]): ((u16, u16, i32, bool), [f64; 2])| {
+            (energy != 0.0).then(|| Deposit { section, layer, density: moment / energy, energy })
+        };
+        Self { deposits: merged.into_iter().filter_map(deposit).collect(), ..shower }
+    }
+
+    /// The same with a deposit for each cell, in their order.
+    pub(crate) fn cell_by_cell(cells: &[Cell]) -> Self {
         let centre = centre(cells, std::iter::repeat(1.0));
         let axis = scaled(centre, ratio(1.0, length(centre)));
         let total: f64 = cells.iter().map(Cell::size).sum();
-        let mut shower = Self { energy: 0.0, centre, density: 0.0, extent: [0.0; 2], parts: vec![], deposits: vec![] };
+        let deposits = cells.iter().map(Cell::deposit).collect();
+        let mut shower = Self { energy: 0.0, centre, density: 0.0, extent: [0.0; 2], parts: vec![], deposits };
         let mut parts = BTreeMap::<_, Part>::new();
-        let mut merged = BTreeMap::<_, [f64; 2]>::new();
-        for cell in cells {
-            let Deposit { section, layer, density, energy } = cell.deposit();
+        for (cell, &Deposit { section, layer, density, energy }) in cells.iter().zip(&shower.deposits) {
             let share = ratio(cell.size(), total);
             let offset = minus(cell.position, centre);
             let along = dot(offset, axis);
@@ -116,18 +130,8 @@ impl Shower {
             let part = parts.entry(section).or_default();
             part.share += share;
             part.depth += share * f64::from(layer);
-            let sums =
-                merged.entry((section, layer, (density / DENSITY_STEP).floor() as i32, energy > 0.0)).or_default();
-            *sums = [sums[0] + energy, sums[1] + energy * density];
         }
-        let deposit = |((section, layer, ..), [energy, moment]): ((u16, u16, i32, bool), [f64; 2])| {
-            (energy != 0.0).then(|| Deposit { section, layer, density: moment / energy, energy })
-        };
-        Self {
-            parts: parts.into_iter().collect(),
-            deposits: merged.into_iter().filter_map(deposit).collect(),
-            ..shower
-        }
+        Self { parts: parts.into_iter().collect(), ..shower }
     }
 
     pub(crate) fn abs_eta(&self) -> f64 {

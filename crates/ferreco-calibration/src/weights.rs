@@ -96,6 +96,7 @@ impl Section {
             .chain(each(&mut self.electromagnetic_by_eta, Entry::ElectromagneticByEta))
     }
 
+    #[inline(always)]
     fn value(&self, entry: Entry) -> f64 {
         match entry {
             Entry::Hadronic { density, energy } => self.hadronic[density][energy],
@@ -108,6 +109,7 @@ impl Section {
     }
 
     /// Tells `term` of each entry that goes into the weight of a `deposit`, and of its coefficient.
+    #[inline(always)]
     pub fn terms(&self, place: &Place, deposit: &Deposit, mut term: impl FnMut(Entry, f64)) {
         let hadronic = 1.0 - place.em_probability;
         let densities = self.density_knots.between(deposit.density);
