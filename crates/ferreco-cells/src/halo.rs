@@ -19,6 +19,8 @@ const COARSE_LENGTH: u32 = 5;
 const MOST_REACH: u32 = 6;
 /// A core has at least this many times the hits of a fragment, so that a muon's track takes no shower.
 const CORE_PER_FRAGMENT: u32 = 4;
+/// The hits of cores are boxes of this share of their reach, so that rounding loses no pair.
+const SLIVER: f32 = 0.01;
 
 #[derive(Clone, Copy, Default)]
 struct Island {
@@ -38,32 +40,38 @@ pub fn with_halos(hits: &[Hit], mut links: Jagged<u32>) -> Result<Jagged<u32>, I
     let (island_of, islands) = islands(hits, &links);
     let island = |row: u32| islands[island_of[row as usize] as usize];
     let reach_mm = |row: u32| Some(island(row).reach()? * hits[row as usize].distance);
-    let around = |row: u32, width: f32| {
+    let around = |row: u32, radius: f32| {
+        let width = 2.0 * radius;
         let [x, y, z] = hits[row as usize].position;
         Extent::around([x, y, z, 0.0], [width, width, width, 0.0])
     };
-    let (in_cores, in_fragments): (Vec<_>, Vec<_>) = (0..hits.len() as u32).partition(|&row| reach_mm(row).is_some());
+    let (mut in_cores, in_fragments): (Vec<_>, Vec<_>) =
+        (0..hits.len() as u32).partition(|&row| reach_mm(row).is_some());
     if in_cores.is_empty() || in_fragments.is_empty() {
         return Ok(links);
     }
-    // A little wider, so that rounding loses no pair.
-    let reached = |row: u32| Item { extent: around(row, 2.02 * reach_mm(row).unwrap_or(0.0)), row };
-    let tree = Tree::new(in_cores.into_iter().map(reached).collect());
-
     let mut nearest = vec![None::<(f32, Pair)>; hits.len()];
-    for row in in_fragments {
-        let best = &mut nearest[island_of[row as usize] as usize];
-        let point = around(row, 0.0);
-        tree.search(&point, &mut { point }, &mut |core, _| {
-            let apart = hits[row as usize].distance_to(&hits[core.row as usize]);
-            let offer = (apart, (row, core.row));
-            if best.is_none_or(|best| offer < best)
-                && reach_mm(core.row).is_some_and(|reach| apart <= reach)
-                && island(core.row).hits >= CORE_PER_FRAGMENT * island(row).hits
-            {
-                *best = Some(offer);
-            }
-        });
+    // Detectors differ much in their reach, so each is searched with its own.
+    in_cores.sort_by_key(|&row| hits[row as usize].detector);
+    for cores in in_cores.chunk_by(|&a, &b| hits[a as usize].detector == hits[b as usize].detector) {
+        let most_mm = cores.iter().filter_map(|&row| reach_mm(row)).fold(0.0, f32::max);
+        let item = |&row: &u32| Item { extent: around(row, SLIVER * most_mm), row };
+        let tree = Tree::new(cores.iter().map(item).collect());
+        for &row in &in_fragments {
+            let best = &mut nearest[island_of[row as usize] as usize];
+            let mut region = around(row, best.map_or(most_mm, |(apart, _)| apart.min(most_mm)));
+            tree.search(&around(row, 0.0), &mut region, &mut |core, region| {
+                let apart = hits[row as usize].distance_to(&hits[core.row as usize]);
+                let offer = (apart, (row, core.row));
+                if best.is_none_or(|best| offer < best)
+                    && reach_mm(core.row).is_some_and(|reach| apart <= reach)
+                    && island(core.row).hits >= CORE_PER_FRAGMENT * island(row).hits
+                {
+                    *best = Some(offer);
+                    *region = around(row, apart);
+                }
+            });
+        }
     }
     mutual::add(&mut links, nearest.into_iter().flatten().map(|(_, pair)| pair).collect())?;
     Ok(links)
