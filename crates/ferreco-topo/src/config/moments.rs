@@ -17,17 +17,20 @@ macro_rules! moments {
 
             /// The name of its column.
             pub fn name(self) -> &'static str {
-                [$(stringify!($name)),*][self as usize]
+                const OF_EACH: &[&str] = &[$(stringify!($name)),*];
+                OF_EACH[self as usize]
             }
 
             /// Its unit, in which E stands for the unit of the input's energies.
             pub fn unit(self) -> &'static str {
-                [$($unit),*][self as usize]
+                const OF_EACH: &[&str] = &[$($unit),*];
+                OF_EACH[self as usize]
             }
 
             /// What it measures.
             pub fn meaning(self) -> &'static str {
-                [$($meaning),*][self as usize]
+                const OF_EACH: &[&str] = &[$($meaning),*];
+                OF_EACH[self as usize]
             }
         }
 

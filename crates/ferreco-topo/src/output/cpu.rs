@@ -38,6 +38,7 @@ pub fn write(
     if detector.lists_samplings() {
         let first = result.samplings.values.len();
         sorted_samplings.clear();
+        result.samplings.offsets.reserve(clusters.list.len());
         for index in clusters.sorted() {
             sorted_samplings.extend_from_slice(&moments.samplings[index]);
             result.samplings.offsets.push((first + sorted_samplings.len()) as u32);
@@ -60,6 +61,7 @@ fn write_samplings(samplings: &[InSampling], with_values: bool, result: &mut Clu
 fn write_members(clusters: &ProtoClusters, result: &mut Clusters) {
     let mut start = result.weights.len();
     let count: usize = clusters.list.iter().map(|cluster| cluster.len as usize).sum();
+    result.cells.offsets.reserve(clusters.list.len());
     result.cells.values.resize(start + count, 0);
     result.weights.resize(start + count, 0.0);
     for members in clusters.sorted().map(|index| clusters.members_of(index)) {

@@ -69,7 +69,8 @@ impl Measurer {
         let order = as_given(&clusters);
         let known = moments.iter().filter(|&&moment| !is_unknown(moment));
         let output = columns::output(&self.detector, clusters, known, Vec::new());
-        let measured = output.columns.into_iter().filter(|(name, _)| columns::measured().any(|ours| ours.name == name));
+        let names = Vec::from_iter(columns::measured().map(|column| column.name));
+        let measured = output.columns.into_iter().filter(|(name, _)| names.contains(&name.as_str()));
         let reordered = |(name, column): (String, ArrayRef)| {
             let items = items_of(&column).expect("it has a list for each event");
             let items = arrow_select::take::take(&items, &order, None).map_err(Error::usage)?;
