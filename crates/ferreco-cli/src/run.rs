@@ -90,7 +90,8 @@ impl<O: AlgorithmOptions> Arguments<O> {
         let summary = with_progress(|progress| job.run(&*algorithm, target, progress))?;
         Ok(match &summary.assumptions[..] {
             [] => describe(&summary),
-            assumptions => format!("{} (assuming {})", describe(&summary), assumptions.join(" and ")),
+            [only] => format!("{} (assuming {only})", describe(&summary)),
+            [others @ .., last] => format!("{} (assuming {} and {last})", describe(&summary), others.join(", ")),
         })
     }
 }

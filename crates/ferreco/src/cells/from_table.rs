@@ -61,7 +61,7 @@ impl CellsFromTable {
         }
         let geometry = geometry.clone().with_renames(header.renames.clone());
         let checked = [&["id", "sampling"][..], &POSITION, &links::columns()].concat();
-        if !header.has("neighbours") && starts_well(&geometry, &checked)? {
+        if kind == Kind::Topo && !header.has("neighbours") && starts_well(&geometry, &checked)? {
             // ATLAS's kinds of link are always rows, and reading them twice would hold up every run.
             options.check_applies(false, kind)?;
             let ids = geometry.columns(Columns::Named(&["id"]))?.without(&links::columns());

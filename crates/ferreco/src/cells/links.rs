@@ -47,6 +47,9 @@ impl Linked {
             Links::Ids if !table.has("neighbours") => return Err(not_listed(&table)),
             Links::Rows if !are_listed(&table) => return Err(not_listed(&table)),
             Links::Auto if !are_listed(&table) => Links::Derive,
+            Links::Auto if !table.has("neighbours") && kind == Kind::Pf => {
+                return Err(not_found(&table, "not found, and `pf` does not read ATLAS's kinds of link"));
+            }
             Links::Auto if !table.has("neighbours") => Links::Rows,
             Links::Auto => rows_or_ids(&table, listing_ids.as_deref())?,
             stated => stated,
@@ -100,7 +103,11 @@ pub fn or_identifiers(fault: Invalid) -> Invalid {
 }
 
 fn not_listed(table: &Table) -> Error {
-    let fault = Invalid::column("neighbours", "not found, although `cells.neighbours` says what it lists");
+    not_found(table, "not found, although `cells.neighbours` says what it lists")
+}
+
+fn not_found(table: &Table, problem: &str) -> Error {
+    let fault = Invalid::column("neighbours", problem);
     let fault = fault.advise("if it has another name", Argument::column("neighbours"));
     table.blame(fault.advise("to go by the cells' sizes", Argument::key("cells.neighbours", "\"derive\"")))
 }

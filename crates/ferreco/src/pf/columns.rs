@@ -21,7 +21,7 @@ const COLUMNS: &[Entry<Results>] = columns! {
     "time" Object "ns" "the weighted mean of the measured times, or -999" => |r| r.values(|c| &mut c.time);
     "time_error" Object "ns" "in `ecal`: the error of that mean, or -999"
         => |r| r.has_time_error.then(|| r.values(|c| &mut c.time_error))?;
-    "layer" Object "" "in CMS's presets: that of the cell that gives most energy"
+    "layer" Object "" "in CMS's presets: the layer of the cell that gives it the most energy"
         => |r| r.has_layers.then(|| r.by_cluster.of(take(&mut r.clusters.layer)));
     "cells" Members "" "its cells" => |r| Some(r.by_cell.of(take(&mut r.clusters.cells.values)));
     "fractions" Shares "" "its share of each of those" => |r| Some(r.by_cell.of(take(&mut r.clusters.fractions)));

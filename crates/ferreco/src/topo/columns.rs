@@ -16,9 +16,11 @@ const BEFORE_MOMENTS: &[Entry<Results>] = columns! {
     "weights" Shares "" "its share of each of those" => |r| Some(r.by_cell.of(take(&mut r.clusters.weights)));
     "e" Object "E" "its energy" => |r| r.kinematics(0);
     "et" Object "E" "its transverse energy" => |r| r.kinematics(1);
-    "eta" Object "" "its cells' eta, averaged by absolute weighted energy" => |r| r.kinematics(2);
-    "phi" Object "rad" "their phi, averaged in the same way" => |r| r.kinematics(3);
-    "time" Object "ns" "the mean over timed cells outside presamplers, by squared weighted energy" => |r| r.kinematics(4);
+    "eta" Object "" "the mean eta of its cells, weighted by the absolute value of share × energy"
+        => |r| r.kinematics(2);
+    "phi" Object "rad" "their mean phi, with the same weights" => |r| r.kinematics(3);
+    "time" Object "ns" "the mean time of its timed cells outside presamplers, weighted by (share × energy)²"
+        => |r| r.kinematics(4);
 };
 
 const AFTER_MOMENTS: &[Entry<Results>] = columns! {
@@ -35,7 +37,7 @@ const AFTER_MOMENTS: &[Entry<Results>] = columns! {
     "sampling_e_max" Object "E" "the largest weighted energy of a cell there" => |r| r.sampling_values(3);
     "sampling_eta_max" Object "" "that cell's eta" => |r| r.sampling_values(4);
     "sampling_phi_max" Object "rad" "that cell's phi" => |r| r.sampling_values(5);
-    "grown_cells" Parts "" "with `--keep grown`: the cells of each cluster before splitting, by falling Et"
+    "grown_cells" Parts "" "with `--keep grown`: the cells of each cluster before splitting, in order of decreasing Et"
         => Results::grown_cells;
     "leading_cluster" Links "" "with `--keep leading`: for each hit, the cluster in which its weight is largest, or -1"
         => Results::leading_cluster;

@@ -33,14 +33,14 @@ const COLUMNS: &[Entry<Batch>] = columns! {
     "chi2" Object "" "the chi-squared of the fit" => |b| b.fitted(|track| track.chi2);
     "charge" Object "" "+1 or -1" => |b| b.fitted(|track| track.charge as i32);
     "ndof" Object "" "the degrees of freedom of the fit" => |b| b.fitted(|track| track.ndof as i32);
-    "quality" Object "" "the log of the odds that its hits are one particle's, and not chance"
+    "quality" Object "" "the logarithm of the odds that its hits come from one particle, and not from chance"
         => |b| b.fitted(|track| track.quality);
-    "holes" Object "" "the layers without a hit that it must have crossed between its first and its last hit"
+    "holes" Object "" "the number of layers that it crossed without a hit, between its first and its last hit"
         => |b| b.fitted(|track| track.holes as i32);
     "kinked" Object "" "whether it was fitted as a track that radiates or scatters hard" => Batch::kinked;
     "pixel_hits" Object "" "the pixel hits of its given seed, as indices into `pix_*`"
         => |b| Some(b.by_pixel_hit.of(take(&mut b.results.candidates.pixel_hits.values)));
-    "covariance" Object "" "with `--keep covariance`: that of `dxy`, `dz`, `phi`, `eta` and `charge`/`pt`, as 25 numbers"
+    "covariance" Object "" "with `--keep covariance`: the 5 × 5 matrix of `dxy`, `dz`, `phi`, `eta`, `charge`/`pt`"
         => Batch::covariances;
     "last_x" Object "cm" "with `--keep last_state`: its x at its last hit"
         => |b| b.position(b.last(), 0);
@@ -56,7 +56,7 @@ const COLUMNS: &[Entry<Batch>] = columns! {
     "target_px" Object "GeV" "its momentum along x there" => |b| b.momentum(b.at_target(), 0);
     "target_py" Object "GeV" "its momentum along y there" => |b| b.momentum(b.at_target(), 1);
     "target_pz" Object "GeV" "its momentum along z there" => |b| b.momentum(b.at_target(), 2);
-    "residual_u" Object "cm" "with `--keep residuals`: each of `hits` less what the others predict, along its sensor's u"
+    "residual_u" Object "cm" "with `--keep residuals`: each hit's u on its sensor, minus what the other hits predict"
         => |b| b.residuals(|hit| hit.value[0]);
     "residual_v" Object "cm" "the same along v"
         => |b| b.residuals(|hit| hit.value[1]);
@@ -92,13 +92,14 @@ const COLUMNS: &[Entry<Batch>] = columns! {
     "n_pls" Event "" "the number of seeds in use" => |b| b.count(|event| event.pls);
     "n_pt3" Event "" "the number of seeds with a triplet" => |b| b.count(|event| event.pt3);
     "n_pt5" Event "" "the number of seeds with a quintuplet" => |b| b.count(|event| event.pt5);
-    "n_failed_seeds" Event "" "the seeds that were left out for having no charge or no fit"
+    "n_failed_seeds" Event "" "the number of seeds that were left out because they have no charge or no fit"
         => |b| b.count(|event| event.skipped_seeds.failed);
-    "n_other_step_seeds" Event "" "those left out for being of other steps than `seed_algos`"
+    "n_other_step_seeds" Event "" "the number left out because their step is not in `seed_algos`"
         => |b| b.count(|event| event.skipped_seeds.other_step);
-    "n_soft_seeds" Event "" "those left out for being below `pt_min`" => |b| b.count(|event| event.skipped_seeds.soft);
+    "n_soft_seeds" Event "" "the number left out because they are below `pt_min`"
+        => |b| b.count(|event| event.skipped_seeds.soft);
     "n_limited" Event "" "how often a work limit cut a list short" => |b| b.count(|event| event.limited);
-    "truncated" Event "" "whether that happened at all" => |b| Some(Arc::new(b.truncated()));
+    "truncated" Event "" "whether `n_limited` is above 0" => |b| Some(Arc::new(b.truncated()));
     "md_hits" Parts "" "with `--keep md`: the outer hits of each mini-doublet" => |b| b.hits_of(Keep::Md);
     "ls_hits" Parts "" "with `--keep ls`: the outer hits of each segment" => |b| b.hits_of(Keep::Ls);
     "ls_md" Links "" "the indices of its two mini-doublets" => |b| b.parts_of(Keep::Ls);
@@ -117,7 +118,8 @@ const COLUMNS: &[Entry<Batch>] = columns! {
         => |b| b.keeps_vertices().then(|| b.by_track.of(take(&mut b.results.vertices.of_track)));
     "weight_in_vertex" Object "" "the track's weight in the fit of that vertex, from 0 to 1"
         => |b| b.keeps_vertices().then(|| b.by_track.of(take(&mut b.results.vertices.weights)));
-    "vertex_x" Event "cm" "the x of each primary vertex, the hardest first" => |b| b.vertex_position(0);
+    "vertex_x" Event "cm" "the x of each primary vertex, with the hard-scatter vertex first"
+        => |b| b.vertex_position(0);
     "vertex_y" Event "cm" "its y" => |b| b.vertex_position(1);
     "vertex_z" Event "cm" "its z" => |b| b.vertex_position(2);
     "vertex_cov_xx" Event "cm²" "the variance of its x" => |b| b.vertex_covariance(0, 0);
