@@ -1,23 +1,29 @@
 //! What the page shows of a calorimeter event.
 
+use std::collections::BTreeMap;
+
 use ferreco_core::math::wrap_angle;
 use serde::Serialize;
 
 use super::rounded;
 use ferreco::inspection::{ClusterColumns, View, sparse};
-use ferreco::{Argument, Geometry, Kind, Result, Table};
+use ferreco::topo::config::ATLAS_SAMPLINGS;
+use ferreco::{Argument, Geometry, Kind, Result, Settings, Table};
 use ferreco_io::belonging::{check_record, fingerprint};
 use ferreco_io::metadata::GEOMETRY_KEY;
+use ferreco_io::table::words;
 
 const STEPS_PER_RADIAN: f32 = 1e4;
 /// A cell on the beam line is drawn as if it were this many mm from it.
 const LEAST_RADIUS: f32 = 1.0;
+const ATLAS_CELLS: usize = 187_652;
 
 /// Each list of numbers has an entry for each hit.
 #[derive(Serialize)]
 pub(super) struct Scene {
     /// The column of the geometry that tells layers apart.
     layer_column: &'static str,
+    layer_names: BTreeMap<i64, String>,
     cell: Vec<u32>,
     energy: Vec<f32>,
     layer: Vec<i64>,
@@ -31,6 +37,7 @@ pub(super) struct Scene {
 
 #[derive(Serialize)]
 struct Cluster {
+    energy: f32,
     hits: Vec<u32>,
     shares: Vec<f32>,
 }
@@ -64,24 +71,50 @@ impl Cells {
         let y = y?;
         let z = z?;
         let positions = Vec::from_iter((0..table.rows()).map(|row| Position::new([x[row], y[row], z[row]])));
-        let mut layers = None;
-        for name in ["layer", "depth", "sampling"].into_iter().filter(|name| table.has(name)) {
-            let values = table.values::<i64>(name)?;
-            layers = values.iter().any(|&value| value != values[0]).then(|| (name, values.to_vec())).or(layers);
-        }
-        Ok(Self { sizes: sizes(table, &positions)?, positions, layers })
+        Ok(Self { sizes: sizes(table, &positions)?, positions, layers: layers(table)? })
     }
 }
 
+/// The column that tells layers apart, and its values.
+fn layers(table: &Table) -> Result<Option<(&'static str, Vec<i64>)>> {
+    let mut found: Option<(_, Vec<i64>)> = None;
+    for name in ["layer", "depth", "sampling"].into_iter().filter(|name| table.has(name)) {
+        let values = table.values::<i64>(name)?.to_vec();
+        // CMS's `depth` is copied to `sampling` as the table is read, but keeps its name here.
+        let is_copy = found.as_ref().is_some_and(|(name, known)| *name == "depth" && *known == values);
+        if !is_copy && values.iter().any(|&value| value != values[0]) {
+            found = Some((name, values));
+        }
+    }
+    Ok(found)
+}
+
+/// The names in the cell table, or else ATLAS's if the result or the table is ATLAS's.
+fn sampling_names(result: &Table, cells: &Table, samplings: &[i64]) -> Result<BTreeMap<i64, String>> {
+    if let Some(names) = cells.column("sampling_name").and_then(|names| words("sampling_name", names).ok()) {
+        let mut named = BTreeMap::new();
+        for (&sampling, name) in samplings.iter().zip(names).filter_map(|(sampling, name)| Some((sampling, name?))) {
+            named.entry(sampling).or_insert_with(|| name.to_owned());
+        }
+        return Ok(named);
+    }
+    let preset = Settings::recorded(result.batch.schema_ref())?.get::<String>("preset")?;
+    let is_atlas = cells.rows() == ATLAS_CELLS || preset.is_some_and(|preset| preset.starts_with("atlas"));
+    Ok((0..).zip(ATLAS_SAMPLINGS.map(str::to_owned)).filter(|_| is_atlas).collect())
+}
+
 fn sizes(table: &Table, positions: &[Position]) -> Result<Vec<[f32; 2]>> {
-    if (table.has("deta") && table.has("dphi")) || table.has("dx") {
-        let [deta, dphi, dx] = ["deta", "dphi", "dx"].map(|name| sparse(table, name, f32::MAX));
-        let deta = deta?;
-        let dphi = dphi?;
-        let dx = dx?;
+    if (table.has("deta") && table.has("dphi")) || table.has("dx") || table.has("hexagon_width") {
+        let [deta, dphi, dx, hexagon] =
+            ["deta", "dphi", "dx", "hexagon_width"].map(|name| sparse(table, name, f32::MAX));
+        let [deta, dphi, dx, hexagon] = [deta?, dphi?, dx?, hexagon?];
         let size = |(row, position): (usize, &Position)| {
             let is_projective = deta[row] > 0.0 && dphi[row] > 0.0;
-            if is_projective { [deta[row], dphi[row]] } else { [dx[row].max(0.0) / position.radius; 2] }
+            if is_projective {
+                [deta[row], dphi[row]]
+            } else {
+                [dx[row].max(hexagon[row]).max(0.0) / position.radius; 2]
+            }
         };
         return Ok(positions.iter().enumerate().map(size).collect());
     }
@@ -104,13 +137,13 @@ impl Scene {
         check_record(result, GEOMETRY_KEY, &fingerprint(&view.cells)?)
             .map_err(|error| error.advise("for the table that it was made with", Argument::Geometry))?;
         let clustered = ClusterColumns::new(kind, result)?.row(row, &view)?;
-        let cluster = |members: &[(u32, f32)]| {
+        let cluster = |(members, &energy): (&[(u32, f32)], &f64)| {
             let (hits, shares) = members.iter().copied().unzip();
-            Cluster { hits, shares }
+            Cluster { energy: energy as f32, hits, shares }
         };
-        let clusters = clustered.members.rows().map(cluster).collect();
-        let View { cells, rows, energy, .. } = view;
-        let cells = Cells::read(&cells)?;
+        let clusters = clustered.members.rows().zip(&clustered.energy).map(cluster).collect();
+        let View { cells: table, rows, energy, .. } = view;
+        let cells = Cells::read(&table)?;
         let each = |value: &dyn Fn(usize) -> f32| {
             rows.iter().map(|&row| rounded(value(row as usize), STEPS_PER_RADIAN)).collect()
         };
@@ -118,6 +151,11 @@ impl Scene {
         let (layer_column, layers) = cells.layers.as_ref().map_or(("layer", &[][..]), |(name, layers)| (name, layers));
         Ok(Self {
             layer_column,
+            layer_names: if layer_column == "sampling" {
+                sampling_names(result, &table, layers)?
+            } else {
+                BTreeMap::new()
+            },
             layer: rows.iter().map(|&row| layers.get(row as usize).copied().unwrap_or(0)).collect(),
             radius: each(&|row| rounded(cells.positions[row].radius, 10.0)),
             eta: each(&|row| cells.positions[row].eta),

@@ -7,13 +7,13 @@ use ferreco_track::LengthUnit;
 use ferreco_track::geometry::Sensor;
 use serde::Serialize;
 
-use super::{finite, rounded, values, vectors};
+use super::rounded;
 use crate::score::Definitions;
 use crate::score::candidates::CandidateColumns;
 use crate::score::origin::Origin;
 use crate::units::Units;
 use ferreco::inspection::bare_tracker_in;
-use ferreco::{Geometry, Result, Settings, Table};
+use ferreco::{Geometry, Invalid, Result, Settings, Table};
 
 #[rustfmt::skip]
 pub(super) const INPUTS: &[&str] = &[
@@ -34,6 +34,7 @@ pub(super) struct Scene {
     /// x, y and z of each hit in turn.
     hits: Vec<f32>,
     tracks: Vec<Track>,
+    pub vertices: Vec<Point>,
     /// The distinct sensors as lines, from (x, y) to (x, y) and from (z, r) to (z, r).
     outlines: [Vec<[f32; 4]>; 2],
 }
@@ -41,17 +42,24 @@ pub(super) struct Scene {
 #[derive(Serialize)]
 struct Track {
     kind: &'static str,
-    /// Its seed's pixel hits, or failing those the seed's last position.
-    seed: Vec<Point>,
+    #[serde(flatten)]
+    seed: Seed,
     hits: Vec<u32>,
 }
 
+#[derive(Clone, Default, Serialize)]
+struct Seed {
+    pixel_hits: Vec<i64>,
+    /// The positions of those hits, or failing these the seed's last position.
+    #[serde(rename = "seed")]
+    points: Vec<Point>,
+}
+
 impl Scene {
-    pub fn new(result: &Table, events: &Table, row: usize, geometry: Option<&Geometry>) -> Result<Self> {
+    pub fn new(result: &Table, events: &Table, row: usize, geometry: Option<&Geometry>, units: Units) -> Result<Self> {
         let hits = vectors(events, Definitions::of(events)?.position(), row, finite)?;
-        let units = Units::new(events, result, None)?;
         let per_cm = units.events.per_cm() as f32;
-        let seeds = seed_points(events, row)?;
+        let seeds = seeds(events, row)?;
         let columns = CandidateColumns::new(result, units.tracks)?;
         let found = columns.row(row, hits.len(), seeds.len()).map_err(|fault| result.blame_event(row, fault))?;
         Origin::new(events, result)?.check(row, &found)?;
@@ -66,6 +74,7 @@ impl Scene {
             unit: units.events.name(),
             hits: hits.as_flattened().iter().map(|&length| rounded(length, STEPS_PER_CM / per_cm)).collect(),
             tracks: tracks.collect(),
+            vertices: vertices(result, row, per_cm / units.tracks.per_cm() as f32)?,
             outlines: outlines(detector.as_ref().map_or(&[], |detector| &detector.sensors), per_cm),
         })
     }
@@ -78,31 +87,49 @@ fn usual_unit(result: &Table) -> Result<Option<LengthUnit>> {
     Ok(stated.or(schema.metadata().contains_key(CONFIG_KEY).then_some(LengthUnit::Cm)))
 }
 
-fn seed_points(events: &Table, row: usize) -> Result<Vec<Vec<Point>>> {
+/// The primary vertices, if the result has any. `scale` takes its lengths to the page's unit.
+fn vertices(result: &Table, row: usize, scale: f32) -> Result<Vec<Point>> {
+    let names = ["vertex_x", "vertex_y", "vertex_z"];
+    if !names.iter().all(|name| result.has(name)) {
+        return Ok(Vec::new());
+    }
+    Ok(vectors(result, names, row, finite)?.into_iter().map(|point| point.map(|length| length * scale)).collect())
+}
+
+fn seeds(events: &Table, row: usize) -> Result<Vec<Seed>> {
     if !events.has("see_stateTrajGlbX") {
         return Ok(Vec::new());
     }
     // A seed that no track uses may hold anything.
-    let state = ["see_stateTrajGlbX", "see_stateTrajGlbY", "see_stateTrajGlbZ"];
-    let mut seeds = Vec::from_iter(vectors(events, state, row, values)?.into_iter().map(|point| vec![point]));
-    if !(events.has("pix_x") && events.has("see_hitIdx")) {
-        return Ok(seeds);
-    }
-    let (pixels, hits) =
-        (vectors(events, ["pix_x", "pix_y", "pix_z"], row, values)?, events.nested_lists::<i64>("see_hitIdx")?);
-    let types = events.has("see_hitType").then(|| events.nested_lists::<i64>("see_hitType")).transpose()?;
-    let in_event = |fault| events.blame_event(row, fault);
-    let hits = hits.row(row).map_err(in_event)?;
-    let types = types.as_ref().map(|types| types.row(row));
-    let types = types.transpose().map_err(in_event)?.filter(|types| types.len() == hits.len());
-    for (seed, points) in seeds.iter_mut().enumerate().take(hits.len()) {
-        let is_all_pixels = types.is_none_or(|types| types.row(seed).iter().all(|&kind| kind == 0));
-        let found = hits.row(seed).iter().map(|&hit| pixels.get(usize::try_from(hit).ok()?).copied());
-        if let Some(found) = found.collect::<Option<Vec<_>>>().filter(|found| is_all_pixels && !found.is_empty()) {
-            *points = found;
+    let states = vectors(events, ["see_stateTrajGlbX", "see_stateTrajGlbY", "see_stateTrajGlbZ"], row, values)?;
+    let pixels = events.has("pix_x").then(|| vectors(events, ["pix_x", "pix_y", "pix_z"], row, values));
+    let pixels = pixels.transpose()?.unwrap_or_default();
+    let mut hits = pixel_hits(events, row)?;
+    hits.resize(states.len(), Vec::new());
+    let seed = |(state, pixel_hits): (Point, Vec<i64>)| {
+        let points = pixel_hits.iter().map(|&hit| pixels.get(usize::try_from(hit).ok()?).copied());
+        let points = points.collect::<Option<Vec<_>>>().filter(|points| !points.is_empty());
+        Seed { points: points.unwrap_or_else(|| vec![state]), pixel_hits }
+    };
+    Ok(states.into_iter().zip(hits).map(seed).collect())
+}
+
+/// Each seed's hits of type 0, as indices into `pix_*`.
+fn pixel_hits(events: &Table, row: usize) -> Result<Vec<Vec<i64>>> {
+    let lists = |name| -> Result<Vec<Vec<i64>>> {
+        if !events.has(name) {
+            return Ok(Vec::new());
         }
+        let column = events.nested_lists::<i64>(name)?;
+        let lists = column.row(row).map_err(|fault| events.blame_event(row, fault))?;
+        Ok(Vec::from_iter((0..lists.len()).map(|seed| lists.row(seed).to_vec())))
+    };
+    let mut hits = lists("see_hitIdx")?;
+    for (hits, types) in hits.iter_mut().zip(lists("see_hitType")?) {
+        let mut types = types.into_iter();
+        hits.retain(|_| types.next().is_none_or(|kind| kind == 0));
     }
-    Ok(seeds)
+    Ok(hits)
 }
 
 /// Seen along the beam only the barrel is drawn, as the disks would cover it. A trapezoid shows its wider end.
@@ -127,4 +154,31 @@ fn distinct(lines: impl Iterator<Item = [f32; 4]>, per_cm: f32) -> Vec<[f32; 4]>
     let tenths_of_mm =
         BTreeSet::from_iter(lines.map(|line| line.map(|coordinate| (100.0 * coordinate).round() as i32)));
     tenths_of_mm.into_iter().map(|line| line.map(|coordinate| coordinate as f32 * per_cm / 100.0)).collect()
+}
+
+/// One event's list in a column.
+fn values(events: &Table, name: &str, row: usize) -> Result<Vec<f32>> {
+    events.lists(name)?.row(row).map(<[_]>::to_vec).map_err(|fault| events.blame_event(row, fault))
+}
+
+/// The same, where every entry is drawn.
+fn finite(events: &Table, name: &str, row: usize) -> Result<Vec<f32>> {
+    let values = values(events, name, row)?;
+    Invalid::check_finite(name, &values).map(|()| values).map_err(|fault| events.blame_event(row, fault))
+}
+
+/// The points in three columns, each of which `read` gives.
+fn vectors(
+    events: &Table,
+    names: [&str; 3],
+    row: usize,
+    read: fn(&Table, &str, usize) -> Result<Vec<f32>>,
+) -> Result<Vec<[f32; 3]>> {
+    let [x, y, z] = names.map(|name| read(events, name, row));
+    let x = x?;
+    let y = y?;
+    let z = z?;
+    let check = |name, length| Invalid::check_length(name, length, names[0], x.len());
+    check(names[1], y.len()).and(check(names[2], z.len())).map_err(|fault| events.blame_event(row, fault))?;
+    Ok((0..x.len()).map(|index| [x[index], y[index], z[index]]).collect())
 }
