@@ -13,7 +13,7 @@ mod stamp;
 mod target;
 
 use std::fs::File;
-use std::io::{BufWriter, Read};
+use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -35,6 +35,9 @@ pub use crate::file_name::{split_tree, without_secrets};
 use crate::metadata::{CONFIG_KEY, FORMAT_VERSION, FORMAT_VERSION_KEY};
 use crate::table::Renames;
 use crate::{Error, Result, Table};
+
+/// Files are written in pieces of this size, which Linux takes three times as fast as pieces of 8 kB.
+const WRITE_BYTES: usize = 1 << 19;
 
 /// An open file of rows.
 pub trait TableFile: Send {
@@ -71,7 +74,7 @@ pub trait TableWriter: Send {
     fn finish(self: Box<Self>) -> std::io::Result<()>;
 }
 
-/// Encoding that a [`TableWriter`] leaves to its caller.
+/// Encoding or writing that a [`TableWriter`] leaves to its caller.
 pub type Chore = Box<dyn FnOnce() -> std::io::Result<()> + Send>;
 
 /// Which columns to read.
@@ -222,11 +225,6 @@ pub fn recorded_events(path: &Path) -> Result<Option<Range<u64>>> {
 /// The events that a result holds: those that it records, or else one for each row from 0.
 pub fn held_events(path: &Path) -> Result<Range<u64>> {
     recorded_events(path)?.map_or_else(|| Ok(0..open(path)?.rows()), Ok)
-}
-
-/// Only one thread at a time can write a file, and Linux takes large writes three times as fast as those of 8 kB.
-fn buffered(file: File) -> BufWriter<File> {
-    BufWriter::with_capacity(1 << 19, file)
 }
 
 fn projected(schema: &Schema, columns: &[usize]) -> SchemaRef {

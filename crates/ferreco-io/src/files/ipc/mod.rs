@@ -1,10 +1,10 @@
 //! Arrow IPC files. They are read and not mapped, because a mapped file that is cut kills the process.
 
 mod body;
+mod writer;
 
 use std::error::Error;
 use std::fs::File;
-use std::io::{self, BufWriter};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,12 +12,12 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_buffer::Buffer;
 use arrow_ipc::reader::{FileDecoder, read_footer_length};
-use arrow_ipc::writer::FileWriter;
 use arrow_ipc::{Block, MetadataVersion, root_as_footer, root_as_message};
-use arrow_schema::{ArrowError, SchemaRef};
+use arrow_schema::SchemaRef;
 use body::{Body, Span};
+pub(super) use writer::create;
 
-use super::{Chore, Chunk, Chunks, TableFile, TableWriter, buffered, damage, decode, overlaps};
+use super::{Chunk, Chunks, TableFile, damage, decode, overlaps};
 use crate::Result;
 
 /// The footer's length and the closing `ARROW1`.
@@ -140,26 +140,5 @@ impl TableFile for Reader {
                 Chunk { rows: part.len(), load: Box::new(move || shared.0.load(batch, part, &shared.1)) }
             })
         }))
-    }
-}
-
-pub(super) fn create(file: File, schema: SchemaRef) -> io::Result<Box<dyn TableWriter>> {
-    Ok(Box::new(FileWriter::try_new(buffered(file), &schema).map_err(io_error)?))
-}
-
-fn io_error(error: ArrowError) -> io::Error {
-    match error {
-        ArrowError::IoError(_, error) => error,
-        other => io::Error::other(other),
-    }
-}
-
-impl TableWriter for FileWriter<BufWriter<File>> {
-    fn write(&mut self, batch: RecordBatch) -> io::Result<Option<Chore>> {
-        FileWriter::write(self, &batch).map(|()| None).map_err(io_error)
-    }
-
-    fn finish(mut self: Box<Self>) -> io::Result<()> {
-        FileWriter::finish(&mut self).map_err(io_error)
     }
 }

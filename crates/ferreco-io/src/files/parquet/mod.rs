@@ -27,7 +27,7 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 use rayon::prelude::*;
 
-use super::{Chore, Chunk, Chunks, TableFile, TableWriter, buffered, decode, overlaps, projected};
+use super::{Chore, Chunk, Chunks, TableFile, TableWriter, WRITE_BYTES, decode, overlaps, projected};
 use crate::Result;
 
 /// Results gather in memory up to this size. Smaller row groups would make the footer grow with the run.
@@ -205,7 +205,7 @@ pub(super) fn create(file: File, schema: SchemaRef) -> io::Result<Box<dyn TableW
         .set_offset_index_disabled(true)
         .set_key_value_metadata(Some(metadata.collect()))
         .build();
-    let writer = ArrowWriter::try_new(buffered(file), schema, Some(properties));
+    let writer = ArrowWriter::try_new(BufWriter::with_capacity(WRITE_BYTES, file), schema, Some(properties));
     let (file, factory) = writer.and_then(ArrowWriter::into_serialized_writer).map_err(io_error)?;
     let shared = Arc::new(Encoder { factory, file: Mutex::new((file, BTreeMap::new())) });
     Ok(Box::new(Writer { gathered: Vec::new(), gathered_bytes: 0, groups: 0, shared }))
