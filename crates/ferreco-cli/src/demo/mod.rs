@@ -57,9 +57,13 @@ impl Arguments {
         let start = Instant::now();
         let job = Job::new([&events]);
         let detector = Geometry::at(&geometry);
-        let algorithm = kind.build(&detector, &Settings::default())?;
+        let (settings, option) = match kind {
+            Kind::Tracks => (Settings::default().with("keep", vec!["vertices"]), " --keep vertices"),
+            _ => (Settings::default(), ""),
+        };
+        let algorithm = kind.build(&detector, &settings)?;
         let summary = folder.write(&names[2], |target| job.run(&*algorithm, target, progress))?;
-        let mut report = format!("\n{}\n", command(kind, &simulation, [&events, &geometry, &result]));
+        let mut report = format!("\n{}{option}\n", command(kind, &simulation, [&events, &geometry, &result]));
         report += &format!("  {} in {:.0?}\n", describe(&summary), start.elapsed());
         if kind == Kind::Tracks {
             let all = score_files(&job, &result, &Cuts::default(), None, progress)?.all;
