@@ -10,30 +10,37 @@ const DISKS: [f64; 4] = [120.0, 150.0, 185.0, 225.0];
 const HALF_SIZE: f64 = 5.0;
 const GAP: f64 = 0.25;
 
+/// A sensor of no size, lifted along its normal. On a disk, `facing` is the z of that normal.
+fn on_ring([radius, phi, z]: [f64; 3], endcap: bool, facing: f64, lift: f64) -> Sensor {
+    let (sin, cos) = phi.sin_cos();
+    let (radial, axial) = ([cos, sin, 0.0], [0.0, 0.0, facing]);
+    let (v, normal) = if endcap { (radial, axial) } else { (axial, radial) };
+    Sensor {
+        centre: [0, 1, 2].map(|axis| ([radius * cos, radius * sin, z][axis] + lift * normal[axis]) as f32),
+        u: [-sin as f32, cos as f32, 0.0],
+        v: v.map(|value| value as f32),
+        normal: normal.map(|value| value as f32),
+        ..Sensor::default()
+    }
+}
+
 /// Six barrel layers to |z| = 100 and four disks a side, with macro-pixels inside a radius of 60 and strips outside.
 pub fn tracker(config: &Config) -> Tracker {
     let mut sensors = Vec::new();
     let mut ring = |layer: usize, endcap: bool, radius: f64, z: f64| {
         let count = (1.1 * TAU * (radius + HALF_SIZE) / (2.0 * HALF_SIZE)).ceil();
         for index in 0..count as u32 {
-            let (sin, cos) = (TAU * f64::from(index) / count).sin_cos();
-            let (radial, axial) = ([cos, sin, 0.0], [0.0, 0.0, z.signum()]);
-            let (v, normal) = if endcap { (radial, axial) } else { (axial, radial) };
             let module = sensors.len() as u64;
             for depth in [0.0, GAP] {
                 let lift = depth + f64::from(index % 3) * 0.6;
                 let sensor = Sensor {
                     id: sensors.len() as u32,
-                    centre: [0, 1, 2].map(|axis| ([radius * cos, radius * sin, z][axis] + lift * normal[axis]) as f32),
-                    u: [-sin as f32, cos as f32, 0.0],
-                    v: v.map(|value| value as f32),
-                    normal: normal.map(|value| value as f32),
                     half_u: HALF_SIZE as f32,
-                    taper: 0.0,
                     half_v: HALF_SIZE as f32,
                     pitch_u: 0.01,
                     pitch_v: if radius < 60.0 && depth == 0.0 { 0.125 } else { 2.5 },
                     material: 0.015,
+                    ..on_ring([radius, TAU * f64::from(index) / count, z], endcap, z.signum(), lift)
                 };
                 sensors.push(PlacedSensor {
                     sensor,
@@ -71,22 +78,16 @@ pub fn single_sensors(config: &Config) -> Tracker {
         let widest = if endcap { radius + HALF_SIZE } else { radius };
         let count = 2.0 * (0.6 * TAU * widest / (2.0 * half_u)).ceil();
         for index in 0..count as u32 {
-            let (sin, cos) = (TAU * f64::from(index) / count).sin_cos();
-            let (radial, axial) = ([cos, sin, 0.0], [0.0, 0.0, 1.0]);
-            let (v, normal) = if endcap { (radial, axial) } else { (axial, radial) };
             let lift = lift + f64::from(index % 2) * 0.1;
             let sensor = Sensor {
                 id: sensors.len() as u32,
-                centre: [0, 1, 2].map(|axis| ([radius * cos, radius * sin, z][axis] + lift * normal[axis]) as f32),
-                u: [-sin as f32, cos as f32, 0.0],
-                v: v.map(|value| value as f32),
-                normal: normal.map(|value| value as f32),
                 half_u: half_u as f32,
                 taper: if endcap { 0.1 } else { 0.0 },
                 half_v: 1.05 * HALF_SIZE as f32,
                 pitch_u: 0.005,
                 pitch_v: 0.02,
                 material: 0.01,
+                ..on_ring([radius, TAU * f64::from(index) / count, z], endcap, 1.0, lift)
             };
             sensors.push(PlacedSensor { sensor, volume, layer: layer as u32, module: None, endcap: None });
         }
