@@ -113,3 +113,15 @@ def test_any_rows_of_one_large_arrow_batch(tracks, tmp_path):
     result, expected = feather.read_table(tmp_path / "out.arrow"), tracks.expected.drop_columns("event")
     assert same(result.select(expected.column_names), expected[1:])
     assert result["run"].to_pylist() == [None, None, 15, None, None]
+
+
+@pytest.mark.parametrize("hits", [2, 200])
+def test_a_parquet_page_that_fails_its_checksum_is_refused(tmp_path, hits):
+    path, marked = tmp_path / "hits.parquet", np.float32(6.54321)
+    columns = {"energy": [marked] + [1] * (hits - 1), "x": 10 * np.arange(hits), "y": [2000] * hits, "z": [0] * hits}
+    table = pa.table({name: [np.array(values, "f4")] for name, values in columns.items()})
+    pq.write_table(table, path, compression="none", write_statistics=False, write_page_checksum=True)
+    run(path)
+    path.write_bytes(path.read_bytes().replace(marked.tobytes(), np.float32(9).tobytes()))
+    with pytest.raises((OSError, ValueError), match="damaged"):
+        run(path)

@@ -119,7 +119,7 @@ impl LongLists {
             let run = *values..*values + length;
             *rows += if level == 0 { length } else { 0 };
             *values = run.end;
-            let fits = (1..=declared[0]).contains(rows) && *values <= declared[1];
+            let fits = level <= 1 && (1..=declared[0]).contains(rows) && *values <= declared[1];
             starts.extend(run.take(if fits && level == 0 { length } else { 0 }));
             fits
         })?;
