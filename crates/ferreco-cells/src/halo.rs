@@ -19,7 +19,7 @@ const COARSE_LENGTH: u32 = 5;
 const MOST_REACH: u32 = 6;
 /// A core has at least this many times the hits of a fragment, so that a muon's track takes no shower.
 const CORE_PER_FRAGMENT: u32 = 4;
-/// The hits of cores are boxes of this share of their reach, so that rounding loses no pair.
+/// The hits of cores are widened by this share of their detector's largest reach, so that rounding loses no pair.
 const SLIVER: f32 = 0.01;
 
 #[derive(Clone, Copy, Default)]

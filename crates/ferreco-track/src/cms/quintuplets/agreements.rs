@@ -15,7 +15,7 @@ pub struct Agreements {
     /// For each segment, the latest first segment that it was tried with, and the index of that verdict. Triplets come in
     /// the order of their first segments, so no earlier one is asked about again.
     latest: Vec<[u32; 2]>,
-    /// The cost of each pair of segments that has been judged.
+    /// The cost of each pair of segments that the present cut has judged.
     verdicts: Vec<f32>,
     /// The pairs of segments that are to be judged.
     firsts: ScratchList<u32>,
@@ -28,7 +28,6 @@ impl Agreements {
     pub fn reset(&mut self, segments: usize) {
         self.latest.clear();
         self.latest.resize(segments, [NONE; 2]);
-        self.verdicts.clear();
     }
 
     /// Keeps the pairs of triplets whose very first segment agrees with the very last.
@@ -41,11 +40,13 @@ impl Agreements {
         for ((&inner, &outer), asked) in pairs.parents().iter().zip(pairs.partners()).zip(asked) {
             let (first, other) = (all[inner as usize].inner, all[outer as usize].outer);
             let [known, verdict] = self.latest[other as usize];
-            *asked = std::hint::select_unpredictable(known == first, verdict, (self.verdicts.len() + new) as u32);
+            *asked = std::hint::select_unpredictable(known == first, verdict, new as u32);
             self.latest[other as usize] = [first, *asked];
             (firsts[new], others[new]) = (first, other);
             new += usize::from(known != first);
         }
+        others[..new].iter().for_each(|&other| self.latest[other as usize] = [NONE; 2]);
+        self.verdicts.clear();
         for start in (0..new).step_by(LANES) {
             let costs = agreement(simd, objects, &load(&firsts[..new], start), &load(&others[..new], start));
             self.verdicts.extend(&costs[..LANES.min(new - start)]);

@@ -37,7 +37,7 @@ impl Bridges {
         }
     }
 
-    /// The bridges of these triplets, of which each has at most `per_parent`.
+    /// The bridges of these triplets. No mini-doublet has more than `per_parent` segments, so that limit drops none.
     #[simd]
     pub fn find<S: Simd>(&mut self, simd: S, objects: &Outer, triplets: &[Span], per_parent: u32) -> &Pairs {
         let (all, mds, cuts) = (objects.triplets.0, objects.mds.0, objects.cuts);
@@ -66,7 +66,8 @@ impl Bridges {
                 },
             );
         }
-        join.finish();
+        let limited = join.finish();
+        debug_assert_eq!(limited, 0);
         &self.pairs
     }
 }
