@@ -151,7 +151,8 @@ class Tables:
         yield from map(list, interfaces.soak(self.bench, workloads, 100_000))
 
 
-NAMES = ["vectors", "stages", "options", "files", "startup", "growth", "interfaces", "tracking", "clustering", "commands", "soak"]
+NAMES = ["vectors", "stages", "options", "files", "startup", "growth", "interfaces"]
+NAMES += ["tracking", "clustering", "commands", "soak"]
 
 
 def main() -> None:

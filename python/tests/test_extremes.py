@@ -170,5 +170,5 @@ def test_a_null_in_any_column_is_refused_or_never_read(sample):
                 assert str(error).startswith(f"event 1: column `{field.name}`")
                 assert "null" in str(error)
             else:
-                assert "sim" in field.name or field.name == "ph2_clustSize"
+                assert "sim" in field.name or field.name.startswith(("collision_", "ph2_clustSize"))
                 assert same(result, sample.expected[:2])

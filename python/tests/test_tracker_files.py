@@ -274,3 +274,19 @@ def test_an_event_may_have_no_hits(layout):
 def test_a_sensor_of_another_shape_is_refused():
     edit("acts/detectors.csv", lambda table: with_column(table, "bounds_type", [11] * len(table)))
     assert "must be a rectangle or a trapezoid" in tracks(*RUNS["acts"], status=1)
+
+
+def test_a_collision_of_acts_is_where_its_primary_particles_start():
+    # Two more primaries of the first collision, and one of the fourth. Then three secondaries, of which one is the only
+    # particle of the third collision.
+    columns = {"particle_id_pv": [1, 1, 4, 4, 4, 3], "particle_id_sv": [0, 0, 0, 1, 0, 1]}
+    columns |= {"particle_id_gen": [0, 0, 0, 0, 1, 0], "vz": [4.5, 4.5, -7, 90, 80, 70]}
+
+    def with_more(table):
+        more = table.take([0] * 6).to_pydict() | columns | {"particle_id_part": range(100, 106)}
+        moved = table.to_pydict() | {"vz": [4.5] * len(table)}
+        return pa.table({name: [*moved[name], *more[name]] for name in moved})
+
+    edit("acts/event000000000-particles_simulated.csv", with_more)
+    events = ferreco.read_events(MEASUREMENTS[:1], geometry="acts/detectors.csv", truth=True)
+    np.testing.assert_array_equal(events[0].collision_z, [4.5, 4.5, np.nan, -7])

@@ -43,7 +43,7 @@ enum Command {
     Topo(run::Arguments<topo::Options>),
     /// Find particle-flow clusters, which share the energy of calorimeter hits
     Pf(run::Arguments<pf::Options>),
-    /// Find tracks by Line Segment Tracking
+    /// Find tracks, from hits alone or with seeds by Line Segment Tracking, and their primary vertices
     Tracks(run::Arguments<tracks::Options>),
     /// Time an algorithm and each of its stages, on events held in memory
     #[command(subcommand)]

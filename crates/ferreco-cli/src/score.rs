@@ -33,7 +33,8 @@ pub struct Arguments {
     /// Replace that file if it exists
     #[arg(long)]
     force: bool,
-    /// Count particles and tracks above this transverse momentum [default: 1.1, or 0.9 for ph2_* events]
+    /// Count particles and tracks above this transverse momentum [default: 1.1, or 0.9 for ph2_* events, but at
+    /// least 1.1 times the result's pt_min]
     #[arg(long, value_name = "GEV")]
     pt_min: Option<f64>,
     /// Count particles and tracks below this |eta| [default: 3, or 4.5 for ph2_* events]

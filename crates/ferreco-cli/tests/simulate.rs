@@ -139,3 +139,22 @@ fn tracks_are_found_from_the_hits_alone() {
         assert!(pull.median.abs() < 0.3 && (0.7..1.3).contains(&pull.width), "{report}");
     }
 }
+
+#[test]
+fn the_simulated_collisions_score_the_vertices() {
+    let (events, tracks) = reconstructed(Kind::Tracks, 5.0, 10, r#"keep = ["vertices"]"#);
+    let vertices = score(&events, &tracks, 0, &Cuts::default()).unwrap().0.vertices.unwrap();
+    assert!(vertices.efficiency.of >= 10 && vertices.efficiency.value().unwrap() > 0.9, "{:?}", vertices.efficiency);
+    let unknown = score(&events.without(&["collision_z"]), &tracks, 0, &Cuts::default()).unwrap().0;
+    assert!(unknown.to_text(&[]).contains("the vertices are not scored"));
+}
+
+#[test]
+fn the_score_counts_no_particles_that_the_finder_was_not_to_seek() {
+    let folder = tempfile::tempdir().unwrap();
+    ferreco(&folder, ["simulate", "tracks", "--pixels", "--count", "2", "--pileup", "0", "-o", "."]).stdout(0);
+    ferreco(&folder, ["tracks", "events.parquet", "-g", "sensors.parquet", "--pt-min", "2", "-o", "t.arrow"]).stderr(0);
+    let report = ferreco(&folder, ["score", "events.parquet", "t.arrow"]).stdout(0);
+    assert!(report.contains("counted: pT > 2.2 GeV") && report.contains("median of measured - true: pt/%"), "{report}");
+    assert!(ferreco(&folder, ["score", "events.parquet", "t.arrow", "--pt-min", "1"]).stdout(0).contains("pT > 1 GeV"));
+}

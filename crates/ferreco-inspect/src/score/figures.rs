@@ -98,6 +98,8 @@ pub struct Score {
     pub selection: Selection,
     /// Whether the field is unknown, so that true parameters which depend on it are left out.
     pub lacks_field: bool,
+    /// Whether the result has vertices, but the events have no collisions to score them by.
+    pub lacks_collisions: bool,
     /// The number of events that were scored.
     pub events: u64,
     /// The number left out because the track finder skipped them as bad.
@@ -135,6 +137,7 @@ impl Score {
         Self {
             selection: Selection::default(),
             lacks_field: false,
+            lacks_collisions: false,
             events: 0,
             skipped_events: 0,
             all: Figures::default(),
@@ -163,6 +166,7 @@ impl Score {
         other.vertices.iter().for_each(|more| self.vertices.get_or_insert_default().merge(more));
         self.selection = other.selection;
         self.lacks_field |= other.lacks_field;
+        self.lacks_collisions |= other.lacks_collisions;
         self.events += other.events;
         self.skipped_events += other.skipped_events;
         self.all.merge(&other.all);

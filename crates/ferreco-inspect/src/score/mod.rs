@@ -47,7 +47,8 @@ pub fn inputs() -> Vec<&'static str> {
 /// Scores a batch of `tracks`, which has a row for each of the `events`. Also gives the match of each track and of
 /// each particle, in a table whose `event` column counts from `first_event`.
 pub fn score(events: &Table, tracks: &Table, first_event: u64, cuts: &Cuts) -> Result<(Score, RecordBatch)> {
-    let selection = cuts.selection(Definitions::of(events)?)?;
+    let sought_from = Settings::recorded(tracks.batch.schema_ref())?.get("pt_min")?;
+    let selection = cuts.selection(Definitions::of(events)?, sought_from)?;
     if events.rows() != tracks.rows() {
         let problem = format!("there are {} events, but {} rows of tracks", events.rows(), tracks.rows());
         return Err(Error::usage(problem));
@@ -64,6 +65,7 @@ pub fn score(events: &Table, tracks: &Table, first_event: u64, cuts: &Cuts) -> R
     let reasons = reasons.map_err(|fault| tracks.blame(fault))?;
     let vertices = VertexColumns::new(events, tracks, frame.units)?;
     let mut score = Score { selection, lacks_field: frame.gev_per_cm.is_none(), ..Score::with_bins(cuts.finer) };
+    score.lacks_collisions = vertices.is_none() && vertices::are_in(tracks);
     let mut table = MatchTable::default();
     for row in 0..events.rows() {
         if reasons.as_ref().is_some_and(|reasons| reasons[row].is_some_and(|reason| !reason.is_empty())) {

@@ -7,6 +7,8 @@ use ferreco_io::text::aligned;
 
 /// The lowest edge, the width and the number of the bins of a histogram of pulls.
 const PULL_BINS: (f64, f64, usize) = (-5.0, 0.25, 40);
+/// Each parameter with the unit that it is printed in, and the factor to that unit.
+const UNITS: [(&str, f64); 5] = [("pt/%", 1e2), ("eta/1e-3", 1e3), ("phi/mrad", 1e3), ("dxy/µm", 1e4), ("dz/µm", 1e4)];
 const COORDINATES: [&str; 3] = ["x", "y", "z"];
 
 impl Rate {
@@ -111,7 +113,11 @@ impl Score {
             text += &format!("\n{}", self.table(axis.name(), bins, applies("fake_rate", axis)));
         }
         text += &if self.selection.is_cms() { self.lines_for_cms() } else { self.lines_for_hits() };
+        text += &self.line_of_biases();
         text += &pulls_to_text("pulls", &PARAMETERS, &self.all.pull);
+        if self.lacks_collisions {
+            text += "the vertices are not scored, because the events have no `collision_z`\n";
+        }
         if let Some(VertexFigures { efficiency, false_rate, pull, .. }) = &self.vertices {
             text += &format!("vertex efficiency: {} of {} collisions\n", efficiency.percent(), efficiency.of);
             text += &format!("false vertices: {} of {}\n", false_rate.percent(), false_rate.of);
@@ -120,9 +126,20 @@ impl Score {
         text
     }
 
+    /// The widths in the table do not show a fault that shifts all tracks, such as a wrong field.
+    fn line_of_biases(&self) -> String {
+        let bias = |(&(name, scale), spread): (&(&str, f64), &Spread)| {
+            spread.statistics().map(|all| format!("{name} {:+.2}", all.median * scale))
+        };
+        let biases = Vec::from_iter(UNITS.iter().zip(&self.all.resolution).filter_map(bias));
+        if biases.is_empty() { String::new() } else { format!("median of measured - true: {}\n", biases.join(", ")) }
+    }
+
     fn lines_for_cms(&self) -> String {
         let [signal, all] = [self.linked_efficiency, self.linked_efficiency_with_pileup].map(Rate::percent);
-        format!("\nlinked efficiency (|eta| < 2.4, bare seeds aside): {signal}; with pile-up: {all}\n")
+        let Selection { pt_min, eta_max, .. } = self.selection;
+        format!("\ncounted: pT > {pt_min} GeV, |eta| < {eta_max}\n")
+            + &format!("linked efficiency (|eta| < 2.4, bare seeds aside): {signal}; with pile-up: {all}\n")
     }
 
     fn lines_for_hits(&self) -> String {
@@ -146,8 +163,6 @@ impl Score {
     }
 
     fn table<'a>(&self, title: &str, rows: impl Iterator<Item = (String, &'a Figures)>, has_fakes: bool) -> String {
-        const UNITS: [(&str, f64); 5] =
-            [("pt/%", 1e2), ("eta/1e-3", 1e3), ("phi/mrad", 1e3), ("dxy/µm", 1e4), ("dz/µm", 1e4)];
         let measured: Vec<_> = (0..UNITS.len()).filter(|&i| self.all.resolution[i].statistics().is_some()).collect();
         let heads = [title, "tracks", "particles", "efficiency", "fakes", "duplicates"].map(str::to_owned).into_iter();
         let heads = heads.chain(measured.iter().map(|&i| format!("σ {}", UNITS[i].0))).collect();

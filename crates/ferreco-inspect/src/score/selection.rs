@@ -40,7 +40,7 @@ impl Definitions {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Cuts {
-    /// Particles and tracks count above this transverse momentum, in GeV.
+    /// Particles and tracks count above this transverse momentum, in GeV. The default is at least 1.1 times the finder's.
     pub pt_min: Option<f64>,
     /// Particles and tracks count below this |eta|.
     pub eta_max: Option<f64>,
@@ -74,9 +74,12 @@ impl Default for Cuts {
 }
 
 impl Cuts {
-    pub(super) fn selection(&self, definitions: Definitions) -> Result<Selection> {
+    /// `sought_from` is the `pt_min` of the track finder, if that is known.
+    pub(super) fn selection(&self, definitions: Definitions, sought_from: Option<f64>) -> Result<Selection> {
         check_range("finer", self.finer, 1..=FINEST).map_err(Error::usage)?;
         let (pt_min, eta_max, hits_min) = if definitions == Definitions::Cms { (0.9, 4.5, 0) } else { (1.1, 3.0, 7) };
+        // Near its threshold, a finder loses the particles whose momentum it measures too low.
+        let pt_min = sought_from.map_or(pt_min, |least| f64::max(pt_min, (1100.0 * least).round() / 1000.0));
         let selection = Selection {
             definitions,
             pt_min: self.pt_min.unwrap_or(pt_min),

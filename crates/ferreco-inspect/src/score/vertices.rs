@@ -121,6 +121,10 @@ impl<'a> Columns<'a> {
     }
 }
 
+pub(super) fn are_in(tracks: &Table) -> bool {
+    tracks.has(POSITION[Z])
+}
+
 pub(super) struct VertexColumns<'a> {
     collisions: Columns<'a>,
     positions: Columns<'a>,
@@ -130,7 +134,7 @@ pub(super) struct VertexColumns<'a> {
 impl<'a> VertexColumns<'a> {
     /// The columns, if the events have collisions and the tracks have vertices.
     pub fn new(events: &'a Table, tracks: &'a Table, units: Units) -> Result<Option<Self>> {
-        if !events.has(COLLISION[Z]) || !tracks.has(POSITION[Z]) {
+        if !events.has(COLLISION[Z]) || !are_in(tracks) {
             return Ok(None);
         }
         let per_cm = units.tracks.per_cm();

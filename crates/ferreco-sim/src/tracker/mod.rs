@@ -89,6 +89,10 @@ impl Tracker {
     }
 
     pub fn event(&self, particles: &[Particle], random: &mut Random) -> RecordBatch {
+        // A collision's first particle is never the daughter of a decay.
+        let mut collisions =
+            vec![[f64::NAN; 3]; particles.iter().map(|each| each.collision as usize + 1).max().unwrap_or(0)];
+        particles.iter().rev().for_each(|particle| collisions[particle.collision as usize] = particle.vertex);
         let is_recorded = |particle: &&Particle| particle.charge != 0 || particle.collision == 0;
         let particles: Vec<_> = particles.iter().filter(is_recorded).copied().collect();
         let Self { layout, material, gives_seeds } = self;
@@ -120,6 +124,8 @@ impl Tracker {
             .real("sim_pca_dz", |particle| particle.helix().closest_approach().0.position[2])
             .whole("sim_event", |particle| particle.collision)
             .whole("sim_bunchCrossing", |_| 0i32);
+        Columns::of_event(&mut output, &collisions)
+            .vector(["collision_x", "collision_y", "collision_z"], |&point| point);
         // Without seeds, nothing else in an event tells the field.
         recording(output, (!gives_seeds).then(|| ("field_tesla", FIELD_TESLA.to_string())))
     }

@@ -115,7 +115,7 @@ impl Assumed {
             unit.name()
         );
         let fault = Invalid::column(column, problem).advise("", Argument::key(key, format_args!("[{x},{y},{z}]")));
-        Err(fault.advise("to vouch for the origin", Argument::key(key, "[0,0,0]")))
+        Err(fault.advise("if the beam is at the origin", Argument::key(key, "[0,0,0]")))
     }
 
     /// Refuses the tracks of an event if they show material that the tracker's description lacks.
@@ -130,7 +130,7 @@ impl Assumed {
         Err(Invalid::column(column, problem)
             .advise("to give the beam pipe and supports", Argument::key("passive_material", "FILE"))
             .advise(
-                "to spread material evenly, or to vouch for none",
+                "to spread material evenly, in radiation lengths for each cm (typically 0.001, or 0 for none)",
                 Argument::key(Assumption::MATERIAL[0].key(), "VALUE"),
             ))
     }

@@ -2,6 +2,8 @@
 
 use std::array;
 
+use ferreco_core::quantile::median;
+
 use super::event::{self, Event, NOISE, rows_by_key};
 use super::event_file::EventFile;
 use super::planes::{Plane, Planes};
@@ -18,6 +20,8 @@ const LINKS: [&str; 2] = ["measurement_id", "hit_id"];
 const BARCODE: [&str; 5] =
     ["particle_id_pv", "particle_id_sv", "particle_id_part", "particle_id_gen", "particle_id_subpart"];
 const PACKED_BARCODE: &str = "particle_id";
+/// ACTS numbers them in 16 bits.
+const MOST_COLLISIONS: u64 = 1 << 16;
 const PARTICLES: [&str; 8] = ["particle_type", "vx", "vy", "vz", "px", "py", "pz", "q"];
 /// The names that ACTS's examples give. Plain `particles` comes last, since it may hold only the generator's.
 const PARTICLE_STEMS: [&str; 3] = ["particles_simulated", "particles_initial", "particles"];
@@ -80,10 +84,12 @@ fn add_on_planes(
     Ok(())
 }
 
-/// Each row's particle, in a form whose first number is the collision.
+/// Each row's particle, as the parts of its [`BARCODE`].
 fn barcodes(table: &Table) -> Result<Vec<[u64; 5]>> {
     if table.has(PACKED_BARCODE) {
-        let unpacked = |&id: &u64| [trackml::collision(id).into(), id, 0, 0, 0];
+        let unpacked = |&id: &u64| {
+            [trackml::collision(id).into(), id >> 40 & 0xfff, id >> 24 & 0xffff, id >> 16 & 0xff, id & 0xffff]
+        };
         return Ok(table.values(PACKED_BARCODE)?.iter().map(unpacked).collect());
     }
     let parts = BARCODE.into_iter().map(|name| table.values::<u32>(name)).collect::<Result<Vec<_>>>()?;
@@ -118,7 +124,25 @@ fn read_truth(file: &EventFile, hits: &Table, is_placed: bool, event: &mut Event
     };
     event.add(event::MAKER, crossing_rows.iter().map(|row| row.map_or(Ok(NOISE), maker)).collect::<Result<_>>()?);
     let collisions = particle_codes.iter().map(|code| code[0] as u32).collect();
-    event.add_particles(&particles, "q", "particle_type", Some(collisions))
+    event.add_particles(&particles, "q", "particle_type", Some(collisions))?;
+    add_collisions(&particles, &particle_codes, event)
+}
+
+/// A collision is where its primary particles start. One that has none in the file is at NaN.
+fn add_collisions(particles: &Table, codes: &[[u64; 5]], event: &mut Event) -> Result<()> {
+    let count = codes.iter().map(|code| code[0]).max().unwrap_or(0);
+    let mut starts = vec![Vec::new(); count.min(MOST_COLLISIONS) as usize];
+    for (&[collision, vertex, _, generation, _], start) in codes.iter().zip(rows_of(particles, ["vx", "vy", "vz"])?) {
+        if let Some(own) = starts.get_mut((collision as usize).wrapping_sub(1)) {
+            own.extend((vertex == 0 && generation == 0).then_some(start));
+        }
+    }
+    // A generator need not mark the daughters of decays as secondary.
+    let middle = |starts: &Vec<[f32; 3]>| {
+        array::from_fn(|axis| median(starts.iter().map(|start| start[axis])).unwrap_or(f32::NAN))
+    };
+    add_columns(event, ["collision_x", "collision_y", "collision_z"], &Vec::from_iter(starts.iter().map(middle)));
+    Ok(())
 }
 
 /// For each measurement, the row of its true crossing, if it has any. One that merges several takes the first.
