@@ -134,7 +134,8 @@ fn clustering(kind: Kind, config: &str) -> Result<BTreeMap<String, Value>> {
 }
 
 pub(super) fn describe(Report { fitted, lost, kept_back, bins }: &Report) -> String {
-    let heads = ["", "GeV", "particles", "response", "calibrated", "resolution", "calibrated"];
+    let heads =
+        ["", "GeV", "particles", "raw response", "calibrated response", "raw resolution", "calibrated resolution"];
     let lines = bins.iter().map(|bin| {
         let [low, _, high] = bin.energy_gev;
         let mut line =
