@@ -196,7 +196,9 @@ impl Settings {
             let mut quoted = error.message().split('`').skip(1).step_by(2);
             let unknown = quoted.next().filter(|_| error.message().starts_with("unknown"));
             let known = quoted.chain(sections.iter().copied());
-            let suggestion = unknown.map(|unknown| suggestion(unknown, known)).unwrap_or_default();
+            let elsewhere = unknown.filter(|_| error.message().starts_with("unknown field"));
+            let elsewhere = elsewhere.and_then(|unknown| in_other_sections(unknown, &table_of(base)));
+            let suggestion = elsewhere.or_else(|| Some(suggestion(unknown?, known))).unwrap_or_default();
             Error::usage(format_args!("configuration: {}{suggestion}", error.to_string().trim().replace('\n', " ")))
         })
     }
@@ -207,6 +209,12 @@ impl std::fmt::Display for Settings {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         self.table.fmt(formatter)
     }
+}
+
+/// The end of a message that offers the keys which have an `unknown` name as their last part, if there are any.
+fn in_other_sections(unknown: &str, known: &Table) -> Option<String> {
+    let keys = Vec::from_iter(leaves(known).into_keys().filter(|key| key.rsplit('.').next() == Some(unknown)));
+    (!keys.is_empty()).then(|| format!("; did you mean `{}`?", keys.join("` or `")))
 }
 
 fn overlay(base: &mut Table, later: Table) {
