@@ -9,6 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from ferreco._positions import positions
+
 __all__ = ["clusters", "efficiency", "fake_rate", "pulls", "resolution", "tracks"]
 
 _AXIS_LABELS = {"pt": "pT [GeV]", "eta": "|eta|", "production_radius": "production radius [cm]", "particle": "particle"}
@@ -24,13 +26,14 @@ def clusters(found: ak.Array, cells: Any = None, *, ax: Axes | None = None) -> A
 
     Args:
         found: The clusters of one event, from `Topo` or `Pf`.
-        cells: The cell table, with `x`, `y` and `z`. If it is given, each cluster's cells are drawn in its colour.
+        cells: The cell table, with `x`, `y` and `z`; or the event, if its hits bring their own positions. If it is
+            given, each cluster's cells are drawn in its colour.
     """
     ax = ax or plt.gca()
     colours = plt.get_cmap("tab20")(np.arange(len(found)) % 20)
     if cells is not None:
         rows = ak.flatten(found.cells).to_numpy()
-        x, y, z = (np.asarray(cells[axis])[rows] for axis in "xyz")
+        x, y, z = (axis[rows] for axis in positions(found, cells))
         owners = np.repeat(colours, ak.num(found.cells).to_numpy(), axis=0)
         ax.scatter(np.arcsinh(z / np.hypot(x, y)), np.arctan2(y, x), 4, owners, linewidths=0)
     size = np.abs(found["pt"].to_numpy())

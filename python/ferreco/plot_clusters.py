@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ferreco.plot import wilson_errors
 
@@ -41,13 +42,29 @@ def _draw(
     group = score if particle is None else score["by_particle"][particle]
     bins = [figures for figures in group[f"by_{by}"].values() if name in figures]
     if not bins:
-        raise ValueError(f"the score has no `{name}` by {by}")
+        of_events = name.replace("response", "event_response")
+        has_events = of_events != name and any(of_events in figures for figures in group[f"by_{by}"].values())
+        advice = "; it has that of whole events, which `event=True` draws" if has_events else ""
+        raise ValueError(f"the score has no `{name}` by {by}{advice}")
     entries = {key: np.array([figures[name][key] for figures in bins], float) for key in bins[0][name]}
     ax = ax or plt.gca()
     style.setdefault("fmt", "o-")
     ax.errorbar([figures["at"] for figures in bins], *points(entries), **style)
     ax.set(xlabel=_AXIS_LABELS[by], ylabel=label, xscale="linear" if by == "eta" else "log")
+    if by != "eta":
+        _label_plainly(ax)
     return ax
+
+
+def _label_plainly(ax: Axes) -> None:
+    """Plain numbers on a logarithmic axis, and so few of them that they do not overlap."""
+    low, high = ax.get_xlim()
+    if high < 5 * low:
+        ax.xaxis.set_major_locator(MaxNLocator(5))
+    else:
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1, 3)))
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_formatter(NullFormatter())
 
 
 def _response_name(*, calibrated: bool, event: bool) -> str:
@@ -70,7 +87,8 @@ def response(
         # The error of a normal sample's median.
         return bins["median"], bins["median"] * bins["resolution"] * np.sqrt(np.pi / 2 / bins["n"])
 
-    return _draw(score, _response_name(calibrated=calibrated, event=event), "response", points, by, particle, ax, style)
+    name = _response_name(calibrated=calibrated, event=event)
+    return _draw(score, name, f"{'event' if event else 'cluster'} response", points, by, particle, ax, style)
 
 
 def resolution(
@@ -90,7 +108,7 @@ def resolution(
         return bins["resolution"], bins["resolution"] / np.sqrt(bins["n"])
 
     name = _response_name(calibrated=calibrated, event=event)
-    return _draw(score, name, "energy resolution", points, by, particle, ax, style)
+    return _draw(score, name, f"{'event' if event else 'cluster'} energy resolution", points, by, particle, ax, style)
 
 
 def figure(
