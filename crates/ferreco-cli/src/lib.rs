@@ -2,6 +2,7 @@
 
 mod bench;
 mod calibrate;
+mod collections;
 mod common;
 mod compare;
 mod demo;
@@ -52,6 +53,8 @@ enum Command {
     Simulate(simulate::Arguments),
     /// Check and describe a cell table or a tracker, and write it with what was derived
     Geometry(geometry::Arguments),
+    /// List the calorimeter hits and the true particles of an EDM4hep file
+    Collections(collections::Arguments),
     /// Compare two results cluster by cluster or track by track; the exit status is 0 if they agree
     Compare(compare::Arguments),
     /// Draw one event and its clusters or tracks as a self-contained web page
@@ -73,6 +76,7 @@ impl Command {
             Self::Bench(command) => command.run(),
             Self::Simulate(arguments) => arguments.run(),
             Self::Geometry(arguments) => arguments.run(),
+            Self::Collections(arguments) => arguments.run(),
             Self::Compare(arguments) => arguments.run(),
             Self::Show(arguments) => arguments.run(),
             Self::Score(arguments) => arguments.run(),

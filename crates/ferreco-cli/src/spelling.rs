@@ -3,7 +3,7 @@
 use ferreco::Argument;
 
 /// The keys that have an option of their own.
-const OPTIONS: [(&str, &str); 7] = [
+const OPTIONS: [(&str, &str); 9] = [
     ("preset", "--preset"),
     ("energy_unit", "--energy-unit"),
     ("noise", "--noise"),
@@ -11,6 +11,8 @@ const OPTIONS: [(&str, &str); 7] = [
     ("selection", "--selection"),
     ("hits.collections", "--collections"),
     ("cells.join", "--join"),
+    ("particles", "--particles"),
+    ("sim_hits", "--sim-hits"),
 ];
 
 /// The option that gives an argument.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use ferreco::calibration::{Trainer, TrainingOptions};
+use ferreco::inspection::Collections;
 use ferreco::{Job, Settings};
 use ferreco_inspect::score::clusters::{Clusters, Options, Scorer};
 use ferreco_io::files::{self, Target};
@@ -60,13 +61,15 @@ pub fn score_clusters(
         interruptibly(py, |progress| scorer.score_files(&Job::new(files), clusters, None, keep, progress))?
     } else {
         let job = Job { renames: scorer.renames().clone(), ..Job::default() };
-        let events = batch(&chosen(events, &job, &scorer.inputs())?)?;
+        let inputs = scorer.inputs_among(&Collections::among(events.getattr("names")?.extract::<Vec<String>>()?));
+        let events = batch(&chosen(events, &job, &Vec::from_iter(inputs.iter().map(String::as_str)))?)?;
         let mut events = ferreco::Table { renames: job.renames, ..events.into() };
         if files::is_flat(events.batch.schema_ref(), &events.renames) {
             events.batch = files::grouped(&events).map_err(raise)?;
         }
         events.check_renames(|ours| given.theirs(ours) != ours).map_err(raise)?;
         let (score, batch) = py.detach(|| scorer.score(&events, &table, 0)).map_err(raise)?;
+        score.check_sim_hits().map_err(raise)?;
         keep(batch);
         score
     };

@@ -91,6 +91,8 @@ pub struct Description {
     pub assumptions: Vec<String>,
     /// The same, for what matters only if the events have seeds.
     pub(crate) assumptions_with_seeds: Vec<String>,
+    /// The collections of hits to which neither the configuration nor the geometry gives a scale.
+    pub(crate) unscaled: Vec<String>,
     /// Our names for the columns of the geometry that were read if it had them.
     pub geometry_columns: Vec<String>,
     /// The files and folders that the algorithm was built from. No run replaces them.
@@ -114,6 +116,7 @@ impl Description {
             counts: Counts::default(),
             assumptions: Vec::new(),
             assumptions_with_seeds: Vec::new(),
+            unscaled: Vec::new(),
             geometry_columns: Vec::new(),
             files: Vec::new(),
             renames: Renames::default(),

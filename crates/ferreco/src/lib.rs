@@ -93,6 +93,7 @@ pub mod files {
 /// How events and geometries are read, for `ferreco-inspect`, which must read them in the same way.
 #[doc(hidden)]
 pub mod inspection {
+    pub use crate::cells::collections::Collections;
     pub use crate::cells::table::sparse;
     pub use crate::cells::view::{View, Viewer};
     pub use crate::clustered::{ClusterColumns, Clustered};
@@ -102,5 +103,7 @@ pub mod inspection {
     pub use crate::tracks::layouts::{Planes, Truth, read_events};
     pub use crate::tracks::setup::{add_maps, bare_tracker, bare_tracker_in};
     pub use crate::tracks::units::recorded_unit;
-    pub use crate::truth::{ContributionColumns, Contributions, Particle, ParticleColumns, Species, TruthOptions};
+    pub use crate::truth::{
+        ContributionColumns, Contributions, Particle, ParticleColumns, SharedCells, Species, TruthOptions,
+    };
 }

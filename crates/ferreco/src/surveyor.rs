@@ -1,6 +1,7 @@
 //! Surveys a geometry: checks the settings given for it, and hands it to the survey of cells or of trackers.
 
 use crate::calorimeter::refuse_keys;
+use crate::cells::collections::Collections;
 use crate::{Error, Geometry, IntoConfig, Kind, Result, Settings, Survey, cells, tracks};
 
 impl Survey {
@@ -22,6 +23,16 @@ impl Survey {
         if is_tracker {
             tracks::survey(geometry, &settings.into_config(geometry)?)
         } else {
+            let header = geometry.header()?;
+            if let Geometry::Path(path, _) = geometry
+                && !["x", "id", "cellID", "cell_id"].iter().any(|name| header.has(name))
+                && Collections::in_table(&header).have_hits()
+            {
+                return Err(Error::file(
+                    path,
+                    "holds events, and no cell table; `ferreco collections` lists their hits",
+                ));
+            }
             let renames = geometry.renames();
             let given = renames.pairs().filter(|(ours, _)| is_given(ours));
             cells::check_renames(&given.map(|(ours, theirs)| (ours.to_owned(), theirs.to_owned())).collect())?;

@@ -235,6 +235,8 @@ fn hits_without_a_table_take_noise_and_scale_from_their_detector() {
     assert_eq!(folder.shown("--input hits.parquet"), "20.0,10.0,6.0,1.4399999");
     assert_eq!(values(&folder.clusters("pf hits.parquet --config all.toml"), "energy"), [30.0, 6.0]);
     assert_says(&folder.attempt("topo hits.parquet --config part.toml").stderr(2), "no `hits.detectors.13`");
+    assert_says(&folder.attempt("topo hits.parquet --config part.toml").stderr(2), "--set hits.detectors.13={}");
+    folder.clusters("topo hits.parquet --config part.toml --set hits.detectors.13={}");
     assert_says(&folder.attempt("topo hits.parquet --set hits.noise=0.01").stderr(0), "to show their spacing");
     assert_says(&folder.run("topo hits.parquet --config all.toml -o x.parquet").stderr(2), "--energy-unit");
 }

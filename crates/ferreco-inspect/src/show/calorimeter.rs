@@ -24,6 +24,8 @@ pub(super) struct Scene {
     /// The column of the geometry that tells layers apart.
     layer_column: &'static str,
     layer_names: BTreeMap<i64, String>,
+    /// The detector of each sampling, for hits that bring their positions.
+    detector_names: BTreeMap<u16, String>,
     cell: Vec<u32>,
     energy: Vec<f32>,
     layer: Vec<i64>,
@@ -142,7 +144,7 @@ impl Scene {
             Cluster { energy: energy as f32, hits, shares }
         };
         let clusters = clustered.members.rows().zip(&clustered.energy).map(cluster).collect();
-        let View { cells: table, rows, energy, .. } = view;
+        let View { cells: table, rows, energy, detectors, .. } = view;
         let cells = Cells::read(&table)?;
         let each = |value: &dyn Fn(usize) -> f32| {
             rows.iter().map(|&row| rounded(value(row as usize), STEPS_PER_RADIAN)).collect()
@@ -156,6 +158,7 @@ impl Scene {
             } else {
                 BTreeMap::new()
             },
+            detector_names: if layer_column == "sampling" { detectors } else { BTreeMap::new() },
             layer: rows.iter().map(|&row| layers.get(row as usize).copied().unwrap_or(0)).collect(),
             radius: each(&|row| rounded(cells.positions[row].radius, 10.0)),
             eta: each(&|row| cells.positions[row].eta),

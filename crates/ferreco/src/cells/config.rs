@@ -79,7 +79,7 @@ pub struct HitOptions {
     pub distance_mm: Option<f64>,
     /// How far in front of a hit one of the previous layer, or of another detector, may be.
     pub reach_mm: f64,
-    /// By a hit's `detector`, or else by its collection. If there are any, every hit must have one.
+    /// By a hit's `detector`, or else by its collection. If some are by `detector`, every hit must have one.
     pub detectors: BTreeMap<String, Detector>,
     /// The fields of the hits' identifiers, of which `layer` is read. It goes before a column and a stored encoding.
     pub encoding: Option<String>,
@@ -217,7 +217,29 @@ impl HitOptions {
 
     /// Whether the noise of every detector is stated.
     pub(super) fn describes_all_noise(&self) -> bool {
-        self.noise.is_some() || (!self.detectors.is_empty() && self.detectors.values().all(|own| own.noise.is_some()))
+        self.noise.is_some() || (self.has_all_entries() && self.detectors.values().all(|own| own.noise.is_some()))
+    }
+
+    /// Whether a detector without an entry takes the general values. Only a collection does beside the entries of
+    /// others, since the samplings of any other detector depend on which entries there are.
+    pub(super) fn may_lack_entry(&self, name: &str) -> bool {
+        let is_collection = |name: &str| self.collections.iter().any(|collection| collection == name);
+        self.detectors.is_empty() || (is_collection(name) && self.detectors.keys().any(|entry| is_collection(entry)))
+    }
+
+    /// Whether no hit can be without an entry of `detectors`.
+    fn has_all_entries(&self) -> bool {
+        let lacks_one = |name: &String| !self.detectors.contains_key(name) && self.may_lack_entry(name);
+        !self.detectors.is_empty() && !self.collections.iter().any(lacks_one)
+    }
+
+    /// The collections for which no scale is stated.
+    pub(super) fn unscaled_collections(&self) -> Vec<String> {
+        let is_unscaled = |name: &&String| match self.detectors.get(*name) {
+            Some(own) => own.scale.is_none(),
+            None => self.may_lack_entry(name) || self.detectors.values().all(|own| own.scale.is_none()),
+        };
+        self.collections.iter().filter(|_| self.scale.is_none()).filter(is_unscaled).cloned().collect()
     }
 
     fn reach(&self) -> (&'static str, bool) {
@@ -258,7 +280,7 @@ impl HitOptions {
         refuse_keys(has_links.then(|| self.reach()), "because the map lists the neighbours")?;
         refuse_keys((kind == Kind::Pf).then(|| self.reach()), WITHIN_SAMPLINGS)?;
         let is_replaced =
-            |key| !self.detectors.is_empty() && self.detectors.values().all(|own| own.keys().contains(&(key, true)));
+            |key| self.has_all_entries() && self.detectors.values().all(|own| own.keys().contains(&(key, true)));
         let common = self.common().keys().map(|(key, is_set)| (format!("hits.{key}"), is_set && is_replaced(key)));
         refuse_keys(common, "because every entry of `hits.detectors` has its own")
     }

@@ -165,14 +165,22 @@ impl EventCells {
         hit_checks::check_sampling_keys(geometry, &samplings, &self.sampling_keys)?;
         let mut cells = geometry.columns();
         if self.needs_width {
-            match geometry.shower_widths(&samplings) {
-                Some(widths) => cells.add("shower_width", numbers(widths)),
+            match geometry.check_one_width(&samplings, &self.options).map(|()| geometry.shower_widths()) {
+                Ok(Some(widths)) => cells.add("shower_width", numbers(widths)),
                 // A whole map has the same spacing in every event, and without links the width changes nothing.
-                None if mapped.is_whole || links.values.is_empty() => {}
-                None => {
-                    let problem = "configuration: the hits have no one size from which a shower's width would follow";
+                _ if mapped.is_whole || links.values.is_empty() => {}
+                Ok(None) => {
+                    let problem = "configuration: the hits have no size from which a shower's width would follow";
                     return Err(Error::usage(problem).advise("", Argument::key("shower_width", "MM")));
                 }
+                // `distance_mm` is refused beside the links of a map.
+                Err(mut error) if !self.derives_links() => {
+                    if let Error::Input { invalid, .. } = &mut error {
+                        invalid.advice = Default::default();
+                    }
+                    return Err(error.advise("", Argument::key("shower_width", "MM")));
+                }
+                Err(error) => return Err(error),
             }
         }
         cells.add("neighbours", table::column_of(links));

@@ -77,6 +77,9 @@ impl CellsFromHits {
 
         let mut description = empty.description().clone();
         description.geometry_columns.clear();
+        if !super::scales::COLUMNS.into_iter().any(in_map) {
+            description.unscaled = options.unscaled_collections();
+        }
         if let Some(linked) = linked {
             description.geometry_columns.extend(["id", "x", "neighbours", "sampling", "detector"].map(str::to_owned));
             description.geometry_columns.extend(super::scales::COLUMNS.map(str::to_owned));

@@ -103,6 +103,9 @@ impl CellsFromTable {
         config.hits.check_applies_to_table()?;
         let mut description = inner.description().clone();
         linked.report(&mut description);
+        if !scales::COLUMNS.iter().any(|name| linked.table.has(name)) {
+            description.unscaled = config.hits.unscaled_collections();
+        }
         let gives_volumes = shapes::has_solids(&linked.table);
         let sizes = shapes::SIZES.into_iter().filter(|_| linked.source == Links::Derive || gives_volumes);
         let read = ["id", "sampling", sampling_names::NAME, "detector"].into_iter().chain(scales::COLUMNS);

@@ -1,10 +1,9 @@
 //! Where an event's hits lie, if they bring their own positions, and what the configuration says of their detectors.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::f32::consts::{FRAC_1_SQRT_2, SQRT_2};
 
 use ferreco_cells::{FARTHEST_MM, Hit, spacings_of_hits};
-use rustc_hash::FxHashMap;
 
 use super::hit_names::ENCODED;
 use super::hits::Hits;
@@ -23,8 +22,9 @@ const DIAGONALS: f32 = 1.2;
 /// Particle flow's shower width over that distance. On a square grid it gives the width that a cell table gives: half
 /// of the mean distance to the eight neighbours, which is 0.6 cells, over 1.7 cells.
 const WIDTH_PER_DISTANCE: f32 = 0.356;
-/// Hits whose sizes differ by less than this factor are of one size, but for rounding.
-const SAME_SIZE: f32 = 1.001;
+/// The hits of a sampling may differ in size by this factor, as the towers at the edge of a module do. Their median
+/// gives the shower width, which therefore varies by no more than this with the cells that an event has hit.
+const SIMILAR_SIZE: f32 = 1.25;
 /// The distance of neighbours where nothing tells it. It is too short to link any.
 const NO_DISTANCE_MM: f32 = 1e-3;
 /// The samplings that are set aside for a detector that states no `first_sampling`.
@@ -80,13 +80,15 @@ impl HitGeometry {
         let detector = hits.detectors_of(row)?;
         let names = &hits.detectors.names;
         let entries = Vec::from_iter(names.iter().map(|name| options.detectors.get(name)));
-        if let Some(&index) =
-            detector.iter().find(|&&index| entries[index as usize].is_none() && !options.detectors.is_empty())
-        {
+        let lacking =
+            |&&index: &&u32| entries[index as usize].is_none() && !options.may_lack_entry(&names[index as usize]);
+        if let Some(&index) = detector.iter().find(lacking) {
             let name = &names[index as usize];
-            return Err(Error::usage(format_args!(
-                "configuration: there are hits of detector `{name}`, but no `hits.detectors.{name}`"
-            )));
+            let key = format!("hits.detectors.{name}");
+            let error =
+                Error::usage(format_args!("configuration: there are hits of detector `{name}`, but no `{key}`"));
+            let error = error.advise("for its own noise", Argument::key(format_args!("{key}.noise"), "VALUE"));
+            return Err(error.advise("for the general values", Argument::key(key, "{}")));
         }
         let named = |(name, entry): (&String, Option<&Detector>)| {
             let stated = entry.copied().unwrap_or_default().or(options.common());
@@ -109,6 +111,20 @@ impl HitGeometry {
     /// The detector of each hit.
     pub fn detector_of_each(&self) -> impl Iterator<Item = &NamedDetector> {
         self.detector.iter().map(|&index| &self.detectors[index as usize])
+    }
+
+    /// The names of the detectors that have hits in each of these `samplings`. A number is no name.
+    pub fn names_by_sampling(&self, samplings: &[u16]) -> BTreeMap<u16, String> {
+        let mut met = Vec::from_iter(samplings.iter().zip(&self.detector));
+        met.dedup();
+        let mut names = BTreeMap::<_, String>::new();
+        for (&sampling, &index) in BTreeSet::from_iter(met) {
+            let name = &self.detectors[index as usize].name;
+            if !name.is_empty() && name.parse::<i64>().is_err() {
+                names.entry(sampling).and_modify(|all| *all += &format!("+{name}")).or_insert_with(|| name.clone());
+            }
+        }
+        names
     }
 
     /// A value for each hit, times the scale of its detector.
@@ -208,20 +224,46 @@ impl HitGeometry {
         self.given_distances().enumerate().map(hit).collect()
     }
 
-    /// Particle flow's shower width at each hit, if each has a distance and those given for a sampling are the same.
-    pub fn shower_widths(&self, samplings: &[u16]) -> Option<Vec<f32>> {
-        let mut firsts = FxHashMap::default();
-        let mut widths = Vec::with_capacity(samplings.len());
+    /// Particle flow's shower width at each hit, if each has a distance.
+    pub fn shower_widths(&self) -> Option<Vec<f32>> {
+        let width = |(hit, given): (usize, Option<f32>)| {
+            Some(WIDTH_PER_DISTANCE * given.or_else(|| self.distance_by_spacing(hit))?)
+        };
+        self.given_distances().enumerate().map(width).collect()
+    }
+
+    /// Refuses a sampling whose hits differ too much in size for the one shower width that it has.
+    pub fn check_one_width(&self, samplings: &[u16], options: &HitOptions) -> Result<()> {
+        let mut extremes = BTreeMap::new();
         for (hit, (given, &sampling)) in self.given_distances().zip(samplings).enumerate() {
-            if let Some(distance) = given {
-                let first = *firsts.entry(sampling).or_insert(distance);
-                if distance.max(first) > SAME_SIZE * distance.min(first) {
-                    return None;
-                }
-            }
-            widths.push(WIDTH_PER_DISTANCE * given.or_else(|| self.distance_by_spacing(hit))?);
+            let Some(distance) = given else { continue };
+            let [least, most] = extremes.entry(sampling).or_insert([(distance, hit); 2]);
+            *least = if distance < least.0 { (distance, hit) } else { *least };
+            *most = if distance > most.0 { (distance, hit) } else { *most };
         }
-        Some(widths)
+        let Some(&[(least, small), (most, large)]) =
+            extremes.values().find(|[least, most]| most.0 > SIMILAR_SIZE * least.0)
+        else {
+            return Ok(());
+        };
+        let [name, other] = [small, large].map(|hit| &self.detectors[self.detector[hit] as usize].name);
+        let for_all = Argument::key("hits.distance_mm", most.ceil());
+        let for_one = |name| Argument::key(format_args!("hits.detectors.{name}.distance_mm"), most.ceil());
+        if name != other {
+            let problem = format_args!(
+                "configuration: `{name}` and `{other}` share a sampling, which has one width for its showers, but their \
+                 neighbour distances are {least:.1} and {most:.1} mm"
+            );
+            return Err(Error::usage(problem).advise("for both", for_one(&"NAME".to_owned())));
+        }
+        let column = if options.collections.contains(name) { format!("{name}.dx") } else { "dx".to_owned() };
+        let [least, most] = [small, large].map(|hit| self.diagonal[hit] * FRAC_1_SQRT_2);
+        let whose = if name.is_empty() { String::new() } else { format!(" of `{name}`") };
+        let problem = format_args!(
+            "the hits{whose} are from {least:.1} to {most:.1} mm wide in one layer, so no one width of a shower follows"
+        );
+        let distance = if name.is_empty() { for_all } else { for_one(name) };
+        Err(Invalid::column(&column, problem).advise("for the distance of their neighbours", distance).into())
     }
 
     /// The positions, as the start of a cell table.

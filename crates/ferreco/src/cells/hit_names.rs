@@ -4,7 +4,7 @@ use arrow_array::ArrayRef;
 use ferreco_io::table::{Alias, items_of, words};
 
 use super::ids;
-use crate::{Geometry, Table};
+use crate::Table;
 
 /// The names that columns of hits have in EDM4hep, the EIC's model, ColliderML and common ntuples.
 const ALIASES: [Alias; 15] = [
@@ -33,8 +33,6 @@ pub const READOUT: [&str; 5] = ["time", "bad", "gain", "quality", "provenance"];
 
 /// The lists of records that are looked into if no collection is named. Awkward saves a bare one without a name.
 pub const USUAL_RECORDS: [&str; 2] = ["", "hits"];
-/// The most names that a message lists.
-const MOST_LISTED: usize = 60;
 
 /// Our name for a column, and then those that others give it.
 pub fn names(ours: &str) -> impl Iterator<Item = &str> + Clone {
@@ -66,28 +64,6 @@ pub fn inputs(wanted: &[&str], collections: &[String]) -> Vec<String> {
         inputs.push(collection.to_owned());
     }
     inputs
-}
-
-/// The end of a message about hits that were not found: the collections that there are, or else the columns.
-pub fn on_offer(events: &Table) -> String {
-    // Only the columns that were looked for have been read.
-    let whole = events.file.as_ref().and_then(|file| Geometry::at(&**file).header().ok()).map(|file| file.unpacked());
-    let columns = whole.as_ref().unwrap_or(events).batch.schema_ref().fields();
-    let columns = Vec::from_iter(columns.iter().map(|field| field.name().as_str()));
-    // A TTree counts the entries of the branch `Hits.energy` in one called `nHits.energy`.
-    let is_counter = |name: &str| name.strip_prefix('n').is_some_and(|counted| columns.contains(&counted));
-    let with = |member: &str| {
-        Vec::from_iter(columns.iter().filter(|name| !is_counter(name)).filter_map(|name| name.strip_suffix(member)))
-    };
-    // Clusters and particles have energies too, but name no cells.
-    let identified = with(".cellID");
-    let with_energy = with(".energy");
-    let hits = Vec::from_iter(with_energy.iter().copied().filter(|name| identified.contains(name)));
-    let offers = [("collections of hits", hits), ("collections of hits", with_energy), ("columns", columns.clone())];
-    offers.into_iter().find(|(_, names)| !names.is_empty()).map_or_else(String::new, |(what, names)| {
-        let more = if names.len() > MOST_LISTED { ", ..." } else { "" };
-        format!("; the {what} are {}{more}", names[..names.len().min(MOST_LISTED)].join(", "))
-    })
 }
 
 /// The columns of one collection under our names, and what their own names start with.

@@ -3,9 +3,10 @@
 use ferreco_core::Jagged;
 use ferreco_io::table::{Lists, flatten};
 
+use super::collections::Collections;
 use super::detectors::Detectors;
 use super::encoding::Field;
-use super::hit_names::{ENCODED, USUAL_RECORDS, find, on_offer};
+use super::hit_names::{ENCODED, USUAL_RECORDS, find};
 use super::{HitOptions, ids, scales};
 use crate::{Argument, Error, Invalid, Result, Table};
 
@@ -45,7 +46,8 @@ pub struct Hits {
 impl Hits {
     pub fn new(events: &Table, wanted: &[&str], collections: &[String]) -> Result<Self> {
         let unpacked = events.unpacked();
-        let lacking = |name: &str| Invalid::column(name, format_args!("not found{}", on_offer(&unpacked)));
+        let lacking =
+            |name: &str| Invalid::column(name, format_args!("not found{}", Collections::behind(&unpacked).on_offer()));
         let named = collections.iter().map(|name| {
             let found = find(&unpacked, name, wanted).ok_or_else(|| events.blame(lacking(&format!("{name}.energy"))));
             Ok((name.as_str(), found?))
@@ -264,8 +266,16 @@ impl Hits {
         &self.collections[0].table
     }
 
-    /// Gives a fault's column the name that it has in the input, if there is only one.
-    pub fn blame(&self, error: Error) -> Error {
+    /// Gives a fault's column the name that it has in the input, if there is only one. Where there are several, the
+    /// fault may call it `COLLECTION.OURS`.
+    pub fn blame(&self, mut error: Error) -> Error {
+        if let Error::Input { file: None, invalid, .. } = &mut error
+            && let Some((name, ours)) = invalid.column.rsplit_once('.')
+            && let Some(part) = self.collections.iter().find(|part| part.name == name && has(&part.table, ours))
+        {
+            invalid.column = ours.to_owned();
+            return part.table.blame(error);
+        }
         if let [only] = &self.collections[..] { only.table.blame(error) } else { error }
     }
 }

@@ -13,6 +13,7 @@
 
 mod added_noise;
 mod cell_columns;
+pub(crate) mod collections;
 mod config;
 mod detectors;
 mod encoding;

@@ -1,5 +1,6 @@
 //! Events as an algorithm saw them, for drawing, scoring and calibrating its clusters.
 
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use ferreco_core::Pool;
@@ -27,6 +28,8 @@ pub struct View {
     pub scale: Vec<f32>,
     /// The number of hits that the input has. Those of added noise alone follow them.
     pub own_hits: usize,
+    /// For hits that bring their positions: the name of the detector of each sampling, where it has one.
+    pub detectors: BTreeMap<u16, String>,
 }
 
 /// Reads any number of events as they were read under one configuration.
@@ -171,12 +174,13 @@ impl Viewer {
         Invalid::check_length("energy", energy.len(), "the geometry", rows.len())?;
         Invalid::check_each("cell", &rows, |row| row < count, "is not in the geometry")?;
         let own_hits = rows.len();
+        let detectors = BTreeMap::new();
         let Some(response) = &self.response else {
-            return Ok(View { cells: cells.clone(), rows, scale: vec![1.0; own_hits], energy, own_hits });
+            return Ok(View { cells: cells.clone(), rows, scale: vec![1.0; own_hits], energy, own_hits, detectors });
         };
         let rows = response.apply(event, Some(rows), &mut energy)?;
         let scale = rows.iter().map(|&row| response.scale(row)).collect();
-        Ok(View { cells: cells.clone(), rows, scale, energy, own_hits })
+        Ok(View { cells: cells.clone(), rows, scale, energy, own_hits, detectors })
     }
 
     fn of_hits(&self, hits: &Hits, row: usize, event: u64) -> Result<View> {
@@ -186,11 +190,20 @@ impl Viewer {
             map.give_scales(&map.ids_of(hits, row)?, &mut geometry);
         }
         let mut cells = geometry.columns();
-        cells.add("sampling", numbers(geometry.samplings(None)?));
+        let samplings = geometry.samplings(None)?;
+        let detectors = geometry.names_by_sampling(&samplings);
+        cells.add("sampling", numbers(samplings));
         cells.add("dx", numbers(geometry.widths()));
         let energy = response::of_hits(hits, row, event, &geometry, &self.config.hits)?;
         let scale = geometry.scaled(vec![1.0; energy.len()]);
         let own_hits = energy.len();
-        Ok(View { cells: cells.into_batch().into(), rows: (0..own_hits as u32).collect(), energy, scale, own_hits })
+        Ok(View {
+            cells: cells.into_batch().into(),
+            rows: (0..own_hits as u32).collect(),
+            energy,
+            scale,
+            own_hits,
+            detectors,
+        })
     }
 }

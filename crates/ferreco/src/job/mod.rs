@@ -14,6 +14,7 @@ use std::sync::Arc;
 use arrow_schema::{FieldRef, Schema, SchemaRef};
 pub(crate) use source::Source;
 
+use crate::cells::collections::Collections;
 use crate::seed_tally::SeedTally;
 use crate::tracks::layouts::Planes;
 use crate::{
@@ -153,6 +154,10 @@ impl Job {
         target.publish()?;
         description.counts.iter().for_each(|(what, count)| summary.counts.add(what, count));
         summary.assumptions = description.assumptions;
+        if let Some(first) = job.inputs.first().filter(|_| !description.unscaled.is_empty()) {
+            let collections = Collections::in_file(first).ok();
+            summary.assumptions.extend(collections.and_then(|all| all.assumption_of_scale(&description.unscaled)));
+        }
         if seed_tally.has_seeds() {
             summary.assumptions.extend(description.assumptions_with_seeds);
         }

@@ -4,16 +4,16 @@ use ferreco_core::Jagged;
 use ferreco_io::table::{Lists, NestedLists};
 use rustc_hash::FxHashMap;
 
+use super::digitised::{self, ID, SharedCells, WITHOUT_TRUTH};
 use super::{Particle, TruthOptions, check_energies, find, name, names};
-use crate::cells::id_lists;
-use crate::{Invalid, Result, Table};
+use crate::cells::collections::{Collections, OF_SIMULATED, listed};
+use crate::{Argument, Invalid, Result, Table};
 
 const OWN_COLUMNS: [&str; 5] =
     ["particle", "particle_share", "contrib_particle_ids", "contrib_energies", "true_energy"];
-const ID: &str = "cellID";
 
 /// A particle's index, unless the event does not list it, and the energy that it left on the scale of the input.
-type Contribution = (Option<u32>, f32);
+pub(super) type Contribution = (Option<u32>, f32);
 type Named<C> = (String, C);
 
 /// The truth of one event's hits.
@@ -23,6 +23,8 @@ pub struct Contributions {
     pub by_hit: Jagged<Contribution>,
     /// All that was deposited in each hit's cell, in the absorber and unseen too, if the events say.
     pub true_energy: Option<Vec<f32>>,
+    /// Which collections of digitised hits met simulated ones.
+    pub shared_cells: SharedCells,
 }
 
 impl Contributions {
@@ -61,6 +63,42 @@ fn relation_columns(hits: &str) -> [(Vec<String>, &'static str); 5] {
     ]
 }
 
+/// Whether simulated `hits` have all the columns of their truth, which a file may have dropped to save space.
+pub(crate) fn has_contributions(all: &Collections, hits: &str) -> bool {
+    relation_columns(hits).iter().all(|(collections, member)| collections.iter().any(|name| all.has(name, member)))
+}
+
+/// The columns that simulated `hits` refer to, but that the events lack.
+fn dropped_columns(events: &Table, hits: &str) -> Vec<String> {
+    if find(events, hits, OF_SIMULATED).is_none() || find(events, hits, "contrib_particle_ids").is_some() {
+        return Vec::new();
+    }
+    let columns = relation_columns(hits).into_iter();
+    let lacking = columns.filter(|(owners, member)| owners.iter().all(|owner| find(events, owner, member).is_none()));
+    lacking.map(|(owners, member)| name(events, &owners[0], member)).collect()
+}
+
+/// Refuses a collection that was named for its truth, but has none.
+fn check_sim_hits(events: &Table, hits: &str) -> Result<()> {
+    let dropped = dropped_columns(events, hits);
+    if let Some(first) = dropped.first() {
+        let fault = Invalid::column(first, format_args!("not found, so `{hits}` has no truth; {WITHOUT_TRUTH}"));
+        let advise = |fault: Invalid, column: &String| {
+            fault.advise(&format!("if `{column}` has another name"), Argument::column(column))
+        };
+        return Err(events.blame(dropped.iter().fold(fault, advise)));
+    }
+    if Source::new(events, hits)?.is_some() {
+        return Ok(());
+    }
+    let all = Collections::behind(events);
+    let offer = listed("collections of simulated hits", &all.simulated());
+    Err(events.refusal(match all.has(hits, ID) {
+        true => format!("has a collection `{hits}`, but its hits are not simulated ones{offer}"),
+        false => format!("has no collection of hits called `{hits}`{offer}"),
+    }))
+}
+
 impl Source {
     /// None if the collection has no truth.
     fn new(events: &Table, collection: &str) -> Result<Option<Self>> {
@@ -71,7 +109,7 @@ impl Source {
                 energies: Box::new((energies.clone(), events.nested_lists(&energies)?)),
             }));
         }
-        if find(events, collection, "contributions_begin").is_some() {
+        if find(events, collection, OF_SIMULATED).is_some() {
             return Ok(Some(Self::Edm4hep(Box::new(Relations::new(events, collection)?))));
         }
         let Some(particles) = find(events, collection, "particle") else { return Ok(None) };
@@ -192,8 +230,8 @@ pub struct ContributionColumns {
     /// The column that stands for them all in errors.
     name: String,
     sources: Vec<Source>,
-    /// For digitised hits: the identifiers of each collection of them, and of each of the `sources`.
-    ids: Option<[Vec<Lists<u64>>; 2]>,
+    /// If the hits are digitised ones, and the `sources` are of the simulated hits.
+    cells: Option<digitised::Cells>,
     true_energy: Vec<Lists<f32>>,
 }
 
@@ -216,27 +254,39 @@ impl ContributionColumns {
         inputs
     }
 
-    /// The truth of the hits in these `collections`, unless none of them has any.
+    /// The further columns that are read from events with `all` these collections.
+    pub fn further_inputs(all: &Collections, options: &TruthOptions) -> Vec<String> {
+        if options.sim_hits.is_empty() { Vec::new() } else { digitised::inputs(all) }
+    }
+
+    /// A column that the simulated hits among these `collections` need for their truth, but that the events lack.
+    pub fn dropped_column(events: &Table, collections: &[String]) -> Option<String> {
+        let events = events.unpacked();
+        collections.iter().find_map(|hits| dropped_columns(&events, hits).into_iter().next())
+    }
+
+    /// The truth of the hits in these `collections`, unless none of them has any, or a column of it was dropped.
     pub fn new(events: &Table, collections: &[String], options: &TruthOptions) -> Result<Option<Self>> {
         let events = events.unpacked();
         let clustered = or_unnamed(collections);
         let is_digitised = !options.sim_hits.is_empty();
+        options.sim_hits.iter().try_for_each(|hits| check_sim_hits(&events, hits))?;
+        if !is_digitised && Self::dropped_column(&events, collections).is_some() {
+            return Ok(None);
+        }
         let simulated = if is_digitised { or_unnamed(&options.sim_hits) } else { clustered.clone() };
         let sources =
             simulated.iter().map(|collection| Source::new(&events, collection)).collect::<Result<Vec<_>>>()?;
         if let Some(lacking) = sources.iter().position(Option::is_none) {
-            if !is_digitised && sources.iter().all(Option::is_none) {
+            if sources.iter().all(Option::is_none) {
                 return Ok(None);
             }
-            let column = name(&events, simulated[lacking], "contributions_begin");
+            let column = name(&events, simulated[lacking], OF_SIMULATED);
             return Err(
                 events.blame(Invalid::column(&column, "not found, nor is `particle`, so these hits lack truth"))
             );
         }
         let sources = Vec::from_iter(sources.into_iter().flatten());
-        let ids = |collections: &[&str]| -> Result<Vec<_>> {
-            collections.iter().map(|collection| id_lists(&events, &name(&events, collection, ID))).collect()
-        };
         let has_true_energy = clustered.iter().any(|collection| find(&events, collection, "true_energy").is_some());
         let true_energy = clustered.iter().filter(|_| has_true_energy);
         Ok(Some(Self {
@@ -245,7 +295,7 @@ impl ContributionColumns {
                 Source::Lists { particles, .. } => particles.0.clone(),
                 Source::Edm4hep(relations) => relations.range[0].0.clone(),
             },
-            ids: if is_digitised { Some([ids(&clustered)?, ids(&simulated)?]) } else { None },
+            cells: is_digitised.then(|| digitised::Cells::new(&events, &clustered, &simulated)).transpose()?,
             true_energy: true_energy
                 .map(|collection| events.lists(&name(&events, collection, "true_energy")))
                 .collect::<Result<_>>()?,
@@ -271,13 +321,10 @@ impl ContributionColumns {
         let indices = Indices::new(particles);
         let mut by_hit = Jagged::default();
         self.sources.iter().try_for_each(|source| source.read(row, &indices, &mut by_hit))?;
-        if let Some([digitised, simulated]) = &self.ids {
-            let simulated = joined(simulated, row)?;
-            Invalid::check_length(&self.name, by_hit.len(), ID, simulated.len())?;
-            let mut by_id = FxHashMap::<u64, Vec<Contribution>>::default();
-            simulated.iter().zip(by_hit.rows()).for_each(|(&id, own)| by_id.entry(id).or_default().extend(own));
-            by_hit = joined(digitised, row)?.iter().map(|id| by_id.get(id).into_iter().flatten().copied()).collect();
-        }
+        let (by_hit, shared_cells) = match &self.cells {
+            Some(cells) => cells.transfer(row, &by_hit, &self.name)?,
+            None => (by_hit, SharedCells::default()),
+        };
         Invalid::check_length(&self.name, by_hit.len(), "energy", hits)?;
         let true_energy = (!self.true_energy.is_empty()).then(|| joined(&self.true_energy, row)).transpose()?;
         if let Some(energies) = &true_energy {
@@ -285,6 +332,6 @@ impl ContributionColumns {
             // The unseen part is negative where a nucleus gives energy back.
             Invalid::check_finite("true_energy", energies)?;
         }
-        Ok(Contributions { by_hit, true_energy })
+        Ok(Contributions { by_hit, true_energy, shared_cells })
     }
 }

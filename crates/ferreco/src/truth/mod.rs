@@ -1,9 +1,12 @@
 //! The simulated truth of calorimeter events: the particles, and what each left in the hits.
 
 mod contributions;
+mod digitised;
 mod particles;
 
+pub(crate) use contributions::has_contributions;
 pub use contributions::{ContributionColumns, Contributions};
+pub use digitised::SharedCells;
 pub use particles::{Particle, ParticleColumns, Species};
 use serde::{Deserialize, Serialize};
 

@@ -5,6 +5,7 @@ use ferreco_core::math::space::{Vector64, vector};
 use ferreco_io::table::Lists;
 
 use super::{TruthOptions, check_energies, find, name, names};
+use crate::cells::collections::Collections;
 use crate::cells::id_lists;
 use crate::tracks::layouts::particles_beside;
 use crate::{Argument, EnergyUnit, Invalid, Result, Table};
@@ -172,6 +173,10 @@ impl ParticleColumns {
         if *collection != TruthOptions::default().particles
             || (!events.has("sim_energy") && find(&events, collection, "PDG").is_some())
         {
+            if find(&events, collection, "PDG").is_none() {
+                let fault = Invalid::column(&name(&events, collection, "PDG"), "not found");
+                return Err(events.blame(with_candidates(&fault, &events).unwrap_or(fault)));
+            }
             return Self::read(Layout::edm4hep(|member| name(&events, collection, member)), &events, None);
         }
         if events.has("sim_energy") {
@@ -182,9 +187,13 @@ impl ParticleColumns {
             let particles = particles_beside(&events, &layout.columns())?;
             return Self::read(layout, &particles, None);
         }
+        if let Some(fault) = with_candidates(&Invalid::column(&format!("{collection}.PDG"), "not found"), &events) {
+            return Err(events.blame(fault));
+        }
         let problem = format_args!("not found, nor is `{collection}.PDG`, so the events have no true particles");
         let fault = Invalid::column("sim_energy", problem);
-        Err(events.blame(fault.advise("if it has another name", Argument::column("sim_energy"))))
+        let fault = fault.advise("if it has another name", Argument::column("sim_energy"));
+        Err(events.blame(fault.advise("for another collection of EDM4hep", Argument::key("particles", "NAME"))))
     }
 
     fn read(layout: Layout, table: &Table, our_unit: Option<EnergyUnit>) -> Result<Self> {
@@ -272,4 +281,14 @@ impl ParticleColumns {
             && momentum.iter().chain(&start).chain(&eta).all(|values| values.iter().all(|value| *value == values[0]));
         Ok((0..if is_repeated { pdg.len().min(1) } else { pdg.len() }).map(particle).collect())
     }
+}
+
+/// The `fault` with the advice to take one of the collections of particles, if the events have any.
+fn with_candidates(fault: &Invalid, events: &Table) -> Option<Invalid> {
+    let all = Collections::behind(events);
+    let candidates = all.particles();
+    let advise = |fault: Invalid, name: &&str| {
+        fault.advise("for the true particles", Argument::key("particles", format_args!("{name:?}")))
+    };
+    (!candidates.is_empty()).then(|| candidates.iter().fold(fault.clone(), advise))
 }

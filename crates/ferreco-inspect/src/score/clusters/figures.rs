@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use ferreco::inspection::{Particle, Species};
-use ferreco::{Error, Result};
+use ferreco::inspection::{Particle, SharedCells, Species};
+use ferreco::{Argument, Error, Result};
 
 use super::overlap::Overlap;
 use super::{Axis, Options};
@@ -86,6 +86,9 @@ pub struct Score {
     pub options: Options,
     /// Whether the hits say which particles made them. If not, only whole events are scored.
     pub has_hit_truth: bool,
+    /// If the hits are simulated ones and still do not say it: the column that the events lack.
+    pub dropped_column: Option<String>,
+    pub(super) shared_cells: SharedCells,
     /// The events that were scored.
     pub events: u64,
     /// Those that the algorithm had skipped.
@@ -105,6 +108,8 @@ impl Score {
         Self {
             options,
             has_hit_truth,
+            dropped_column: None,
+            shared_cells: SharedCells::default(),
             events: 0,
             skipped_events: 0,
             clusters: 0,
@@ -117,10 +122,21 @@ impl Score {
     /// Refuses to give matches for hits that have no truth.
     pub fn check_has_matches(&self) -> Result<()> {
         let problem = "there are no matches, because the hits do not say which particles made them";
-        if self.has_hit_truth { Ok(()) } else { Err(Error::usage(problem)) }
+        match &self.dropped_column {
+            _ if self.has_hit_truth => Ok(()),
+            Some(column) => Err(Error::usage(format_args!("{problem}: the events lack `{column}`"))),
+            None => Err(Error::usage(problem).advise("for digitised hits", Argument::key("sim_hits", "[\"NAME\"]"))),
+        }
+    }
+
+    /// Refuses the score of all the events, if it took clusters for noise only because their hits were given no truth.
+    pub fn check_sim_hits(&self) -> Result<()> {
+        if self.fake_rate.n == 0 { Ok(()) } else { self.shared_cells.check(&self.options.sim_hits) }
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
+        self.dropped_column = self.dropped_column.take().or_else(|| other.dropped_column.clone());
+        self.shared_cells.merge(&other.shared_cells);
         self.events += other.events;
         self.skipped_events += other.skipped_events;
         self.clusters += other.clusters;

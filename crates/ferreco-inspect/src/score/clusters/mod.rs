@@ -7,11 +7,12 @@ mod overlap;
 mod report;
 mod truth_moments;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use arrow_array::RecordBatch;
 use ferreco::cells::Config;
-use ferreco::inspection::{ClusterColumns, ContributionColumns, ParticleColumns, View, Viewer};
+use ferreco::inspection::{ClusterColumns, Collections, ContributionColumns, ParticleColumns, View, Viewer};
 use ferreco::{
     Argument, EnergyUnit, Error, Events, Geometry, Invalid, Job, Kind, Progress, Renames, Result, Settings, Table,
 };
@@ -82,6 +83,11 @@ impl Scorer {
         self.inputs.iter().map(String::as_str).collect()
     }
 
+    /// The same for events that have `all` these collections, of which some are read only to check the options.
+    pub fn inputs_among(&self, all: &Collections) -> Vec<String> {
+        [self.inputs.clone(), ContributionColumns::further_inputs(all, &self.options.truth())].concat()
+    }
+
     /// The names under which they are read.
     pub fn renames(&self) -> &Renames {
         &self.renames
@@ -124,6 +130,9 @@ impl Scorer {
         let reasons = reasons.map_err(|fault| result.blame(fault))?;
 
         let mut score = Score::new(self.options.clone(), contributions.is_some());
+        if !score.has_hit_truth {
+            score.dropped_column = ContributionColumns::dropped_column(events, self.viewer.collections());
+        }
         let has_moments = contributions.as_ref().is_some_and(ContributionColumns::have_true_energies);
         let mut table = MatchTable::new(has_moments);
         for row in 0..events.rows() {
@@ -149,6 +158,7 @@ impl Scorer {
                 continue;
             };
             let mut contributions = contributions.row(row, &particles, view.own_hits)?;
+            score.shared_cells.merge(&contributions.shared_cells);
             contributions.add_noise_hits(view.energy.len() - view.own_hits);
             let overlap = Overlap::new(&view, &clustered, &contributions, &particles, self.options.energy_min)?;
             score.add_matches(&overlap, &particles, energies, gev);
@@ -208,13 +218,19 @@ impl Scorer {
             }
             Ok(())
         };
-        job.for_each_batch(&self.inputs(), work, collect, progress)?;
+        let mut inputs = BTreeSet::from_iter(self.inputs.iter().cloned());
+        for path in job.inputs.iter().filter(|_| !self.options.sim_hits.is_empty()) {
+            // A file that cannot be read is reported by the job.
+            inputs.extend(Collections::in_file(path).iter().flat_map(|all| self.inputs_among(all)));
+        }
+        job.for_each_batch(&Vec::from_iter(inputs.iter().map(String::as_str)), work, collect, progress)?;
         let (total, _) = total.expect("a job gives at least one batch");
         if let Clusters::Table(all) = clusters
             && total.events + total.skipped_events != all.rows() as u64
         {
             return Err(unequal(all.rows()));
         }
+        total.check_sim_hits()?;
         stream.map(Stream::finish).transpose()?;
         Ok(total)
     }

@@ -91,10 +91,10 @@ const HEADS: [&[&str]; 2] = [
         "completeness",
         "response",
         "resolution",
-        "calibrated",
-        "resolution",
+        "calibrated response",
+        "calibrated resolution",
     ],
-    &["events", "response", "resolution", "calibrated", "resolution"],
+    &["events", "response", "resolution", "calibrated response", "calibrated resolution"],
 ];
 
 /// A table of the particles and one of the events, without the lines and the columns that are empty.
@@ -140,6 +140,9 @@ impl Score {
         if self.has_hit_truth {
             report["fake_rate"] = self.fake_rate.to_json();
         }
+        if let Some(column) = &self.dropped_column {
+            report["missing_truth_column"] = json!(column);
+        }
         self.group_to_json(&self.all).into_iter().for_each(|(name, value)| report[name] = value);
         let species = self.by_species.iter().map(|(species, group)| (species.name(), self.group_to_json(group)));
         report["by_particle"] = species.collect();
@@ -153,7 +156,13 @@ impl Score {
         text += &format!("clusters: {}", self.clusters);
         text += &match self.fake_rate.of {
             _ if !self.has_hit_truth => {
-                "\nThe hits do not say which particles made them, so only events are scored.\n".to_owned()
+                let more = match &self.dropped_column {
+                    Some(column) => format!("The events lack the column `{column}`."),
+                    None => {
+                        "If they are EDM4hep's digitised hits, name their simulated hits with --sim-hits.".to_owned()
+                    }
+                };
+                format!("\nThe hits do not say which particles made them, so only events are scored.\n{more}\n")
             }
             0 => "\n".to_owned(),
             of => format!(", and {} of the {of} above {} GeV are noise\n", self.fake_rate.n, self.options.energy_min),

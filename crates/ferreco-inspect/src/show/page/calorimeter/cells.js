@@ -1,12 +1,20 @@
 // The cells that have a hit, their clusters, and which of both the controls let through.
 
-const { layer_column: LAYER_COLUMN, layer_names: LAYER_NAMES, clusters: CLUSTERS, ...HITS } = EVENT.calorimeter;
+const {
+  layer_column: LAYER_COLUMN,
+  layer_names: LAYER_NAMES,
+  detector_names: DETECTOR_NAMES,
+  clusters: CLUSTERS,
+  ...HITS
+} = EVENT.calorimeter;
 const UNIT = EVENT.energy_unit;
 const HIT_COUNT = HITS.energy.length;
 const LAYERS = [...new Set(HITS.layer)].sort((a, b) => a - b);
 const TRANSVERSE = Float32Array.from(HITS.energy, (energy, hit) => energy / Math.cosh(HITS.eta[hit]));
 
-const layerName = (layer) => LAYER_NAMES[layer] ?? String(layer);
+// A layer without a hit is in the detector of the one before it.
+const detectorOf = (layer) => DETECTOR_NAMES[layer] ?? DETECTOR_NAMES[LAYERS.findLast((other) => other <= layer)];
+const layerName = (layer) => LAYER_NAMES[layer] ?? `${layer} ${detectorOf(layer) ?? ""}`.trim();
 const placeOf = (hit) => ({ eta: HITS.eta[hit], phi: HITS.phi[hit], radius: HITS.radius[hit] });
 
 // The clusters that each clustered hit is in, with their shares, the largest first.

@@ -18,8 +18,14 @@ const choose = (key) => (choice) => {
 chooseOne("view", Object.keys(PROJECTIONS), switchProjection);
 chooseOne("colour by", ["energy", "cluster"], choose("colouring"));
 chooseOne("cells", ["all", "clustered"], choose("cells"));
+// To save room, only the first button of a detector has its name.
+function choiceName(layer) {
+  const previous = LAYERS[LAYERS.indexOf(layer) - 1];
+  const continues = detectorOf(layer) !== undefined && detectorOf(layer) === detectorOf(previous);
+  return continues && LAYERS.length < MOST_BUTTONS ? String(layer) : layerName(layer);
+}
 const layerChoices =
-  LAYERS.length > 1 ? chooseOne(LAYER_COLUMN, ["all", ...LAYERS], choose("layer"), layerName).slice(1) : [];
+  LAYERS.length > 1 ? chooseOne(LAYER_COLUMN, ["all", ...LAYERS], choose("layer"), choiceName).slice(1) : [];
 
 function markLayers(cluster) {
   layerChoices.forEach((choice, i) => {

@@ -33,7 +33,10 @@ function showProfile(figure, cluster) {
   const every = HAS_NAMES
     ? 1
     : [1, 2, 5, 10, 20, 50, 100, 500].find((step) => layers.length <= step * MOST_LAYER_LABELS);
-  const labels = layers.map((layer, i) => element("div", {}, i % every ? "" : layerName(layer)));
+  const labels = layers.map((layer, i) => element("div", {}, i % every ? "" : (LAYER_NAMES[layer] ?? String(layer))));
+  const detectors = [...new Set(layers.map(detectorOf))].filter(Boolean);
+  const firstOf = (name) => layers.find((layer) => detectorOf(layer) === name);
+  const starts = detectors.map((name) => `${name} from ${firstOf(name)}`).join(", ");
   const yAxis = element("div", { className: "axis y" });
   figure.replaceChildren(
     element(
@@ -46,7 +49,7 @@ function showProfile(figure, cluster) {
       "div",
       { className: "axis x" },
       element("div", { className: HAS_NAMES && layers.length > 4 ? "layers named" : "layers" }, labels),
-      HAS_NAMES ? [] : LAYER_COLUMN,
+      HAS_NAMES ? [] : starts ? `${LAYER_COLUMN}: ${starts}` : LAYER_COLUMN,
     ),
     yAxis,
   );
