@@ -186,9 +186,10 @@ struct Writer {
 struct Encoder {
     factory: ArrowRowGroupWriterFactory,
     /// The file, and the encoded row groups that wait for an earlier one.
-    file: Mutex<(SerializedFileWriter<BufWriter<File>>, BTreeMap<usize, EncodedGroup>)>,
+    file: Mutex<(FileWriter, BTreeMap<usize, EncodedGroup>)>,
 }
 
+type FileWriter = SerializedFileWriter<BufWriter<File>>;
 type EncodedGroup = Vec<ArrowColumnChunk>;
 
 pub(super) fn create(file: File, schema: SchemaRef) -> io::Result<Box<dyn TableWriter>> {
