@@ -1,5 +1,4 @@
 import ctypes as c
-import os
 import subprocess
 from pathlib import Path
 
@@ -14,6 +13,8 @@ import tomli_w
 from c_interface import PREFIX, CError, Column, Workspace, as_c_gives, check, columns, library
 from conftest import ROOT
 
+EXAMPLES = ROOT / "crates/ferreco-c/examples"
+
 
 def test_results_are_the_commands(sample):
     events, settings = pq.read_table(sample.events), tomli_w.dumps(sample.algorithm().config)
@@ -22,19 +23,32 @@ def test_results_are_the_commands(sample):
         assert all(workspace(events, row) == as_c_gives(sample.expected, row) for row in range(len(events)))
 
 
-def test_the_cpp_example_prints_the_commands_clusters(topo, tmp_path):
-    environment = os.environ | {"PKG_CONFIG_PATH": f"{PREFIX}/lib/pkgconfig", "LD_LIBRARY_PATH": f"{PREFIX}/lib"}
+def output(*call, **options):
+    return subprocess.check_output(call, text=True, **options)
 
-    def output(*call, **options):
-        return subprocess.check_output(call, env=environment, text=True, cwd=tmp_path, **options)
 
+def build_with_pkg_config(monkeypatch):
+    monkeypatch.setenv("PKG_CONFIG_PATH", f"{PREFIX}/lib/pkgconfig")
+    monkeypatch.setenv("LD_LIBRARY_PATH", f"{PREFIX}/lib")
     assert output("pkg-config", "--modversion", "ferreco").strip() == ferreco.__version__
     flags = output("pkg-config", "--cflags", "--libs", "ferreco").split()
     output("gcc", "-std=c11", "-pedantic", "-Werror", "-fsyntax-only", PREFIX / "include/ferreco.h")
-    output("g++", "-std=c++17", "-Wall", "-Wextra", "-Werror", ROOT / "crates/ferreco-c/examples/clusters.cpp", *flags)
+    output("g++", "-std=c++17", "-Wall", "-Wextra", "-Werror", EXAMPLES / "clusters.cpp", "-o", "clusters", *flags)
+
+
+def build_with_cmake(_monkeypatch):
+    output("cmake", "-S", EXAMPLES, "-B", ".", f"-DCMAKE_PREFIX_PATH={PREFIX}")
+    output("cmake", "--build", ".")
+
+
+@pytest.mark.parametrize("build", [build_with_pkg_config, build_with_cmake])
+def test_the_cpp_example_prints_the_commands_clusters(build, topo, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    build(monkeypatch)
+    assert f"[libferreco.so.{ferreco.__version__.split('.')[0]}]" in output("readelf", "--dynamic", "clusters")
     events = pq.read_table(topo.events, columns=["energy"])
     lines = "".join(" ".join(map(repr, event)) + "\n" for event in events["energy"].to_pylist())
-    printed = np.loadtxt(output("./a.out", topo.geometry, 'preset = "generic"', input=lines).splitlines(), "f4")
+    printed = np.loadtxt(output("./clusters", topo.geometry, 'preset = "generic"', input=lines).splitlines(), "f4")
 
     pq.write_table(events, tmp_path / "events.parquet")
     topo.run(tmp_path / "events.parquet", output=tmp_path / "out.parquet")
@@ -43,6 +57,27 @@ def test_the_cpp_example_prints_the_commands_clusters(topo, tmp_path):
         (row["event"], zip(row["e"], row["eta"], row["phi"], map(len, row["cells"]), strict=True)) for row in rows
     )
     assert printed.tolist() == [[event, *values] for event, found in clusters for values in found]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "is_found"),
+    [
+        ("", True),
+        ("0.1", True),
+        ("{} EXACT", True),
+        ("0.1...{}", True),
+        ("0.1...<99", True),
+        ("{}.1", False),
+        ("99", False),
+        ("0.0 EXACT", False),
+        ("0.0...<{}", False),
+    ],
+)
+def test_cmake_checks_the_version(wanted, is_found, tmp_path):
+    find = f"find_package(ferreco {wanted.format(ferreco.__version__)} QUIET)\n"
+    start, end = "cmake_minimum_required(VERSION 3.19)\nproject(p NONE)\n", 'message(STATUS "found ${ferreco_FOUND}")'
+    (tmp_path / "CMakeLists.txt").write_text(start + 2 * find + end)
+    assert f"found {is_found:d}" in output("cmake", ".", f"-DCMAKE_PREFIX_PATH={PREFIX}", cwd=tmp_path)
 
 
 def test_faults_have_codes_and_messages(pf):
