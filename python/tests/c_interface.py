@@ -1,4 +1,4 @@
-"""The C interface through ctypes. scripts/test installs it, and names the folder in FERRECO_C_PREFIX."""
+"""The C interface through ctypes. FERRECO_C_PREFIX names the folder where it is installed."""
 
 import ctypes as c
 import os
@@ -6,6 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pytest
+
+if "FERRECO_C_PREFIX" not in os.environ:
+    pytest.skip("`scripts/test --all` tests the C interface", allow_module_level=True)
 
 PREFIX = Path(os.environ["FERRECO_C_PREFIX"])
 library = c.CDLL(str(PREFIX / "lib/libferreco.so"))

@@ -14,7 +14,7 @@ import polars
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import ROOT, command, same
+from conftest import command, same
 
 
 def test_every_kind_of_table_gives_the_commands_result(sample):
@@ -162,16 +162,19 @@ def test_scores_agree_from_files_and_from_memory(tracks):
     assert len(ferreco.match(tracks.events, found)) == len(found)
 
 
+# scripts/package names the stand-in for CUDA's driver when it tests the wheel. The quick build has no CUDA.
+STAND_IN = os.environ.get("FERRECO_STAND_IN")
+with_cuda = pytest.mark.skipif(STAND_IN is None, reason="`scripts/test --all` tests the wheel with CUDA")
+
+
+@with_cuda
 @pytest.mark.skipif(ctypes.util.find_library("cuda") is not None, reason="this machine has NVIDIA's driver")
 def test_cuda_without_a_driver_is_a_clear_error(pf):
     with pytest.raises(RuntimeError, match="no NVIDIA driver was found"):
         pf.algorithm(device="cuda")
 
 
-STAND_IN = ROOT / "target/cuda-stand-in/libcuda.so"
-
-
-@pytest.mark.skipif(not STAND_IN.exists(), reason="scripts/test builds the stand-in for CUDA's driver")
+@with_cuda
 def test_the_compiler_that_pip_brings_is_found(pf, tmp_path):
     (tmp_path / "libcuda.so").symlink_to(STAND_IN)
     variables = {"LD_LIBRARY_PATH": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}

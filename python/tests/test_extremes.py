@@ -6,44 +6,58 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 import tomli_w
-from c_interface import CError, Workspace, as_c_gives
 from conftest import CLASSES, command, same
 
 GENERIC = {"preset": "generic", "energy_unit": "GeV"}
 
 
 @pytest.fixture
-def everywhere(tmp_path):
-    """Reconstructs one event through all three interfaces, and gives its result or the message that refuses it."""
+def check_command(tmp_path):
+    def check(kind, geometry, options, events, expected):
+        source, config, output = (tmp_path / name for name in ("events.parquet", "config.toml", "out.parquet"))
+        pq.write_table(events, source)
+        config.write_text(tomli_w.dumps(options))
+        call = [kind, source, "-g", geometry, "-o", output, "--force", "--config", config]
+        if isinstance(expected, str):
+            assert expected in command(*call, status=1).stderr
+        else:
+            command(*call)
+            assert same(pq.read_table(output), expected)
+
+    return check
+
+
+@pytest.fixture
+def check_c():
+    # The import skips the test where the C library is not installed.
+    from c_interface import CError, Workspace, as_c_gives
+
+    def check(kind, geometry, options, events, expected):
+        workspace = Workspace(kind, geometry, tomli_w.dumps(options))
+        if isinstance(expected, str):
+            with pytest.raises(CError) as caught:
+                workspace(events, 0)
+            assert caught.value.args == (1, expected)
+        else:
+            assert workspace(events, 0) == as_c_gives(expected, 0)
+
+    return check
+
+
+@pytest.fixture(params=["command", "c"])
+def everywhere(request):
+    """Reconstructs one event in Python and one other interface, and gives its result or the message that refuses it."""
+    check = request.getfixturevalue(f"check_{request.param}")
 
     def run(kind, geometry, event, **options):
         lists = {name: pa.ListArray.from_arrays([0, len(values)], values) for name, values in event.items()}
-        events, output = pa.table(lists), tmp_path / "out.parquet"
-        pq.write_table(events, tmp_path / "events.parquet")
-        (tmp_path / "config.toml").write_text(tomli_w.dumps(options))
-        call = [
-            kind,
-            tmp_path / "events.parquet",
-            "-g",
-            geometry,
-            "-o",
-            output,
-            "--force",
-            "--config",
-            tmp_path / "config.toml",
-        ]
-        algorithm, workspace = CLASSES[kind](geometry, **options), Workspace(kind, geometry, tomli_w.dumps(options))
+        events, algorithm = pa.table(lists), CLASSES[kind](geometry, **options)
         try:
             result = algorithm.table(events)
         except ValueError as error:
-            assert str(error) in command(*call, status=1).stderr
-            with pytest.raises(CError) as caught:
-                workspace(events, 0)
-            assert caught.value.args == (1, str(error))
+            check(kind, geometry, options, events, str(error))
             return str(error)
-        command(*call)
-        assert same(pq.read_table(output), result)
-        assert workspace(events, 0) == as_c_gives(result, 0)
+        check(kind, geometry, options, events, result)
         for name in result.column_names:
             values = (
                 pc.list_flatten(result[name], recursive=True) if pa.types.is_list(result[name].type) else result[name]
