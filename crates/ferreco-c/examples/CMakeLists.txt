@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.16)
 project(clusters LANGUAGES CXX)
 
-find_package(ferreco 0.1 REQUIRED)
+find_package(ferreco 0.2 REQUIRED)
 find_package(Threads REQUIRED)
 
 add_executable(clusters clusters.cpp)
