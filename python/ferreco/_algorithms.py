@@ -20,11 +20,21 @@ from ferreco._inputs import (
     event_table,
     is_one_event,
     is_path,
+    outline,
     spelt_out,
     toml_text,
 )
 from ferreco._recipe import Recipe, TableCopy, absolute
-from ferreco._results import IN_ATTRS, IN_COLUMN, flags_of, records, result_table, warn_of_flags, warn_of_totals
+from ferreco._results import (
+    IN_ATTRS,
+    IN_COLUMN,
+    flags_of,
+    records,
+    result_table,
+    warn_of_assumptions,
+    warn_of_flags,
+    warn_of_totals,
+)
 from ferreco._signals import tidy_ending
 
 
@@ -83,6 +93,7 @@ class Algorithm:
         self._recipe = recipe
         self._native = native
         self._metadata = native.metadata()
+        self._has_seen_events = False
         self._wanted = functools.lru_cache(native.wanted)
 
     def __getstate__(self) -> Recipe:
@@ -123,7 +134,11 @@ class Algorithm:
         if isinstance(tracks, list | tuple | np.ndarray | ak.Array) and not getattr(tracks, "fields", None):
             given = {"hits": tracks} if is_one_event(events) else ak.Array({"hits": tracks})
         earlier = None if given is None else result_table(given)
-        return self._native.reconstruct(event_table(events, self._wanted), earlier)
+        result = self._native.reconstruct(event_table(events, self._wanted), earlier)
+        if not self._has_seen_events:
+            self._has_seen_events = True
+            warn_of_assumptions(self._native.assumptions(*outline(events)), depth=1)
+        return result
 
     def __call__(self, events: Any, *, clusters: Any = None, tracks: Any = None) -> ak.Array:
         """Reconstructs events, without holding the GIL.
@@ -184,7 +199,9 @@ class Algorithm:
         options: dict[str, Any] = {"first_event": 0, "labels": [False] * 3, "ttree": ttree, "force": force}
         earlier = self._given(clusters, tracks)
         with tidy_ending():
-            totals = dict(self._native.run(path_list(inputs), output, earlier=earlier, events=span, **options))
+            counts, assumptions = self._native.run(path_list(inputs), output, earlier=earlier, events=span, **options)
+        totals = dict(counts)
+        warn_of_assumptions(assumptions)
         warn_of_totals(totals)
         return totals
 

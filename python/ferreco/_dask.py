@@ -94,7 +94,7 @@ def _make(plugin: str, part: _Part) -> dict[str, int]:
     part.input.check_unchanged()
     try:
         run = _algorithm_here(plugin).run
-        totals = run([part.input.name], unchecked, events=part.rows, first_event=part.first_event_of_file, **options)
+        totals, _ = run([part.input.name], unchecked, events=part.rows, first_event=part.first_event_of_file, **options)
         part.input.check_unchanged()
         # A worker that was taken for dead may have finished too; both write the same bytes.
         unchecked.replace(part.output)

@@ -112,6 +112,16 @@ def _recorded(table: Any) -> dict[str, str]:
     return {str(key): str(value) for key, value in attrs.items() if isinstance(value, (str, *_SCALARS))}
 
 
+def outline(events: Any) -> tuple[list[str], list[str]]:
+    """The names of all the columns of some events, and the keys of their metadata."""
+    if isinstance(events, pa.Table | pa.RecordBatch):
+        return events.column_names, [key.decode() for key in events.schema.metadata or {}]
+    if isinstance(events, ak.Array | ak.Record):
+        layout = events.layout.array if isinstance(events, ak.Record) else events.layout
+        return list(layout.form.columns()), list(_recorded(events))
+    return list(events) if isinstance(events, Mapping) else [], []
+
+
 def _could_number_events(values: ak.Array) -> bool:
     """Whether these are names or whole numbers, and not all the same."""
     if values.ndim > 1 or values.fields or len(values) < 2:

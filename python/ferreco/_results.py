@@ -65,6 +65,12 @@ def warn_of_totals(totals: Mapping[str, int]) -> None:
         _warn(flag, count, totals.get("events", 0), IN_COLUMN.format(flag))
 
 
+def warn_of_assumptions(assumptions: list[str], *, depth: int = 0) -> None:
+    """`depth` counts the calls between the user's and that of this function."""
+    for assumption in assumptions:
+        warnings.warn(f"assuming {assumption}", RuntimeWarning, stacklevel=3 + depth)
+
+
 def _repeated(column: Any, offsets: Any) -> Any:
     """Each event's value, once for each of its objects."""
     counts = offsets[1:] - offsets[:-1]

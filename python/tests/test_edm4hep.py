@@ -114,8 +114,8 @@ def test_the_collections_are_listed(run):
 def test_the_summary_says_which_simulated_hits_have_no_scale(run):
     one = f"{CLUSTER} SimBarrel,SimEndcap --set hits.detectors.SimBarrel.scale=50"
     assert "assuming that the simulated hits of SimEndcap hold" in run(events(), one)
-    assert "assuming" not in run(events(), f"{one} --set hits.scale=1")
-    assert "assuming" not in run(events(), f"{CLUSTER} Barrel,Endcap")
+    assert "`scale`" not in run(events(), f"{one} --set hits.scale=1")
+    assert "assuming" not in run(events(), f"{CLUSTER} Barrel,Endcap --set hits.encoding=system:5,layer:4")
 
 
 def test_a_collection_without_an_entry_takes_the_general_values():
@@ -152,3 +152,27 @@ def test_the_hits_of_collections_are_drawn(run, tmp_path):
     run(table, f"{CLUSTER} Barrel,Endcap")
     run(table, "show c.parquet --input e.parquet -o page.html")
     assert '"detector_names":{"0":"Barrel","100":"Endcap"}' in (tmp_path / "page.html").read_text()
+
+
+def test_python_warns_of_what_it_cannot_check(tmp_path):
+    encoding = "system:5,layer:4"
+    pq.write_table(events(), tmp_path / "e.parquet")
+    for call in (lambda pf: pf(events()), lambda pf: pf.run(tmp_path / "e.parquet", tmp_path / "o.arrow", force=True)):
+        with pytest.warns(RuntimeWarning, match="hits of Barrel, Endcap have no layers"):
+            call(pf())
+        with pytest.warns(RuntimeWarning, match="SimBarrel hold all of a shower's energy"):
+            call(pf(["SimBarrel"], encoding=encoding))
+        with pytest.warns(RuntimeWarning, match="SimBarrel and the digitised hits of Endcap are in different"):
+            call(pf(["SimBarrel", "Endcap"], encoding=encoding, scale=1))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_stored_encoding_needs_no_warning():
+    stored = {f"{name}__CellIDEncoding": "system:5,layer:4" for name in PLACES}
+    assert len(pf()(events().replace_schema_metadata(stored))[0]) == 2
+    assert len(pf()(ak.Array(ak.from_arrow(events()), attrs=stored))[0]) == 2
+
+
+def test_two_collections_of_one_endcap_are_refused():
+    with pytest.raises(ValueError, match="have hits in the same cell"):
+        pf(["Endcap", "SimEndcap"])(events())

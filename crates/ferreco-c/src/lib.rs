@@ -184,8 +184,13 @@ pub unsafe extern "C" fn ferreco_result(
     guarded(|| {
         // SAFETY: the name is null or a C string.
         let name = unsafe { text(name)? }.unwrap_or_default();
-        let missing = |_| Error::usage(format_args!("the result has no column `{name}`"));
-        reference("workspace", workspace)?.lend(|result| result.schema_ref().index_of(name).map_err(missing), column)
+        let find = |result: &RecordBatch| {
+            result.schema_ref().index_of(name).map_err(|_| {
+                let names = Vec::from_iter(result.schema_ref().fields().iter().map(|field| field.name().as_str()));
+                Error::usage(format_args!("the result has no column `{name}`; its columns are {}", names.join(", ")))
+            })
+        };
+        reference("workspace", workspace)?.lend(find, column)
     })
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
 use ferreco::cells::KeptCells;
+use ferreco::inspection::Collections;
 use ferreco::{Device, Geometry, Job, Kind, Settings};
 use ferreco_io::files::{Target, split_tree};
 use ferreco_io::table::Renames;
@@ -13,6 +14,8 @@ use pyo3::prelude::*;
 use crate::columns::{Table, batch, batches, wanted};
 use crate::errors::raise;
 use crate::waiting::interruptibly;
+
+type Totals = Vec<(&'static str, u64)>;
 
 /// An algorithm with its geometry, and the options of its runs.
 #[pyclass(frozen)]
@@ -136,6 +139,11 @@ impl Algorithm {
         if self.collections.iter().all(is_found) { read } else { names }
     }
 
+    /// What is assumed about the collections of hits among these columns, whose metadata have these keys.
+    fn assumptions(&self, names: Vec<String>, keys: Vec<String>) -> Vec<String> {
+        Collections::among(names).with_keys(keys).assumptions(self.algorithm.description())
+    }
+
     /// Those of `names` that number the events.
     fn labels(&self, names: Vec<String>) -> Vec<String> {
         wanted(&self.job, &[], names)
@@ -187,7 +195,7 @@ impl Algorithm {
         labels: [bool; 3],
         ttree: bool,
         force: bool,
-    ) -> PyResult<Vec<(&'static str, u64)>> {
+    ) -> PyResult<(Totals, Vec<String>)> {
         let job = Job {
             inputs,
             earlier,
@@ -200,6 +208,6 @@ impl Algorithm {
             let target = Target::new(&output, force, self.originals())?;
             job.run(&*self.algorithm, target.as_ttree(ttree), progress)
         })?;
-        Ok([("events", summary.events)].into_iter().chain(summary.counts.iter()).collect())
+        Ok(([("events", summary.events)].into_iter().chain(summary.counts.iter()).collect(), summary.unchecked))
     }
 }

@@ -93,6 +93,9 @@ pub struct Description {
     pub(crate) assumptions_with_seeds: Vec<String>,
     /// The collections of hits to which neither the configuration nor the geometry gives a scale.
     pub(crate) unscaled: Vec<String>,
+    /// The collections of hits that are clustered, and those of them to which neither gives layers.
+    pub(crate) collections: Vec<String>,
+    pub(crate) unlayered: Vec<String>,
     /// Our names for the columns of the geometry that were read if it had them.
     pub geometry_columns: Vec<String>,
     /// The files and folders that the algorithm was built from. No run replaces them.
@@ -117,6 +120,8 @@ impl Description {
             assumptions: Vec::new(),
             assumptions_with_seeds: Vec::new(),
             unscaled: Vec::new(),
+            collections: Vec::new(),
+            unlayered: Vec::new(),
             geometry_columns: Vec::new(),
             files: Vec::new(),
             renames: Renames::default(),

@@ -25,7 +25,7 @@ impl Survey {
         } else {
             let header = geometry.header()?;
             if let Geometry::Path(path, _) = geometry
-                && !["x", "id", "cellID", "cell_id"].iter().any(|name| header.has(name))
+                && !["x", "id"].iter().chain(cells::ids::OTHER_NAMES).any(|name| header.has(name))
                 && Collections::in_table(&header).have_hits()
             {
                 return Err(Error::file(

@@ -2,8 +2,9 @@
 
 use ferreco_io::text::aligned;
 
-use super::scales;
-use crate::{Geometry, Result, Table};
+use super::encoding::STORED;
+use super::{hit_names, scales};
+use crate::{Description, Geometry, Result, Table};
 
 /// The most names that a message lists.
 const MOST_LISTED: usize = 60;
@@ -13,17 +14,26 @@ pub const OF_SIMULATED: &str = "contributions_begin";
 /// The names of the columns of some events.
 pub struct Collections {
     columns: Vec<String>,
+    /// The keys of their metadata.
+    keys: Vec<String>,
 }
 
 impl Collections {
     /// Among columns of these names.
     pub fn among(columns: impl IntoIterator<Item = String>) -> Self {
-        Self { columns: columns.into_iter().collect() }
+        Self { columns: columns.into_iter().collect(), keys: Vec::new() }
+    }
+
+    /// The same, for events whose metadata have these keys.
+    #[must_use]
+    pub fn with_keys(self, keys: impl IntoIterator<Item = String>) -> Self {
+        Self { keys: keys.into_iter().collect(), ..self }
     }
 
     /// Among the columns that were read into a table.
     pub fn in_table(events: &Table) -> Self {
         Self::among(events.unpacked().batch.schema_ref().fields().iter().map(|field| field.name().clone()))
+            .with_keys(events.batch.schema_ref().metadata().keys().cloned())
     }
 
     /// Among all the columns of a file.
@@ -92,13 +102,29 @@ impl Collections {
         offers.iter().map(|(what, names)| listed(what, names)).find(|text| !text.is_empty()).unwrap_or_default()
     }
 
-    /// What a run assumes if it clusters these collections, for which no scale was stated.
-    pub(crate) fn assumption_of_scale(&self, unscaled: &[String]) -> Option<String> {
-        let has_own = |name: &str| scales::COLUMNS.iter().any(|scale| self.has(name, scale));
-        let names = unscaled.iter().map(String::as_str).filter(|name| self.has(name, OF_SIMULATED) && !has_own(name));
-        let names = Vec::from_iter(names).join(", ");
-        (!names.is_empty())
-            .then(|| format!("that the simulated hits of {names} hold all of a shower's energy and need no `scale`"))
+    /// What an algorithm assumes about these collections, and cannot check against their hits.
+    pub fn assumptions(&self, algorithm: &Description) -> Vec<String> {
+        let those = |names: &[String], holds: &dyn Fn(&str) -> bool| {
+            let names = Vec::from_iter(names.iter().map(String::as_str).filter(|name| holds(name)));
+            (!names.is_empty()).then(|| names.join(", "))
+        };
+        let is_simulated = |name: &str| self.has(name, OF_SIMULATED);
+        let lacks_scale = |name: &str| is_simulated(name) && !scales::COLUMNS.iter().any(|scale| self.has(name, scale));
+        let lacks_layers = |name: &str| {
+            let is_stored = self.keys.iter().any(|key| key.eq_ignore_ascii_case(&format!("{name}{STORED}")));
+            self.has(name, "cellID") && !is_stored && !hit_names::names("layer").any(|layer| self.has(name, layer))
+        };
+        let unscaled = those(&algorithm.unscaled, &lacks_scale).map(|names| {
+            format!("that the simulated hits of {names} hold all of a shower's energy and need no `scale`")
+        });
+        let unlayered = those(&algorithm.unlayered, &lacks_layers).map(|names| {
+            format!("that the hits of {names} have no layers, since no `hits.encoding` is known for them")
+        });
+        let digitised = those(&algorithm.collections, &|name| self.has(name, "cellID") && !is_simulated(name));
+        let mixed = those(&algorithm.collections, &is_simulated).zip(digitised).map(|(simulated, digitised)| {
+            format!("that the simulated hits of {simulated} and the digitised hits of {digitised} are in different calorimeters")
+        });
+        [unscaled, unlayered, mixed].into_iter().flatten().collect()
     }
 
     /// A table of the calorimeter hits and the true particles, unless there are none.

@@ -3,7 +3,7 @@
 use crate::{Error, Invalid, Result, Table};
 
 /// Where podio keeps the encoding of a collection, after that one's name.
-const STORED: &str = "__CellIDEncoding";
+pub const STORED: &str = "__CellIDEncoding";
 
 /// Some bits of an identifier.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -80,6 +80,10 @@ impl CellsFromHits {
         if !super::scales::COLUMNS.into_iter().any(in_map) {
             description.unscaled = options.unscaled_collections();
         }
+        description.collections.clone_from(&options.collections);
+        for name in options.collections.iter().filter(|_| !in_map("sampling")) {
+            description.unlayered.extend(options.stated_layer(name)?.is_none().then(|| name.clone()));
+        }
         if let Some(linked) = linked {
             description.geometry_columns.extend(["id", "x", "neighbours", "sampling", "detector"].map(str::to_owned));
             description.geometry_columns.extend(super::scales::COLUMNS.map(str::to_owned));

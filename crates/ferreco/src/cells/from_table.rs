@@ -103,6 +103,7 @@ impl CellsFromTable {
         config.hits.check_applies_to_table()?;
         let mut description = inner.description().clone();
         linked.report(&mut description);
+        description.collections.clone_from(&config.hits.collections);
         if !scales::COLUMNS.iter().any(|name| linked.table.has(name)) {
             description.unscaled = config.hits.unscaled_collections();
         }

@@ -124,12 +124,19 @@ pub fn check_seams(geometry: &HitGeometry, hits: &[Hit]) -> Result<()> {
             let halves_endcap = here.z == there.z && here.z.abs() > here.radius().max(there.radius());
             other.detector != hit.detector && other.layer == hit.layer && (halves_barrel || halves_endcap)
         };
-        if let Some(other) = others.iter().map(|&other| &hits[other as usize]).find(is_beside) {
-            let [one, other] = [hit, other].map(|hit| &geometry.detectors[hit.detector as usize].name);
-            let problem =
-                format_args!("configuration: the detectors `{one}` and `{other}` lie side by side in one layer");
-            return Err(Error::usage(problem).advise("for each, the same to join them", stating_first_sampling()));
+        let mut beside = others.iter().map(|&other| &hits[other as usize]).filter(is_beside);
+        let Some(first) = beside.clone().next() else { continue };
+        let [one, other] = [hit, first].map(|hit| &geometry.detectors[hit.detector as usize].name);
+        if beside.any(|other| other.position == hit.position) {
+            return Err(Error::usage(format_args!(
+                "configuration: `{one}` and `{other}` have hits in the same cell, so its energy would count twice; if \
+                 they are the simulated and the digitised hits of one calorimeter, cluster only one of them"
+            )));
         }
+        let problem = format_args!("configuration: the detectors `{one}` and `{other}` lie side by side in one layer");
+        return Err(
+            Error::usage(problem).advise("to join them, with the same number for both", stating_first_sampling())
+        );
     }
     Ok(())
 }

@@ -41,7 +41,7 @@ pub fn names(ours: &str) -> impl Iterator<Item = &str> + Clone {
 }
 
 /// What the names of a collection's columns may start with. The fields of a podio branch repeat its name.
-fn prefixes(collection: &str) -> Vec<String> {
+pub fn prefixes(collection: &str) -> Vec<String> {
     match collection {
         "" => vec![String::new()],
         name => vec![format!("{name}."), format!("{name}.{name}.")],

@@ -62,6 +62,8 @@ pub struct Summary {
     pub counts: Counts,
     /// What nobody stated and the data has not contradicted.
     pub assumptions: Vec<String>,
+    /// Those of them that the data could not have contradicted.
+    pub unchecked: Vec<String>,
 }
 
 impl Job {
@@ -153,11 +155,11 @@ impl Job {
         pool.install(|| writer.finish()).map_err(|error| target.error(error))?;
         target.publish()?;
         description.counts.iter().for_each(|(what, count)| summary.counts.add(what, count));
-        summary.assumptions = description.assumptions;
-        if let Some(first) = job.inputs.first().filter(|_| !description.unscaled.is_empty()) {
-            let collections = Collections::in_file(first).ok();
-            summary.assumptions.extend(collections.and_then(|all| all.assumption_of_scale(&description.unscaled)));
+        if let Some(first) = job.inputs.first().filter(|_| !description.collections.is_empty()) {
+            summary.unchecked =
+                Collections::in_file(first).map(|all| all.assumptions(&description)).unwrap_or_default();
         }
+        summary.assumptions = [description.assumptions, summary.unchecked.clone()].concat();
         if seed_tally.has_seeds() {
             summary.assumptions.extend(description.assumptions_with_seeds);
         }

@@ -10,6 +10,7 @@ pub use digitised::SharedCells;
 pub use particles::{Particle, ParticleColumns, Species};
 use serde::{Deserialize, Serialize};
 
+use crate::cells::hit_names::prefixes;
 use crate::{Invalid, Result, Table};
 
 /// Where EDM4hep's files have their truth.
@@ -28,12 +29,10 @@ impl Default for TruthOptions {
     }
 }
 
-/// The names that a member of a collection may have. The fields of a podio branch may repeat its name.
-fn names(collection: &str, member: &str) -> [String; 2] {
-    match collection {
-        "" => [member.to_owned(), format!("hits.{member}")],
-        _ => [format!("{collection}.{member}"), format!("{collection}.{collection}.{member}")],
-    }
+/// The names that a member of a collection may have.
+fn names(collection: &str, member: &str) -> Vec<String> {
+    let unnamed = collection.is_empty().then(|| "hits.".to_owned());
+    prefixes(collection).into_iter().chain(unnamed).map(|prefix| prefix + member).collect()
 }
 
 /// The name under which unpacked `events` have a member of a collection, if they do.
@@ -43,7 +42,7 @@ fn find(events: &Table, collection: &str, member: &str) -> Option<String> {
 
 /// The same, or else the usual name, so that reading it gives the error.
 fn name(events: &Table, collection: &str, member: &str) -> String {
-    let [usual, _] = names(collection, member);
+    let usual = names(collection, member).swap_remove(0);
     find(events, collection, member).unwrap_or(usual)
 }
 

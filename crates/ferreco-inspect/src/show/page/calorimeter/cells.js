@@ -14,7 +14,9 @@ const TRANSVERSE = Float32Array.from(HITS.energy, (energy, hit) => energy / Math
 
 // A layer without a hit is in the detector of the one before it.
 const detectorOf = (layer) => DETECTOR_NAMES[layer] ?? DETECTOR_NAMES[LAYERS.findLast((other) => other <= layer)];
-const layerName = (layer) => LAYER_NAMES[layer] ?? `${layer} ${detectorOf(layer) ?? ""}`.trim();
+const hasOwnName = (layer) => Object.values(LAYER_NAMES).filter((name) => name === LAYER_NAMES[layer]).length === 1;
+const layerName = (layer) =>
+  hasOwnName(layer) ? LAYER_NAMES[layer] : `${layer} ${LAYER_NAMES[layer] ?? detectorOf(layer) ?? ""}`.trim();
 const placeOf = (hit) => ({ eta: HITS.eta[hit], phi: HITS.phi[hit], radius: HITS.radius[hit] });
 
 // The clusters that each clustered hit is in, with their shares, the largest first.
